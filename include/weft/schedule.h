@@ -1,0 +1,132 @@
+/* Schedules: how a graph's loops run.
+ *
+ * Each computed tensor starts as a stage of plain loops: its output axes, then its reduction axes.
+ * A primitive checks first and changes last. If it accepts, the result is still the definition's
+ * (float sums may be regrouped), and the step joins the trace. If it refuses, nothing has changed,
+ * and the context's error says why and what to try. */
+#ifndef WEFT_SCHEDULE_H
+#define WEFT_SCHEDULE_H
+
+#include <weft/graph.h>
+#include <weft/target.h>
+
+typedef struct weft_schedule weft_schedule;
+typedef struct weft_stage weft_stage;
+typedef struct weft_loop weft_loop;
+
+WEFT_API weft_schedule *weft_schedule_create(const weft_graph *graph, const weft_target *target);
+/* Schedules each stage that no primitive has been applied to, with the primitives below. */
+WEFT_API weft_status weft_apply_default_rules(weft_schedule *schedule);
+
+/* The trace as a schedule file. */
+WEFT_API const char *weft_schedule_text(const weft_schedule *schedule);
+/* Applies the steps of a schedule file. Messages name `file_name` and the line. The steps before
+ * a refused one stay applied. */
+WEFT_API weft_status weft_replay(weft_schedule *schedule, const char *text, size_t length,
+                                 const char *file_name);
+WEFT_API weft_status weft_replay_file(weft_schedule *schedule, const char *path);
+/* The stages, what was fused into each and what flows between them, for Graphviz. */
+WEFT_API const char *weft_schedule_graphviz(const weft_schedule *schedule);
+
+/* Stages and loops have the names of their tensors and axes, with `_` for any character that is
+ * not a letter, a digit or a dot, and a number added to a name that is taken. */
+WEFT_API weft_stage *weft_find_stage(weft_schedule *schedule, const char *name);
+WEFT_API weft_loop *weft_find_loop(weft_stage *stage, const char *name);
+/* Stages go producers first, and loops outermost first. Each gives NULL past the last. */
+WEFT_API weft_stage *weft_first_stage(const weft_schedule *schedule);
+WEFT_API weft_stage *weft_next_stage(const weft_stage *stage);
+WEFT_API weft_loop *weft_loop_at(const weft_stage *stage, int position);
+WEFT_API int weft_loop_count(const weft_stage *stage);
+WEFT_API const char *weft_stage_name(const weft_stage *stage);
+WEFT_API const char *weft_loop_name(const weft_loop *loop);
+WEFT_API weft_expr *weft_loop_extent(const weft_loop *loop);
+WEFT_API bool weft_loop_reduces(const weft_loop *loop);
+
+/* for x in 0..10: f(x)   becomes, by 4,   for x.outer in 0..3: for x.inner in 0..4:
+ *                                           if x.outer * 4 + x.inner < 10: f(...)
+ * `outer` and `inner` receive the new loops, and may be NULL. */
+WEFT_API weft_status weft_split(weft_loop *loop, int64_t factor, weft_loop **outer,
+                                weft_loop **inner);
+
+/* for y in 0..3: for x in 0..5: f(y, x)   becomes   for y.x in 0..15: f(y.x / 5, y.x % 5)
+ * The loops are neighbours, and both are output loops or both reduce. */
+WEFT_API weft_status weft_fuse(weft_loop *outer, weft_loop *inner, weft_loop **fused);
+
+/* for y: for x: for c   becomes, with (c, y),   for c: for x: for y
+ * The loops take each other's places in the order given, and the rest stay. Output loops that end
+ * up inside a reduction loop make a tile of accumulators. */
+WEFT_API weft_status weft_reorder(int count, weft_loop *const *loops);
+
+/* for y: for x   becomes   for y.outer: for x.outer: for y.inner: for x.inner
+ * `tiled`, if not NULL, receives those four loops. */
+WEFT_API weft_status weft_tile(weft_loop *y, weft_loop *x, int64_t y_factor, int64_t x_factor,
+                               weft_loop **tiled);
+
+/* for k in 0..3: f(k)   becomes   f(0); f(1); f(2) */
+WEFT_API weft_status weft_unroll(weft_loop *loop);
+
+/* for c in 0..8: f(c)   becomes   f(<0, 1, ..., 7>)
+ * The loop is the innermost, and its guards become masks. If it reduces, each lane has its own
+ * accumulator, and a tree merges the lanes after the reduction's loops. */
+WEFT_API weft_status weft_vectorize(weft_loop *loop);
+
+/* for n in 0..64: f(n)   becomes   parallel n in 0..64: f(n)
+ * A stage has one such loop: an output loop outside its reduction. */
+WEFT_API weft_status weft_parallel(weft_loop *loop);
+
+/* for b: for r: sum += f(b, r)   becomes, on b,   for b: for r: sum.partial[b] += f(b, r)
+ *                                                 for b: sum += sum.partial[b]
+ * The new stage, given in `partial` if that is not NULL, has the output axes, then the factored
+ * loop as one more, then the other reduction loops. */
+WEFT_API weft_status weft_rfactor(weft_loop *loop, weft_stage **partial);
+
+/* for i: square[i] = x[i] * x[i]   becomes   for i: sum += x[i] * x[i]
+ * for i: sum += square[i]
+ * The stage is gone afterwards. */
+WEFT_API weft_status weft_inline(weft_stage *stage);
+
+/* for i: { for r: a += x[i, r]; sum[i] = a }   becomes   for i: { for r: a += x[i, r]
+ * for i: y[i] = sqrt(sum[i])                                      y[i] = sqrt(a) }
+ * `consumer` is the stage's only reader, and takes each element once; it may transpose or reshape.
+ * It is gone afterwards. NULL fuses one reader after another, for as long as they qualify. */
+WEFT_API weft_status weft_fuse_post_ops(weft_stage *stage, weft_stage *consumer);
+
+/* for row: top[row] = ...                     becomes, at row,   for row:
+ * for row: for i: y[row, i] = ... top[row]                         top[0] = ...
+ *                                                                  for i: y[row, i] = ... top[0]
+ * Each iteration of `loop` computes just the region that it reads. Every reader of the stage must
+ * run inside `loop`. */
+WEFT_API weft_status weft_compute_at(weft_stage *stage, weft_loop *loop);
+
+/* for n: for y: { rows[y..y+3] = ...; use rows }   becomes, at n,
+ * for n: { allocate rows; for y: { rows[y+2] = ... (all three when y is 0); use rows } }
+ * For a stage that is computed at a loop inside `loop`: keeps its storage for a whole iteration of
+ * `loop`, so that a window that slides along one axis computes each element once. */
+WEFT_API weft_status weft_store_at(weft_stage *stage, weft_loop *loop);
+
+/* t[n, c, x] at (n * C + c) * X + x   becomes, with (0, 2, 1),   t[n, c, x] at (n * X + x) * C + c
+ * `order` lists the output axes from the slowest in memory to the fastest. Loops do not change. */
+WEFT_API weft_status weft_store_as(weft_stage *stage, int count, const int *order);
+
+/* for y: for x: for ry: for rx: max ...   becomes, with "separable",
+ * for y: for x: for ry: max ...;  for y: for x: for rx: max ...
+ * Swaps the definition for an equivalent one that its operator offers. */
+WEFT_API weft_status weft_choose(weft_stage *stage, const char *name);
+
+/* for i: y[i] = f(w[i])   becomes   for i: w.cache[i] = w[i]
+ *                                   for i: y[i] = f(w.cache[i])
+ * Gives the stage its own copy of a tensor that it reads, to place and lay out like any stage. */
+WEFT_API weft_status weft_cache_read(weft_stage *stage, const char *tensor, weft_stage **cache);
+
+/* for i: f(x[i])   becomes   for i: { prefetch x[i + distance]; f(x[i]) }
+ * Asks for what iteration i + distance of `loop` reads of `tensor`. */
+WEFT_API weft_status weft_prefetch(weft_loop *loop, const char *tensor, int64_t distance);
+
+/* for i: y[<...>] = f(i)   becomes   for i: stream y[<...>] = f(i)
+ * Whole, aligned vectors bypass the cache. For results that are too large to stay in it. */
+WEFT_API weft_status weft_store_nontemporal(weft_stage *stage);
+
+/* Changes nothing, and so keeps the default rules away from a stage that has no other step. */
+WEFT_API weft_status weft_keep(weft_stage *stage);
+
+#endif

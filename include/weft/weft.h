@@ -1,0 +1,19 @@
+/* The whole public interface of weft.
+ *
+ *   tensors (tensor.h, ops.h) or a model file (model.h)
+ *     -> a graph (graph.h) -> a schedule (schedule.h) -> a program (program.h)
+ *
+ * context.h gives the rules for errors, ownership and threads. */
+#ifndef WEFT_WEFT_H
+#define WEFT_WEFT_H
+
+#include <weft/array.h>
+#include <weft/context.h>
+#include <weft/expr.h>
+#include <weft/graph.h>
+#include <weft/program.h>
+#include <weft/schedule.h>
+#include <weft/target.h>
+#include <weft/tensor.h>
+
+#endif

@@ -1,0 +1,122 @@
+/* Lowered code: buffers, statements, kernels, and the module that a back end translates.
+ * Statements are immutable, like expressions; a pass returns new ones. NULL does nothing. */
+#ifndef WEFT_IR_STATEMENT_H
+#define WEFT_IR_STATEMENT_H
+
+#include "ir/tensor.h"
+
+typedef enum buffer_home {
+    BUFFER_INPUT,
+    BUFFER_OUTPUT,
+    BUFFER_CONSTANT,
+    BUFFER_WORKSPACE,
+    BUFFER_STACK, /* of constant size, and declared by a STATEMENT_ALLOCATE */
+} buffer_home;
+
+/* A flat run of elements. */
+typedef struct buffer {
+    const char *name;
+    weft_type type;
+    buffer_home home;
+    weft_expr *count;
+    bool is_accumulator;      /* then every lane may be read and rewritten, masked or not */
+    const weft_array *values; /* of a constant */
+    /* In the workspace: the steps between which it is alive, and the byte offset planned for it. */
+    int first_step;
+    int last_step;
+    weft_expr *offset;
+} buffer;
+
+typedef enum statement_kind {
+    STATEMENT_BLOCK,
+    STATEMENT_FOR,
+    STATEMENT_IF,
+    STATEMENT_ALLOCATE,
+    STATEMENT_STORE,
+    STATEMENT_PREFETCH,
+    STATEMENT_CALL,
+    STATEMENT_RETURN,
+} statement_kind;
+
+typedef enum loop_kind {
+    LOOP_SERIAL,
+    LOOP_UNROLLED,
+    LOOP_VECTOR,
+    LOOP_PARALLEL,
+} loop_kind;
+
+typedef struct statement statement;
+struct statement {
+    statement_kind kind;
+    weft_context *context;
+    pointer_list children; /* BLOCK */
+    statement *body;       /* FOR, IF, ALLOCATE */
+    statement *otherwise;  /* IF */
+    /* FOR: the variable, which carries the range. A parallel CALL has its loop's variable here. */
+    weft_expr *variable;
+    loop_kind loop;
+    /* IF: the condition. PREFETCH: the load whose address is wanted. RETURN: the status. */
+    weft_expr *expr;
+    buffer *buffer; /* ALLOCATE */
+    /* STORE: each place is an EXPR_LOAD, whose predicate masks the store. Every value is computed
+     * before any is stored, which is what merging a tuple needs. */
+    int store_count;
+    weft_expr *places[WEFT_MAX_TUPLE];
+    weft_expr *values[WEFT_MAX_TUPLE];
+    bool is_nontemporal;
+    const struct kernel *kernel; /* CALL */
+};
+
+/* A function whose parameters are the buffers and variables that it uses from its caller. */
+typedef struct kernel {
+    const char *name;
+    pointer_list buffers;
+    pointer_list variables;
+    /* The task of a parallel loop also gets a share of that loop's range. Otherwise NULL. */
+    weft_expr *share_begin;
+    weft_expr *share_end;
+    statement *body;
+} kernel;
+
+/* One stage at the top level, with all that was fused into it or placed inside it. */
+typedef struct step {
+    const char *name;
+    pointer_list origins; /* the names of the tensors that it computes */
+    pointer_list reads;   /* buffers outside the step */
+    pointer_list writes;
+    int lanes; /* of its widest vector loop, or 1 */
+    bool is_parallel;
+    statement *loops; /* as scheduled, before any pass */
+    statement *code;  /* what the entry runs for it */
+} step;
+
+/* The entry takes the inputs, the outputs, the graph's sizes and the workspace. It runs `checks`,
+ * then each step, and returns 0, or a status s whose text is messages[s - 1]. */
+typedef struct module {
+    const weft_graph *graph;
+    pointer_list inputs;    /* buffer */
+    pointer_list outputs;   /* buffer */
+    pointer_list constants; /* buffer */
+    pointer_list workspace; /* buffer */
+    weft_expr *workspace_bytes;
+    statement *checks;
+    pointer_list steps;
+    pointer_list kernels; /* callees before callers */
+    pointer_list messages;
+} module;
+
+weft_expr *make_load(buffer *source, weft_expr *index, weft_expr *predicate);
+weft_expr *buffer_bytes(const buffer *storage);
+
+/* These give NULL for a statement that would do nothing. */
+statement *make_sequence(statement *first, statement *second);
+statement *make_block(weft_context *context, const pointer_list *children);
+statement *make_for(weft_expr *counter, loop_kind loop, statement *body);
+statement *make_if(weft_expr *condition, statement *body, statement *otherwise);
+statement *make_allocate(buffer *storage, statement *body);
+statement *make_store(int count, weft_expr *const *places, weft_expr *const *values);
+statement *make_prefetch(weft_expr *load);
+statement *make_return(weft_expr *status);
+statement *copy_statement(const statement *original);
+
+#endif
