@@ -11,6 +11,7 @@
 #include <weft/context.h>
 #include <weft/expr.h>
 #include <weft/graph.h>
+#include <weft/model.h>
 #include <weft/program.h>
 #include <weft/schedule.h>
 #include <weft/target.h>
