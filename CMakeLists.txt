@@ -1,20 +1,18 @@
-cmake_minimum_required(VERSION 3.20)
-project(weft VERSION 0.1.0 LANGUAGES C)
+cmake_minimum_required(VERSION 3.21)
+project(weft VERSION 0.1.0 LANGUAGES C
+        DESCRIPTION "A tensor schedule compiler that writes small, self-contained code")
 
-set(CMAKE_C_STANDARD 11)
-set(CMAKE_C_EXTENSIONS OFF)
-set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+option(WEFT_BUILD_TESTS "Build the tests and the examples" ${PROJECT_IS_TOP_LEVEL})
+option(WEFT_WARNINGS_ARE_ERRORS "Stop the build at a warning" ${PROJECT_IS_TOP_LEVEL})
 
-find_package(LLVM 19.1 CONFIG REQUIRED)
-find_package(Threads REQUIRED)
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(FFI REQUIRED IMPORTED_TARGET libffi)
+if(PROJECT_IS_TOP_LEVEL)
+    set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+endif()
 
-file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS
-     ir/*.c targets/*.c schedules/*.c codegen/*.c compiler/*.c runtime/*.c)
-add_library(weft_objects OBJECT ${library_sources})
-target_include_directories(weft_objects PUBLIC . include)
-target_include_directories(weft_objects SYSTEM PUBLIC ${LLVM_INCLUDE_DIRS})
-target_compile_definitions(weft_objects PUBLIC _GNU_SOURCE WEFT_VERSION="${PROJECT_VERSION}")
-target_compile_options(weft_objects PUBLIC -Wall -Wextra -Wpedantic -Wshadow -Werror)
-target_link_libraries(weft_objects PUBLIC LLVM PkgConfig::FFI Threads::Threads m)
+include(GNUInstallDirs)
+include(compiler/cmake/product.cmake)
+
+if(WEFT_BUILD_TESTS)
+    enable_testing()
+    add_subdirectory(tests)
+endif()

@@ -14,7 +14,9 @@
 #include <weft/model.h>
 #include <weft/program.h>
 #include <weft/schedule.h>
+#include <weft/ship.h>
 #include <weft/target.h>
 #include <weft/tensor.h>
+#include <weft/timing.h>
 
 #endif
