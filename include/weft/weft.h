@@ -12,6 +12,7 @@
 #include <weft/expr.h>
 #include <weft/graph.h>
 #include <weft/model.h>
+#include <weft/ops.h>
 #include <weft/program.h>
 #include <weft/schedule.h>
 #include <weft/ship.h>
