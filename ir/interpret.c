@@ -19,7 +19,7 @@ typedef struct cell {
     const weft_array *source; /* for a read */
     struct cell *prev, *next; /* on its tape */
     struct cell *older;       /* among all of the formula's cells */
-    struct cell *operands[];
+    struct cell *operands[WEFT_MAX_RANK];
 } cell;
 
 typedef struct tape {
@@ -70,8 +70,7 @@ static number initial_value(const interpreter *self, const weft_expr *expr)
 }
 
 /* The cell of `expr`, after adding to the tape whatever it needs. */
-static cell *record(machine *self, tape *onto,
-                    const weft_expr *expr) /* NOLINT(misc-no-recursion) */
+static cell *record(machine *self, tape *onto, const weft_expr *expr)
 {
     bool is_leaf =
         expr->kind == EXPR_CONSTANT || expr->kind == EXPR_VARIABLE || expr->kind == EXPR_STATE;
@@ -79,7 +78,7 @@ static cell *record(machine *self, tape *onto,
     cell *made = map_get(known, expr);
     if (made)
         return made;
-    made = calloc(1, sizeof(cell) + (sizeof(cell *) * (size_t)expr->operand_count));
+    made = calloc(1, sizeof *made);
     if (!made) {
         weft_fail(self->owner->context, WEFT_SYSTEM_ERROR, "out of memory");
         map_put(known, expr, &self->spare);
