@@ -49,6 +49,7 @@ pointer_map *context_new_map(weft_context *context);
 
 /* The context's one copy of `text`, so that names can be compared and hashed as pointers. */
 const char *intern_text(weft_context *context, const char *text);
+const void *intern_bytes(weft_context *context, const void *bytes, size_t length);
 
 /* Numbers that grow with each call, to order objects the same way in every run. */
 uint32_t context_next_id(weft_context *context);

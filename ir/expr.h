@@ -52,7 +52,7 @@ typedef enum expr_kind {
     EXPR_MUL_ADD,   /* a * b + c, rounded once or twice */
     EXPR_RAMP,      /* <base, base + stride, ...> */
     EXPR_BROADCAST, /* one scalar in every lane */
-    EXPR_SHUFFLE,   /* lanes picked from the operands laid end to end */
+    EXPR_SHUFFLE,   /* lanes picked from one or two operands laid end to end */
 } expr_kind;
 
 typedef enum variable_role {
@@ -76,13 +76,17 @@ enum {
     HAS_SIZE = 1 << 1,
     HAS_READ = 1 << 2, /* a read or a load */
     HAS_STATE = 1 << 3,
+    HAS_MOVING_RANGE = 1 << 4, /* a variable whose range is not constant */
 };
 
 struct weft_expr {
     weft_context *context;
     uint32_t id;
+    uint32_t fingerprint; /* of its structure, to order terms whichever was made first */
+    uint32_t last_walk;   /* the walk that saw it last, so that shared nodes are seen once */
     int depth;
     unsigned contents;
+    uint64_t variable_bits; /* a Bloom filter of the variables inside */
     int64_t low; /* inclusive bounds on every lane; the int64 range where nothing is known */
     int64_t high;
     weft_expr *simplified;
@@ -132,6 +136,7 @@ weft_expr *make_bool(weft_context *context, bool value);
 weft_expr *make_like(weft_expr *model, double value);
 weft_expr *make_ranged(const char *name, variable_role role, weft_expr *begin, weft_expr *end);
 weft_expr *make_value(weft_context *context, const char *name, weft_type type);
+weft_expr *make_size(weft_context *context, const char *name);
 
 weft_expr *make_unary(expr_kind kind, weft_expr *value);
 weft_expr *make_binary(expr_kind kind, weft_expr *left, weft_expr *right);
@@ -149,6 +154,25 @@ weft_expr *make_read(weft_tensor *tensor, weft_expr *const *indices, weft_expr *
 weft_expr *make_ramp(weft_expr *base, weft_expr *stride, int lanes);
 weft_expr *make_broadcast(weft_expr *value, int lanes);
 weft_expr *make_shuffle(int count, weft_expr *const *vectors, int lanes, const int *picks);
+
+/* Sets a new node's bounds from its operands'. */
+void infer_bounds(weft_expr *expr);
+
+static inline int64_t lesser(int64_t left, int64_t right)
+{
+    return left < right ? left : right;
+}
+
+static inline int64_t greater(int64_t left, int64_t right)
+{
+    return left > right ? left : right;
+}
+
+/* The ends of the int64 range stay where they are, as infinities do. */
+int64_t saturating_add(int64_t left, int64_t right);
+int64_t saturating_mul(int64_t left, int64_t right);
+/* 0 unless the divisor is positive. */
+int64_t floor_quotient(int64_t dividend, int64_t divisor);
 
 bool is_constant(const weft_expr *expr);
 /* Whether `expr` is the integer, index or bool constant `value`. */

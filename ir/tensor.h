@@ -78,6 +78,7 @@ weft_tensor *make_tensor(weft_context *context, const char *name, weft_type type
 weft_tensor *make_constant(weft_context *context, const char *name, const weft_array *values);
 /* Gives `draft` a home in the arena, and a tensor for each of its values. */
 formula *finish_formula(weft_context *context, const formula *draft);
+weft_expr *make_state(const reduction *reducing, int index);
 /* The product of the tensor's extents, simplified. */
 weft_expr *tensor_element_count(const weft_tensor *tensor);
 
@@ -85,6 +86,16 @@ weft_expr *tensor_element_count(const weft_tensor *tensor);
 void formula_exprs(const formula *definition, pointer_list *exprs);
 /* Appends each distinct EXPR_READ node of the formula. */
 void formula_reads(const formula *definition, pointer_list *reads);
+
+typedef struct dependencies {
+    pointer_map seen;
+    pointer_list formulas;
+    pointer_list requirements;
+    pointer_list inputs;
+} dependencies;
+
+/* Adds what `root` needs, producers first, but goes no further at a tensor in `found->seen`. */
+void gather_dependencies(weft_tensor *root, dependencies *found);
 
 /* Checks the arrays against the graph's signature, and reads off sizes[graph->size_count].
  * `outputs` may be NULL if the inputs settle every size. */
