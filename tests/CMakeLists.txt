@@ -2,20 +2,32 @@
 # CTest test <folder>/<name>. Any other C file is support that every test may call, unless it is
 # under data/ or fuzz/.
 
+option(WEFT_FUZZ "Build the fuzzers instead of the tests (needs clang)" OFF)
 pkg_check_modules(CHECK REQUIRED IMPORTED_TARGET check)
 
 # The library again, under the sanitizers. It is not optimised, since compiling it takes longer
 # than running it. As an archive of separate sections, it gives a test only the code that it uses.
 set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
 add_library(weft_sanitized STATIC ${library_sources})
-target_compile_options(weft_sanitized PUBLIC ${sanitizers} -O0 -g1 -UNDEBUG -ffunction-sections)
+target_compile_options(weft_sanitized PUBLIC
+    ${sanitizers} -O$<BOOL:${WEFT_FUZZ}> -g1 -UNDEBUG -ffunction-sections)
 target_link_options(weft_sanitized PUBLIC ${sanitizers} LINKER:--gc-sections,--as-needed)
 target_link_libraries(weft_sanitized PUBLIC weft_internals)
+# Linting reads each file once, as the product compiles it.
+set_target_properties(weft_sanitized PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+
+if(WEFT_FUZZ)
+    target_compile_options(weft_sanitized PUBLIC -fsanitize=fuzzer-no-link)
+    add_subdirectory(fuzz)
+    return()
+endif()
 
 if(command_sources)
     add_executable(weft_sanitized_command ${command_sources})
     target_link_libraries(weft_sanitized_command PRIVATE weft_sanitized)
-    set_target_properties(weft_sanitized_command PROPERTIES OUTPUT_NAME weft)
+    set_target_properties(weft_sanitized_command PROPERTIES
+        OUTPUT_NAME weft
+        EXPORT_COMPILE_COMMANDS OFF)
 endif()
 
 file(GLOB_RECURSE support_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.c)
