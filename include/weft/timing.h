@@ -2,7 +2,7 @@
  * counted, so the data is as warm as the caches can keep it. The context owns the results.
  *
  * `seconds` is about how long to measure for, or 0 for half a second. A slow program takes longer,
- * since it always runs a few times. */
+ * since it always runs a few times. What reads a result gives 0 or NULL if that is NULL. */
 #ifndef WEFT_TIMING_H
 #define WEFT_TIMING_H
 
@@ -23,6 +23,8 @@ WEFT_API double weft_timing_quantile(const weft_timing *timing, double share);
 WEFT_API int64_t weft_timing_runs(const weft_timing *timing);
 /* The size of the tensors that a kernel reads and writes; for a program, the sum over kernels. */
 WEFT_API int64_t weft_timing_bytes(const weft_timing *timing);
+/* How many threads it could use. */
+WEFT_API int weft_timing_threads(const weft_timing *timing);
 /* The timing of each of a program's kernels in turn, and NULL past the last. */
 WEFT_API const weft_timing *weft_timing_kernel(const weft_timing *timing, int index);
 /* A kernel's name, or "total". */

@@ -1,0 +1,24 @@
+/* The parts of weft_ship: the text of each file that it writes, and names that are safe in C. */
+#ifndef WEFT_COMPILER_SHIP_H
+#define WEFT_COMPILER_SHIP_H
+
+#include "compiler/program.h"
+
+/* The first line of every text file that is made for a model has this in it. That tells weft's
+ * files, which it may replace, from the user's. */
+#define SHIP_MARK "Written by weft"
+/* A model's header has a line that lists the model's other files after this, each after a space.
+ * It tells CMake what to build, and the next weft_ship what may have become stale. */
+#define SHIP_LIST_START " * Files:"
+
+const char *header_text(const weft_program *program, const char *name, const char *file_list);
+const char *error_function_text(const weft_program *program, const char *name);
+extern const char shipped_cmake_text[];
+
+/* The ASCII letters and digits among the first `length` bytes, with one `_` for whatever lies
+ * between them. It may be empty, or start with a digit. */
+char *identifier_from(weft_context *context, const char *text, size_t length);
+/* A string literal of C and C++ that is also safe inside a comment. */
+const char *quoted(weft_context *context, const char *text);
+
+#endif

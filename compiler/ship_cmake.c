@@ -1,0 +1,31 @@
+/* The CMakeLists.txt beside shipped models. It is the same for all, since it finds the models by
+ * their headers, so any number of them can share a folder. */
+#include "compiler/ship.h"
+
+const char shipped_cmake_text[] =
+    "# " SHIP_MARK ". Each model NAME in this folder is the static library NAME_model:\n"
+    "#\n"
+    "#     add_subdirectory(<this folder>)\n"
+    "#     target_link_libraries(<your target> PRIVATE NAME_model)\n"
+    "cmake_minimum_required(VERSION 3.13)\n"
+    "project(weft_models LANGUAGES C)\n"
+    "\n"
+    "file(GLOB headers CONFIGURE_DEPENDS RELATIVE \"${CMAKE_CURRENT_SOURCE_DIR}\" *.h)\n"
+    "foreach(header IN LISTS headers)\n"
+    "    file(STRINGS \"${header}\" lines LIMIT_COUNT 2)\n"
+    "    if(NOT lines MATCHES \"" SHIP_MARK ".* Files: (.*)\")\n"
+    "        continue()\n"
+    "    endif()\n"
+    "    string(REPLACE \" \" \";\" files \"${CMAKE_MATCH_1}\")\n"
+    "    string(REPLACE \".h\" \"_model\" library \"${header}\")\n"
+    "    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS \"${header}\")\n"
+    "\n"
+    "    add_library(${library} STATIC ${files})\n"
+    "    target_include_directories(${library} INTERFACE \"${CMAKE_CURRENT_SOURCE_DIR}\")\n"
+    "    target_compile_options(${library} PRIVATE $<$<CONFIG:>:-O2>)\n"
+    "    target_link_libraries(${library} INTERFACE m)\n"
+    "    if(NOT CMAKE_SYSTEM_NAME STREQUAL \"Generic\")\n"
+    "        set_target_properties(${library} PROPERTIES POSITION_INDEPENDENT_CODE ON)\n"
+    "        target_link_libraries(${library} INTERFACE -pthread)\n"
+    "    endif()\n"
+    "endforeach()\n";

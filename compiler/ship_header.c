@@ -1,0 +1,182 @@
+/* A shipped model's interface: NAME.h, and the function that explains its statuses. */
+#include "compiler/ship.h"
+
+#include "ir/print.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum {
+    /* How much of a tensor's name goes into its identifier. */
+    LONGEST_STEM = 64
+};
+
+/* One argument of NAME_run. Its identifier starts with its role, so that it can be no keyword and
+ * none of the application's macros. */
+typedef struct parameter {
+    const char *identifier;
+    const char *declaration;
+    const weft_tensor *tensor; /* NULL for a size */
+} parameter;
+
+typedef struct header {
+    weft_context *context;
+    const char *name;
+    UT_string text;
+    pointer_list parameters;
+    pointer_map taken; /* interned identifiers */
+} header;
+
+static const char *c_type(weft_type type)
+{
+    static const char *const names[] = {
+        [WEFT_BOOL] = "uint8_t", [WEFT_I8] = "int8_t",    [WEFT_I16] = "int16_t",
+        [WEFT_I32] = "int32_t",  [WEFT_I64] = "int64_t",  [WEFT_U8] = "uint8_t",
+        [WEFT_U16] = "uint16_t", [WEFT_U32] = "uint32_t", [WEFT_U64] = "uint64_t",
+        [WEFT_F16] = "uint16_t", [WEFT_F32] = "float",    [WEFT_F64] = "double",
+    };
+    return names[type];
+}
+
+/* `first` is 'a' or 'A'. */
+static const char *in_case(weft_context *context, const char *text, char first)
+{
+    char *copy = arena_copy(context, text, strlen(text) + 1);
+    char other = first == 'a' ? 'A' : 'a';
+    for (char *c = copy; *c; c++)
+        if (*c >= other && *c < other + 26)
+            *c = *c - other + first;
+    return copy;
+}
+
+static void add_parameter(header *out, const char *role, const char *name, const char *type,
+                          const weft_tensor *tensor)
+{
+    weft_context *context = out->context;
+    const char *stem = identifier_from(context, name, strnlen(name, LONGEST_STEM));
+    const char *identifier = weft_format(context, "%s%s%s", role, *stem ? "_" : "", stem);
+    identifier = in_case(context, identifier, 'a');
+    while (map_get(&out->taken, intern_text(context, identifier)))
+        identifier = weft_format(context, "%s_%d", identifier, out->parameters.count);
+    map_put(&out->taken, intern_text(context, identifier), identifier);
+    parameter added = {identifier, weft_format(context, "%s%s", type, identifier), tensor};
+    list_append(context, &out->parameters, arena_copy(context, &added, sizeof added));
+}
+
+static void add_tensors(header *out, const char *role, const char *qualifier,
+                        const pointer_list *tensors)
+{
+    for (int i = 0; i < tensors->count; i++) {
+        const weft_tensor *tensor = tensors->items[i];
+        const char *type = weft_format(out->context, "%s%s *", qualifier, c_type(tensor->type));
+        add_parameter(out, role, tensor->name, type, tensor);
+    }
+}
+
+static int64_t constant_or_unknown(const weft_expr *size)
+{
+    return is_constant(size) ? size->integer : -1;
+}
+
+static void print_shape_macros(UT_string *text, const char *prefix, const weft_tensor *tensor)
+{
+    append_text(text, "#define %s_RANK %d\n", prefix, tensor->rank);
+    /* C has no empty initialiser, so a scalar's shape is that of one element. */
+    append_text(text, "#define %s_SHAPE {%s", prefix, tensor->rank ? "" : "1");
+    for (int axis = 0; axis < tensor->rank; axis++)
+        append_text(text, "%s%" PRId64, axis ? ", " : "", constant_or_unknown(tensor->shape[axis]));
+    append_text(text, "}\n");
+    for (int axis = 0; axis < tensor->rank; axis++)
+        if (is_constant(tensor->shape[axis]))
+            append_text(text, "#define %s_DIM%d %" PRId64 "\n", prefix, axis,
+                        tensor->shape[axis]->integer);
+    int64_t count = constant_or_unknown(tensor_element_count(tensor));
+    if (count >= 0)
+        append_text(text, "#define %s_COUNT %" PRId64 "\n#define %s_BYTES %" PRId64 "\n", prefix,
+                    count, prefix, count * (int64_t)weft_type_size(tensor->type));
+}
+
+static void print_tensor_macros(header *out, const parameter *argument)
+{
+    weft_context *context = out->context;
+    const weft_tensor *tensor = argument->tensor;
+    const char *prefix =
+        in_case(context, weft_format(context, "%s_%s", out->name, argument->identifier), 'A');
+    append_text(&out->text, "/* %s is %s */\n", argument->identifier,
+                quoted(context, weft_tensor_describe(tensor)));
+    append_text(&out->text, "#define %s_NAME %s\n", prefix, quoted(context, tensor->name));
+    append_text(&out->text, "#define %s_TYPE %s\n", prefix, c_type(tensor->type));
+    append_text(&out->text, "#define %s_DTYPE \"%s\"\n", prefix, weft_type_name(tensor->type));
+    print_shape_macros(&out->text, prefix, tensor);
+    append_text(&out->text, "\n");
+}
+
+static void print_workspace_size(header *out, const module *code)
+{
+    append_text(&out->text, "/* The bytes of scratch memory that one call needs. */\n");
+    if (is_constant(code->workspace_bytes))
+        append_text(&out->text, "#define %s_WORKSPACE_SIZE %" PRId64 "\n",
+                    in_case(out->context, out->name, 'A'), code->workspace_bytes->integer);
+    int size_count = code->graph->size_count;
+    append_text(&out->text, "size_t %s_workspace_size(%s", out->name, size_count ? "" : "void");
+    for (int i = 0; i < size_count; i++) {
+        const parameter *size = out->parameters.items[out->parameters.count - size_count + i];
+        append_text(&out->text, "%s%s", i ? ", " : "", size->declaration);
+    }
+    append_text(&out->text, ");\n\n");
+}
+
+static void print_run(header *out)
+{
+    append_text(&out->text,
+                "/* Returns 0, or a status that %s_error explains. Tensors are dense and "
+                "row-major, and do\n"
+                " * not overlap. The workspace is aligned to 64 bytes. Calls that have separate "
+                "workspaces may\n"
+                " * run at once. */\n"
+                "int %s_run(\n",
+                out->name, out->name);
+    for (int i = 0; i < out->parameters.count; i++)
+        append_text(&out->text, "    %s,\n", ((parameter *)out->parameters.items[i])->declaration);
+    append_text(&out->text, "    void *workspace);\n\nconst char *%s_error(int status);\n\n",
+                out->name);
+}
+
+const char *header_text(const weft_program *program, const char *name, const char *file_list)
+{
+    const weft_graph *graph = program->code->graph;
+    header out = {.context = program->context, .name = name};
+    add_tensors(&out, "in", "const ", &graph->inputs);
+    add_tensors(&out, "out", "", &graph->outputs);
+    int tensor_count = out.parameters.count;
+    for (int i = 0; i < graph->size_count; i++)
+        add_parameter(&out, "dim", graph->sizes[i]->variable->name, "int64_t ", NULL);
+    map_clear(&out.taken);
+
+    utstring_init(&out.text);
+    append_text(&out.text, "/* " SHIP_MARK " %s for the target %s.\n" SHIP_LIST_START "%s\n */\n",
+                weft_version(), weft_target_name(program->target), file_list);
+    append_text(&out.text, "#ifndef WEFT_MODEL_%s_H\n#define WEFT_MODEL_%s_H\n\n", name, name);
+    append_text(&out.text, "#include <stddef.h>\n#include <stdint.h>\n\n");
+    for (int i = 0; i < tensor_count; i++)
+        print_tensor_macros(&out, out.parameters.items[i]);
+    append_text(&out.text, "#ifdef __cplusplus\nextern \"C\" {\n#endif\n\n");
+    print_workspace_size(&out, program->code);
+    print_run(&out);
+    append_text(&out.text, "#ifdef __cplusplus\n}\n#endif\n\n#endif\n");
+    return finish_text(out.context, &out.text);
+}
+
+const char *error_function_text(const weft_program *program, const char *name)
+{
+    const pointer_list *messages = &program->code->messages;
+    UT_string text;
+    utstring_init(&text);
+    append_text(&text, "/* " SHIP_MARK " %s. */\n#include \"%s.h\"\n\n", weft_version(), name);
+    append_text(&text, "const char *%s_error(int status)\n{\n    switch (status) {\n", name);
+    for (int status = 0; status <= messages->count; status++)
+        append_text(&text, "    case %d:\n        return %s;\n", status,
+                    quoted(program->context, status ? messages->items[status - 1] : "no error"));
+    append_text(&text, "    default:\n        return \"unknown status\";\n    }\n}\n");
+    return finish_text(program->context, &text);
+}
