@@ -41,6 +41,7 @@ target_link_libraries(weft_test_support PUBLIC weft_sanitized PkgConfig::CHECK)
 target_compile_definitions(weft_test_support PUBLIC
     SOURCE_FOLDER="${PROJECT_SOURCE_DIR}"
     BUILD_FOLDER="${PROJECT_BINARY_DIR}"
+    LIBRARY_FOLDER="${CMAKE_INSTALL_LIBDIR}"
     C_COMPILER="${CMAKE_C_COMPILER}"
     CMAKE_PROGRAM="${CMAKE_COMMAND}")
 
@@ -51,6 +52,8 @@ foreach(source IN LISTS test_sources)
     target_link_libraries(${target} PRIVATE weft_test_support)
     if(name MATCHES "(^|/)cli(/|$)" AND TARGET weft_sanitized_command)
         add_dependencies(${target} weft_sanitized_command)
+    elseif(name MATCHES "^install/" AND TARGET weft_command)
+        add_dependencies(${target} weft_command)
     endif()
     add_test(NAME ${name} COMMAND ${target})
 endforeach()

@@ -3,7 +3,10 @@
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_EXTENSIONS OFF)
 
+# LLVM's package lists optional libraries that it did not find, which reads like a failure.
+set(CMAKE_MESSAGE_LOG_LEVEL NOTICE)
 find_package(LLVM 19.1 CONFIG REQUIRED)
+unset(CMAKE_MESSAGE_LOG_LEVEL)
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(WEFT_LIBRARIES REQUIRED IMPORTED_TARGET jansson libffi libprotobuf-c)
