@@ -3,6 +3,7 @@
 #ifndef WEFT_IR_STATEMENT_H
 #define WEFT_IR_STATEMENT_H
 
+#include "ir/rewrite.h"
 #include "ir/tensor.h"
 
 typedef enum buffer_home {
@@ -58,8 +59,8 @@ struct statement {
     /* IF: the condition. PREFETCH: the load whose address is wanted. RETURN: the status. */
     weft_expr *expr;
     buffer *buffer; /* ALLOCATE */
-    /* STORE: each place is an EXPR_LOAD, whose predicate masks the store. Every value is computed
-     * before any is stored, which is what merging a tuple needs. */
+    /* STORE: each place is an EXPR_LOAD, whose predicate masks the store (or an EXPR_READ, until
+     * it is flattened). Every value is computed before any is stored, as merging a tuple needs. */
     int store_count;
     weft_expr *places[WEFT_MAX_TUPLE];
     weft_expr *values[WEFT_MAX_TUPLE];
@@ -118,5 +119,23 @@ statement *make_store(int count, weft_expr *const *places, weft_expr *const *val
 statement *make_prefetch(weft_expr *load);
 statement *make_return(weft_expr *status);
 statement *copy_statement(const statement *original);
+
+/* The statement with `change` applied to each statement directly inside it. */
+typedef statement *statement_change(statement *code, void *data);
+statement *change_children(statement *code, statement_change *change, void *data);
+/* The statement with each of its own expressions rewritten, but not its loop's range. */
+statement *rewrite_own_exprs(rewriter *self, statement *code);
+/* The statement with every expression inside it rewritten. */
+statement *rewrite_statement(rewriter *self, statement *code);
+
+/* Appends the statement's own expressions, its loop's range among them. */
+void own_exprs(const statement *code, pointer_list *exprs);
+/* Appends `code` and each statement inside it, outer ones first. */
+void collect_statements(const statement *code, pointer_list *found);
+/* Appends every distinct expression node inside `code`. */
+void collect_statement_nodes(const statement *code, pointer_list *nodes);
+
+/* What is wrong with a module's scopes or types, or NULL. A fault is weft's own. */
+const char *verify_module(const module *code);
 
 #endif
