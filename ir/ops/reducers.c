@@ -1,10 +1,5 @@
 /* The stock reducers. Every merge is commutative, so a schedule may take elements in any order. */
-#include <weft/ops.h>
-
-static weft_expr *widen_half(weft_expr *value)
-{
-    return value && weft_expr_type(value) == WEFT_F16 ? weft_cast(WEFT_F32, value) : value;
-}
+#include "ir/ops/draft.h"
 
 static void lift_widened(weft_expr *const *element, weft_expr **state)
 {

@@ -1,0 +1,25 @@
+/* Turning a sum of quantised integers into their quantised average, without floats. */
+#ifndef WEFT_IR_OPS_FIXED_POINT_H
+#define WEFT_IR_OPS_FIXED_POINT_H
+
+#include "ir/ops/draft.h"
+
+typedef struct rescaling {
+    weft_quantized from;
+    weft_quantization to;
+    /* A bound on the terms of a sum, and on any divisor that varies. WEFT_MAX_ELEMENTS or more if
+     * a run-time size decides. */
+    double most_terms;
+    weft_expr *bound; /* then this is the bound, in terms of sizes */
+} rescaling;
+
+/* Fails and gives false unless both quantisations are well-formed. */
+bool expect_rescalable(const draft *result, weft_quantized from, weft_quantization to);
+/* The narrowest type that holds any sum. */
+weft_type rescaling_sum_type(const rescaling *self);
+/* `sum` adds `terms` integers as they are stored. `terms` and `divisor` are indices, and a divisor
+ * that varies is no less than `terms`. */
+weft_expr *rescaled_average(const rescaling *self, draft *result, weft_expr *sum, weft_expr *terms,
+                            weft_expr *divisor);
+
+#endif

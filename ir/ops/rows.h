@@ -1,0 +1,23 @@
+/* A reduction over some axes of a tensor. Each point of the result stands for a row of the input.
+ */
+#ifndef WEFT_IR_OPS_ROWS_H
+#define WEFT_IR_OPS_ROWS_H
+
+#include "ir/ops/draft.h"
+
+typedef struct rows {
+    draft result;
+    expr_list reduce_axes;
+    expr_list indices;  /* of an element of the row */
+    weft_expr *length;  /* of a row */
+    weft_expr *place;   /* the element's row-major position in its row */
+    weft_expr *element; /* of the input */
+} rows;
+
+/* Starts from `blank`, which has no axes. `axes` is resolved. */
+rows rows_begin(draft blank, weft_tensor *input, weft_axis_set axes, bool keep_axes);
+weft_expr *rows_reduce(const rows *self, const weft_reducer *reducer, weft_expr *element);
+/* The mean of the floats `element`, in float32 at least. */
+weft_expr *rows_mean(const rows *self, weft_expr *element);
+
+#endif
