@@ -6,6 +6,9 @@
 #include "ir/context.h"
 
 #define ONNX_UNKNOWN (-1)
+/* The largest files. No protocol buffer is larger than the first. */
+#define ONNX_MAX_BINARY_BYTES ((size_t)INT32_MAX)
+#define ONNX_MAX_TEXT_BYTES ((size_t)256 << 20)
 
 typedef struct onnx_dim {
     int64_t size;     /* or ONNX_UNKNOWN */
@@ -97,5 +100,8 @@ const onnx_attribute *onnx_find_attribute(const onnx_node *node, const char *nam
 bool onnx_element_type(int64_t element, weft_type *type);
 /* ONNX's name for it, such as "bfloat16", or "undefined". */
 const char *onnx_element_name(int64_t element);
+/* ONNX's number for one of its names, or for one of weft's types; 0 if there is none. */
+int onnx_element_named(const char *name, size_t length);
+int onnx_element_of(weft_type type);
 
 #endif

@@ -17,6 +17,8 @@ WEFT_API weft_model *weft_model_load(weft_context *context, const char *path);
 WEFT_API weft_model *weft_model_parse(weft_context *context, const void *bytes, size_t length,
                                       const char *file_name);
 
+WEFT_API weft_context *weft_model_context(const weft_model *model);
+
 /* The inputs, in the file's order, without those that have an initializer. Binding one does not
  * change this list. A name is NULL past the last. */
 WEFT_API int weft_model_input_count(const weft_model *model);

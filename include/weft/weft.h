@@ -8,8 +8,10 @@
 #define WEFT_WEFT_H
 
 #include <weft/array.h>
+#include <weft/array_file.h>
 #include <weft/context.h>
 #include <weft/expr.h>
+#include <weft/golden.h>
 #include <weft/graph.h>
 #include <weft/model.h>
 #include <weft/ops.h>

@@ -1,0 +1,86 @@
+/* A model as its file has it: tensors go by name, nodes are in any order, and functions are still
+ * called. Each reader fills a draft, and onnx_resolve makes the model of it. */
+#ifndef WEFT_COMPILER_ONNX_DRAFT_H
+#define WEFT_COMPILER_ONNX_DRAFT_H
+
+#include "compiler/onnx/model.h"
+
+/* The limits of docs/models.md. They bound what a file can put in the arena. */
+#define ONNX_MAX_NODES 200000
+#define ONNX_MAX_ITEMS 2000000
+#define ONNX_MAX_ATTRIBUTES 256
+#define ONNX_MAX_NESTING 32
+
+typedef struct draft_value {
+    const char *name;
+    onnx_type type;
+    const weft_array *values; /* of an initializer */
+} draft_value;
+
+typedef struct draft_attribute {
+    onnx_attribute value;
+    const char *reference; /* in a function, the caller's attribute that gives the value; or NULL */
+} draft_attribute;
+
+typedef struct draft_node {
+    const char *name;
+    const char *op_type;
+    const char *domain;
+    const char *overload;
+    int line;
+    pointer_list inputs; /* names, "" where one is left out */
+    pointer_list outputs;
+    pointer_list attributes; /* draft_attribute */
+    const struct draft_graph *callee;
+} draft_node;
+
+typedef struct draft_opset {
+    const char *domain;
+    int64_t version;
+} draft_opset;
+
+/* The main graph, or a function. */
+typedef struct draft_graph {
+    const char *name;
+    const char *domain;
+    const char *overload;
+    pointer_list opsets; /* draft_opset */
+    pointer_list inputs; /* draft_value */
+    pointer_list outputs;
+    pointer_list initializers;
+    pointer_list defaults; /* draft_attribute */
+    pointer_list nodes;    /* draft_node */
+} draft_graph;
+
+/* Every name in a draft is interned. */
+typedef struct draft_model {
+    weft_context *context;
+    const char *folder;
+    int64_t node_count;
+    int64_t item_count;
+    int64_t external_bytes;
+    draft_graph graph;
+    pointer_list functions; /* draft_graph */
+} draft_model;
+
+/* Count towards the limits. They give false, with an error, past a limit or after any error. */
+bool draft_count_node(draft_model *draft);
+bool draft_count_items(draft_model *draft, size_t count);
+
+/* Counts and interns a name or a string. Gives "" after an error. */
+const char *draft_text(draft_model *draft, const char *text);
+/* The same for a domain, where "ai.onnx" is "". */
+const char *draft_domain(draft_model *draft, const char *text);
+/* A dimension of that size or name. Exporters write an unknown one as -1, "" or "?". */
+onnx_dim draft_dim(draft_model *draft, int64_t size, const char *name);
+/* Fails unless weft can hold a tensor of that rank. */
+bool draft_check_rank(weft_context *context, size_t rank);
+/* Appends the attribute, unless the list is full or has one of that name. */
+void draft_add_attribute(draft_model *draft, pointer_list *list, draft_attribute *attribute);
+
+/* Resolves names, expands calls of the model's own functions, and sorts the nodes. */
+onnx_model *onnx_resolve(draft_model *draft, const char *file_name);
+/* Puts producers before their readers, or fails with the nodes of a cycle. */
+void onnx_sort_nodes(onnx_model *model);
+
+#endif

@@ -1,0 +1,341 @@
+/* Makes a model of a draft: each name becomes a value, and each call of one of the model's own
+ * functions becomes that function's nodes. */
+#include "compiler/onnx/draft.h"
+
+typedef struct resolver {
+    draft_model *draft;
+    weft_context *context;
+    pointer_list values;
+    pointer_list nodes;
+} resolver;
+
+/* The main graph, or one call of a function. */
+typedef struct scope {
+    const struct scope *caller;
+    const draft_graph *graph;
+    const onnx_node *call;
+    int depth;
+    pointer_map values; /* by name; an input that the call leaves out maps to the scope itself */
+    pointer_map opsets; /* draft_opset, by domain */
+} scope;
+
+static bool is_defined(const onnx_value *value)
+{
+    return value->producer || value->initializer || value->is_listed_as_input;
+}
+
+/* Nodes come in any order, so a value exists from its first mention. NULL if it is left out. */
+static onnx_value *value_named(resolver *self, scope *place, const char *name)
+{
+    if (!*name)
+        return NULL;
+    void *known = map_get(&place->values, name);
+    if (known)
+        return known == place ? NULL : known;
+    onnx_value *value = ARENA_NEW(self->context, onnx_value, 1);
+    *value = (onnx_value){.name = name, .index = self->values.count, .declared.rank = ONNX_UNKNOWN};
+    list_append(self->context, &self->values, value);
+    map_put(&place->values, name, value);
+    return value;
+}
+
+static const onnx_value **values_named(resolver *self, scope *place, const pointer_list *names,
+                                       int *count)
+{
+    const onnx_value **values = ARENA_NEW(self->context, const onnx_value *, names->count);
+    *count = 0;
+    for (int i = 0; i < names->count; i++) {
+        values[i] = value_named(self, place, names->items[i]);
+        if (values[i])
+            *count = i + 1;
+    }
+    return values;
+}
+
+/* What `@name` stands for in a function: the call's attribute, else the function's default. */
+static const onnx_attribute *follow_reference(const scope *place, const char *name)
+{
+    for (int i = 0; i < place->call->attribute_count; i++)
+        if (place->call->attributes[i].name == name)
+            return &place->call->attributes[i];
+    for (int i = 0; i < place->graph->defaults.count; i++) {
+        const draft_attribute *fallback = place->graph->defaults.items[i];
+        if (fallback->value.name == name)
+            return &fallback->value;
+    }
+    return NULL;
+}
+
+static void resolve_attributes(resolver *self, const scope *place, const draft_node *source,
+                               onnx_node *node)
+{
+    onnx_attribute *attributes = ARENA_NEW(self->context, onnx_attribute, source->attributes.count);
+    node->attributes = attributes;
+    for (int i = 0; i < source->attributes.count; i++) {
+        const draft_attribute *attribute = source->attributes.items[i];
+        const onnx_attribute *value = &attribute->value;
+        if (attribute->reference && !place->call) {
+            weft_fail(self->context, WEFT_BAD_FILE,
+                      "%s: attribute '%s' refers to '@%s' outside a function",
+                      onnx_describe_node(self->context, node), value->name, attribute->reference);
+            return;
+        }
+        if (attribute->reference)
+            value = follow_reference(place, attribute->reference);
+        if (value) {
+            attributes[node->attribute_count] = *value;
+            attributes[node->attribute_count++].name = attribute->value.name;
+        }
+    }
+}
+
+static int64_t imported_opset(const scope *place, const char *domain)
+{
+    for (; place; place = place->caller) {
+        const draft_opset *opset = map_get(&place->opsets, domain);
+        if (opset)
+            return opset->version;
+    }
+    return 0;
+}
+
+static onnx_node *make_node(resolver *self, scope *place, const draft_node *source)
+{
+    onnx_node *node = ARENA_NEW(self->context, onnx_node, 1);
+    *node = (onnx_node){.name = source->name,
+                        .op_type = source->op_type,
+                        .domain = source->domain,
+                        .opset = imported_opset(place, source->domain),
+                        .line = source->line};
+    node->inputs = values_named(self, place, &source->inputs, &node->input_count);
+    node->outputs = values_named(self, place, &source->outputs, &node->output_count);
+    resolve_attributes(self, place, source, node);
+    return node;
+}
+
+static void define_outputs(resolver *self, onnx_node *node)
+{
+    for (int i = 0; i < node->output_count; i++) {
+        if (!node->outputs[i])
+            continue;
+        onnx_value *value = self->values.items[node->outputs[i]->index];
+        if (is_defined(value))
+            weft_fail(self->context, WEFT_BAD_FILE,
+                      "%s: tensor '%s' is already defined; give each tensor its own name",
+                      onnx_describe_node(self->context, node), value->name);
+        value->producer = node;
+    }
+    list_append(self->context, &self->nodes, node);
+}
+
+static bool can_expand(resolver *self, const scope *callee)
+{
+    const draft_graph *function = callee->graph;
+    const onnx_node *call = callee->call;
+    if (callee->depth > ONNX_MAX_NESTING)
+        weft_fail(self->context, WEFT_UNSUPPORTED,
+                  "function '%s' calls itself, or calls nest past the limit of %d", function->name,
+                  ONNX_MAX_NESTING);
+    else if (call->input_count > function->inputs.count ||
+             call->output_count > function->outputs.count)
+        weft_fail(self->context, WEFT_BAD_FILE,
+                  "%s: the function has only %d inputs and %d outputs",
+                  onnx_describe_node(self->context, call), function->inputs.count,
+                  function->outputs.count);
+    return draft_count_items(self->draft, (size_t)function->inputs.count + function->opsets.count);
+}
+
+static void bind_parameters(scope *callee)
+{
+    const onnx_node *call = callee->call;
+    for (int i = 0; i < callee->graph->inputs.count; i++) {
+        const draft_value *parameter = callee->graph->inputs.items[i];
+        const void *argument = i < call->input_count ? call->inputs[i] : NULL;
+        map_put(&callee->values, parameter->name, argument ? argument : callee);
+    }
+    for (int i = 0; i < call->output_count; i++) {
+        const draft_value *result = callee->graph->outputs.items[i];
+        if (call->outputs[i])
+            map_put(&callee->values, result->name, call->outputs[i]);
+    }
+}
+
+/* Merged models import a domain more than once, and then ONNX takes the highest version. */
+static void import_opsets(scope *place)
+{
+    for (int i = 0; i < place->graph->opsets.count; i++) {
+        const draft_opset *opset = place->graph->opsets.items[i];
+        const draft_opset *earlier = map_get(&place->opsets, opset->domain);
+        if (!earlier || earlier->version < opset->version)
+            map_put(&place->opsets, opset->domain, opset);
+    }
+}
+
+static void close_scope(scope *place)
+{
+    map_clear(&place->values);
+    map_clear(&place->opsets);
+}
+
+static void add_nodes(resolver *self, scope *place)
+{
+    import_opsets(place);
+    for (int i = 0; i < place->graph->nodes.count; i++) {
+        const draft_node *source = place->graph->nodes.items[i];
+        size_t items = (size_t)source->inputs.count + source->outputs.count;
+        if (!draft_count_node(self->draft) ||
+            !draft_count_items(self->draft, items + source->attributes.count))
+            return;
+        onnx_node *node = make_node(self, place, source);
+        if (!source->callee) {
+            define_outputs(self, node);
+            continue;
+        }
+        scope callee = {
+            .caller = place, .graph = source->callee, .call = node, .depth = place->depth + 1};
+        if (can_expand(self, &callee)) {
+            bind_parameters(&callee);
+            add_nodes(self, &callee);
+        }
+        close_scope(&callee);
+    }
+}
+
+static const char *function_key(weft_context *context, const char *domain, const char *name,
+                                const char *overload)
+{
+    return intern_text(context, weft_format(context, "%s.%s:%s", domain, name, overload));
+}
+
+static void link_graph(weft_context *context, const draft_graph *graph,
+                       const pointer_map *functions)
+{
+    for (int i = 0; i < graph->nodes.count; i++) {
+        draft_node *node = graph->nodes.items[i];
+        node->callee =
+            map_get(functions, function_key(context, node->domain, node->op_type, node->overload));
+    }
+}
+
+static void link_calls(draft_model *draft)
+{
+    pointer_map functions = {0};
+    for (int i = 0; i < draft->functions.count; i++) {
+        const draft_graph *function = draft->functions.items[i];
+        const char *key =
+            function_key(draft->context, function->domain, function->name, function->overload);
+        if (map_get(&functions, key))
+            weft_fail(draft->context, WEFT_BAD_FILE, "function '%s' is defined twice",
+                      function->name);
+        map_put(&functions, key, function);
+    }
+    if (draft->functions.count > 0 && !context_failed(draft->context)) {
+        link_graph(draft->context, &draft->graph, &functions);
+        for (int i = 0; i < draft->functions.count; i++)
+            link_graph(draft->context, draft->functions.items[i], &functions);
+    }
+    map_clear(&functions);
+}
+
+/* The value that the main graph declares, or NULL after an error. */
+static onnx_value *declared_value(resolver *self, scope *place, const draft_value *declaration,
+                                  const char *role)
+{
+    if (!*declaration->name)
+        weft_fail(self->context, WEFT_BAD_FILE, "an %s has no name", role);
+    return context_failed(self->context) ? NULL : value_named(self, place, declaration->name);
+}
+
+static void add_initializers(resolver *self, scope *place)
+{
+    for (int i = 0; i < place->graph->initializers.count; i++) {
+        const draft_value *declaration = place->graph->initializers.items[i];
+        onnx_value *value = declared_value(self, place, declaration, "initializer");
+        if (!value)
+            return;
+        if (value->initializer)
+            weft_fail(self->context, WEFT_BAD_FILE, "initializer '%s' is defined twice",
+                      value->name);
+        value->initializer = declaration->values;
+    }
+}
+
+static void add_inputs(resolver *self, scope *place, onnx_model *model)
+{
+    model->inputs = ARENA_NEW(self->context, const onnx_value *, place->graph->inputs.count);
+    for (int i = 0; i < place->graph->inputs.count; i++) {
+        const draft_value *declaration = place->graph->inputs.items[i];
+        onnx_value *value = declared_value(self, place, declaration, "input");
+        if (!value)
+            return;
+        if (value->is_listed_as_input)
+            weft_fail(self->context, WEFT_BAD_FILE, "input '%s' is listed twice", value->name);
+        value->is_listed_as_input = true;
+        value->declared = declaration->type;
+        if (!value->initializer)
+            model->inputs[model->input_count++] = value;
+    }
+}
+
+static void add_outputs(resolver *self, scope *place, onnx_model *model)
+{
+    if (place->graph->outputs.count == 0)
+        weft_fail(self->context, WEFT_BAD_FILE, "the graph has no outputs");
+    model->outputs = ARENA_NEW(self->context, const onnx_value *, place->graph->outputs.count);
+    for (int i = 0; i < place->graph->outputs.count; i++) {
+        const draft_value *declaration = place->graph->outputs.items[i];
+        onnx_value *value = declared_value(self, place, declaration, "output");
+        if (!value)
+            return;
+        if (!is_defined(value))
+            weft_fail(self->context, WEFT_BAD_FILE, "output '%s' is undefined: no node makes it",
+                      value->name);
+        if (!value->is_listed_as_input)
+            value->declared = declaration->type;
+        model->outputs[model->output_count++] = value;
+    }
+}
+
+static void check_operands(resolver *self)
+{
+    for (int i = 0; i < self->nodes.count && !context_failed(self->context); i++) {
+        const onnx_node *node = self->nodes.items[i];
+        for (int k = 0; k < node->input_count && !context_failed(self->context); k++)
+            if (node->inputs[k] && !is_defined(node->inputs[k]))
+                weft_fail(self->context, WEFT_BAD_FILE,
+                          "%s: tensor '%s' is undefined: it is no input or initializer, and no "
+                          "node makes it",
+                          onnx_describe_node(self->context, node), node->inputs[k]->name);
+    }
+}
+
+onnx_model *onnx_resolve(draft_model *draft, const char *file_name)
+{
+    weft_context *context = draft->context;
+    resolver self = {.draft = draft, .context = context};
+    scope main_scope = {.graph = &draft->graph};
+    onnx_model *model = ARENA_NEW(context, onnx_model, 1);
+    /* The limits hold for the file, and again for the graph with its calls expanded. */
+    draft->node_count = draft->item_count = 0;
+    link_calls(draft);
+    add_initializers(&self, &main_scope);
+    add_inputs(&self, &main_scope, model);
+    add_nodes(&self, &main_scope);
+    check_operands(&self);
+    add_outputs(&self, &main_scope, model);
+    close_scope(&main_scope);
+    model->context = context;
+    model->file_name = intern_text(context, file_name);
+    model->value_count = self.values.count;
+    model->values = ARENA_NEW(context, onnx_value *, self.values.count);
+    for (int i = 0; i < self.values.count; i++)
+        model->values[i] = self.values.items[i];
+    model->node_count = self.nodes.count;
+    model->nodes = ARENA_NEW(context, const onnx_node *, self.nodes.count);
+    for (int i = 0; i < self.nodes.count; i++)
+        model->nodes[i] = self.nodes.items[i];
+    if (!context_failed(context))
+        onnx_sort_nodes(model);
+    context_locate_error(context, "%s", file_name);
+    return context_failed(context) ? NULL : model;
+}

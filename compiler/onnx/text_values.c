@@ -1,0 +1,332 @@
+/* The types, tensors and attributes of ONNX's text syntax.
+ *
+ *   type      = element | element "[" [dim {"," dim}] "]" | container "(" type {"," type} ")"
+ *   dim       = integer | name | "?"
+ *   data      = "{" [number {"," number}] "}" | "[" string ":" string {"," ...} "]"
+ *   attribute = name [":" kind] "=" (value | "[" [value {"," value}] "]" | "@" name)
+ *   value     = number | string | type [name] ["="] data | type | name graph */
+#include "compiler/onnx/tensor.h"
+#include "compiler/onnx/text.h"
+
+#include <inttypes.h>
+
+/* One value of an attribute. */
+typedef struct literal {
+    onnx_attribute_kind kind;
+    int64_t integer;
+    float real;
+    const char *string;
+    const weft_array *tensor;
+} literal;
+
+/* What an attribute is declared to hold. */
+typedef struct annotation {
+    const char *name;
+    onnx_attribute_kind item;
+    bool is_list;
+} annotation;
+
+static const annotation annotations[] = {
+    {"int", ONNX_INTEGER, false},         {"ints", ONNX_INTEGER, true},
+    {"float", ONNX_REAL, false},          {"floats", ONNX_REAL, true},
+    {"string", ONNX_STRING, false},       {"strings", ONNX_STRING, true},
+    {"tensor", ONNX_TENSOR, false},       {"tensors", ONNX_TENSOR, true},
+    {"graph", ONNX_OTHER, false},         {"graphs", ONNX_OTHER, true},
+    {"sparse_tensor", ONNX_OTHER, false}, {"sparse_tensors", ONNX_OTHER, true},
+    {"type_proto", ONNX_OTHER, false},    {"type_protos", ONNX_OTHER, true},
+};
+
+bool enter_nesting(scanner *self)
+{
+    if (++self->depth > ONNX_MAX_NESTING)
+        weft_fail(self->context, WEFT_UNSUPPORTED, "graphs and types nest past the limit of %d",
+                  ONNX_MAX_NESTING);
+    return !context_failed(self->context);
+}
+
+static int element_at(const scanner *self)
+{
+    return at_kind(self, TOKEN_WORD) ? onnx_element_named(self->token.start, self->token.length)
+                                     : 0;
+}
+
+bool at_type(const scanner *self)
+{
+    return element_at(self) || at_word(self, "seq") || at_word(self, "map") ||
+           at_word(self, "optional") || at_word(self, "sparse_tensor");
+}
+
+static onnx_dim parse_dim(scanner *self)
+{
+    if (at_kind(self, TOKEN_INTEGER))
+        return draft_dim(self->draft, expect_integer(self), "");
+    const char *name = accept_symbol(self, '?') ? "" : expect_name(self, "a size, a name or '?'");
+    return draft_dim(self->draft, ONNX_UNKNOWN, name);
+}
+
+/* `float` is a scalar, and `float[]` has an unknown rank. */
+static void parse_shape(scanner *self, onnx_type *type)
+{
+    onnx_dim dims[WEFT_MAX_RANK];
+    type->rank = 0;
+    if (!accept_symbol(self, '['))
+        return;
+    while (list_continues(self, type->rank, ']') &&
+           draft_check_rank(self->context, type->rank + 1U))
+        dims[type->rank++] = parse_dim(self);
+    if (type->rank == 0)
+        type->rank = ONNX_UNKNOWN;
+    else
+        type->dims = arena_copy(self->context, dims, sizeof *dims * type->rank);
+}
+
+onnx_type parse_type(scanner *self)
+{
+    onnx_type type = {.element = element_at(self), .rank = ONNX_UNKNOWN};
+    if (!at_type(self))
+        scanner_refuse(self, "a type");
+    scanner_advance(self);
+    if (type.element) {
+        parse_shape(self, &type);
+        return type;
+    }
+    if (enter_nesting(self)) {
+        expect_symbol(self, '(');
+        for (int i = 0; list_continues(self, i, ')') && draft_count_items(self->draft, 1); i++)
+            parse_type(self);
+    }
+    self->depth--;
+    return type;
+}
+
+static weft_array *parse_external_data(scanner *self, const tensor_layout *layout)
+{
+    external_data data = {0};
+    token start = self->token;
+    expect_symbol(self, '[');
+    for (int i = 0; list_continues(self, i, ']'); i++) {
+        const char *key = expect_string(self);
+        expect_symbol(self, ':');
+        external_data_set(&data, key, expect_string(self));
+    }
+    if (context_failed(self->context))
+        return NULL;
+    weft_array *array = onnx_read_external(self->draft, &data, layout);
+    if (!array)
+        self->token = start;
+    return array;
+}
+
+static void parse_element(scanner *self, weft_array *array, int64_t position)
+{
+    weft_type type = weft_array_type(array);
+    if (type == WEFT_F32 || type == WEFT_F64)
+        weft_array_set_real(array, position, token_real(self, type));
+    else if (type == WEFT_F16 && !at_kind(self, TOKEN_INTEGER))
+        scanner_refuse(self, "the bits of a float16, as ONNX writes them (15360 is 1.0)");
+    else
+        onnx_set_element(self->context, array, position, token_integer(self, type));
+    scanner_advance(self);
+}
+
+static weft_array *parse_elements(scanner *self, const tensor_layout *layout)
+{
+    token start = self->token;
+    if (!accept_symbol(self, '{')) {
+        scanner_refuse(self, "its values in braces");
+        return NULL;
+    }
+    /* A shape that the rest of the file cannot fill gets no memory. */
+    bool may_fit = layout->count <= self->end - self->token.start;
+    weft_array *array =
+        may_fit ? weft_array_create(self->context, layout->type, layout->rank, layout->shape)
+                : NULL;
+    int64_t count = 0;
+    for (; list_continues(self, count, '}'); count++) {
+        if (array && count < layout->count)
+            parse_element(self, array, count);
+        else
+            scanner_advance(self);
+    }
+    if (count != layout->count && !context_failed(self->context)) {
+        self->token = start;
+        weft_fail(self->context, WEFT_BAD_FILE,
+                  "it has %" PRId64 " values, but its shape needs %" PRId64, count, layout->count);
+    }
+    return array;
+}
+
+const weft_array *parse_tensor_data(scanner *self, const onnx_type *type)
+{
+    int64_t shape[WEFT_MAX_RANK];
+    bool is_known = type->rank != ONNX_UNKNOWN;
+    for (int axis = 0; axis < type->rank; axis++) {
+        shape[axis] = type->dims[axis].size;
+        is_known &= shape[axis] != ONNX_UNKNOWN;
+    }
+    if (!is_known)
+        weft_fail(
+            self->context, WEFT_BAD_FILE,
+            "it has values, so it needs a type with a number for each size, as in float[2,3]");
+    tensor_layout layout;
+    if (!is_known || !draft_count_items(self->draft, 1) ||
+        !onnx_tensor_layout(self->context, type->element, (size_t)type->rank, shape, &layout))
+        return NULL;
+    weft_array *array =
+        at_symbol(self, '[') ? parse_external_data(self, &layout) : parse_elements(self, &layout);
+    return array ? context_adopt_array(self->context, array) : NULL;
+}
+
+static void parse_tensor_or_type(scanner *self, literal *value)
+{
+    onnx_type type = parse_type(self);
+    if (at_symbol(self, ',') || at_symbol(self, '>') || at_symbol(self, ']'))
+        return;
+    if (at_name(self))
+        scanner_advance(self);
+    accept_symbol(self, '=');
+    value->kind = ONNX_TENSOR;
+    value->tensor = parse_tensor_data(self, &type);
+}
+
+/* A nested graph is checked and dropped: no operator that weft has takes one. */
+static void parse_string_or_graph(scanner *self, literal *value)
+{
+    token start = self->token;
+    value->string = expect_name(self, "a value");
+    if (at_symbol(self, '(')) {
+        if (enter_nesting(self))
+            parse_graph(self, &(draft_graph){0});
+        self->depth--;
+    } else if (start.kind == TOKEN_STRING) {
+        value->kind = ONNX_STRING;
+    } else if (!context_failed(self->context)) {
+        self->token = start;
+        scanner_refuse(self, "a number, a string in double quotes, a tensor or a graph");
+    }
+}
+
+static literal *parse_literal(scanner *self)
+{
+    literal *value = ARENA_NEW(self->context, literal, 1);
+    value->kind = ONNX_OTHER;
+    if (at_number(self)) {
+        value->kind = at_kind(self, TOKEN_INTEGER) ? ONNX_INTEGER : ONNX_REAL;
+        value->integer = value->kind == ONNX_INTEGER ? token_integer(self, WEFT_I64) : 0;
+        value->real = (float)token_real(self, WEFT_F32);
+        draft_count_items(self->draft, 1);
+        scanner_advance(self);
+    } else if (at_type(self)) {
+        draft_count_items(self->draft, 1);
+        parse_tensor_or_type(self, value);
+    } else {
+        parse_string_or_graph(self, value);
+    }
+    return value;
+}
+
+/* The kind that all the items have, where an integer passes for a real. */
+static onnx_attribute_kind common_kind(scanner *self, const pointer_list *items,
+                                       const annotation *declared)
+{
+    onnx_attribute_kind kind = declared ? declared->item : ONNX_INTEGER;
+    for (int i = 0; i < items->count; i++) {
+        onnx_attribute_kind next = ((const literal *)items->items[i])->kind;
+        if (!declared && (i == 0 || (kind == ONNX_INTEGER && next == ONNX_REAL)))
+            kind = next;
+        if (next == kind || (kind == ONNX_REAL && next == ONNX_INTEGER))
+            continue;
+        if (declared)
+            weft_fail(self->context, WEFT_BAD_FILE, "its value is not of type %s", declared->name);
+        else
+            weft_fail(self->context, WEFT_BAD_FILE, "its values are of different types");
+    }
+    return kind;
+}
+
+static void store_items(weft_context *context, const pointer_list *items, onnx_attribute_kind kind,
+                        onnx_attribute *attribute)
+{
+    int64_t *integers = kind == ONNX_INTEGER ? ARENA_NEW(context, int64_t, items->count) : NULL;
+    float *reals = integers || kind == ONNX_REAL ? ARENA_NEW(context, float, items->count) : NULL;
+    const char **strings =
+        kind == ONNX_STRING ? ARENA_NEW(context, const char *, items->count) : NULL;
+    for (int i = 0; i < items->count; i++) {
+        const literal *item = items->items[i];
+        if (integers)
+            integers[i] = item->integer;
+        if (reals)
+            reals[i] = item->real;
+        if (strings)
+            strings[i] = item->string;
+        attribute->tensor = item->tensor;
+    }
+    attribute->count = items->count;
+    attribute->integers = integers;
+    attribute->reals = reals;
+    attribute->strings = strings;
+}
+
+static onnx_attribute_kind list_kind(onnx_attribute_kind item)
+{
+    switch (item) {
+    case ONNX_INTEGER:
+        return ONNX_INTEGERS;
+    case ONNX_REAL:
+        return ONNX_REALS;
+    case ONNX_STRING:
+        return ONNX_STRINGS;
+    default:
+        return ONNX_OTHER;
+    }
+}
+
+static void parse_value(scanner *self, const annotation *declared, onnx_attribute *attribute)
+{
+    token start = self->token;
+    pointer_list items = {0};
+    bool is_list = accept_symbol(self, '[');
+    if (!is_list)
+        list_append(self->context, &items, parse_literal(self));
+    while (is_list && list_continues(self, items.count, ']'))
+        list_append(self->context, &items, parse_literal(self));
+    if (context_failed(self->context))
+        return;
+    if (declared && declared->is_list != is_list)
+        weft_fail(self->context, WEFT_BAD_FILE, "its value is not of type %s", declared->name);
+    onnx_attribute_kind kind = common_kind(self, &items, declared);
+    attribute->kind = is_list ? list_kind(kind) : kind;
+    if (attribute->kind != ONNX_OTHER)
+        store_items(self->context, &items, kind, attribute);
+    if (context_failed(self->context))
+        self->token = start;
+}
+
+static const annotation *parse_annotation(scanner *self)
+{
+    for (int i = 0; i < COUNT_OF(annotations); i++) {
+        if (at_word(self, annotations[i].name)) {
+            scanner_advance(self);
+            return &annotations[i];
+        }
+    }
+    scanner_refuse(self, "a type such as int or floats (the value follows '=')");
+    return NULL;
+}
+
+void parse_attribute(scanner *self, const char *name, pointer_list *list)
+{
+    draft_attribute *attribute = ARENA_NEW(self->context, draft_attribute, 1);
+    attribute->value.name = name;
+    draft_add_attribute(self->draft, list, attribute);
+    if (context_failed(self->context))
+        return;
+    const annotation *declared = accept_symbol(self, ':') ? parse_annotation(self) : NULL;
+    expect_symbol(self, '=');
+    if (accept_symbol(self, '@'))
+        attribute->reference = expect_name(self, "the name of one of the function's attributes");
+    else
+        parse_value(self, declared, &attribute->value);
+    if (self->depth == 0)
+        context_locate_error(self->context, "attribute '%s'", name);
+}

@@ -1,0 +1,37 @@
+/* Golden tests: a model's results against the ones that were saved for it.
+ *
+ * A case is a folder, laid out as ONNX's own tests are:
+ *
+ *   model.onnx or model.onnxtxt
+ *   test_data_set_<N>/input_<K>.npy or .pb
+ *   test_data_set_<N>/output_<K>.npy or .pb */
+#ifndef WEFT_GOLDEN_H
+#define WEFT_GOLDEN_H
+
+#include <weft/model.h>
+
+/* In place of a tolerance: the one that suits the element type. */
+#define WEFT_DEFAULT_TOLERANCE (-1.0)
+
+/* Fails with WEFT_BAD_DATA, and names the worst element, unless the types and shapes are equal and
+ * |actual - expected| <= absolute + relative * |expected| everywhere. NaN matches only NaN, and an
+ * infinity only itself. Integers ignore `relative`, and are exact by default. */
+WEFT_API weft_status weft_compare_arrays(weft_context *context, const weft_array *actual,
+                                         const weft_array *expected, double relative,
+                                         double absolute);
+
+/* Fills `outputs` in whatever way is under test. It leaves any error in the graph's context. */
+typedef weft_status weft_evaluator(void *state, const weft_graph *graph, weft_array *const *inputs,
+                                   weft_array *const *outputs);
+
+/* Loads the case's model. */
+WEFT_API weft_model *weft_golden_model(weft_context *context, const char *folder);
+/* Evaluates the model on each data set, and compares as weft_compare_arrays does. The error lists
+ * every output of the first set that fails. A NULL `evaluate` is weft_interpret. */
+WEFT_API weft_status weft_golden_check(weft_model *model, const char *folder,
+                                       weft_evaluator *evaluate, void *state, double relative,
+                                       double absolute);
+/* Replaces the outputs of every data set with weft_interpret's. On an error nothing changes. */
+WEFT_API weft_status weft_golden_update(weft_model *model, const char *folder);
+
+#endif
