@@ -10,7 +10,7 @@ struct weft_program {
     weft_context *context;
     const weft_target *target;
     module *code;
-    struct jit *jit; /* made by the first call */
+    void *loaded; /* the runner's, from the first call on */
 };
 
 /* A relocatable object, which the context owns. It defines
@@ -21,7 +21,14 @@ weft_status program_object(weft_program *program, const char *name, const void *
                            size_t *size);
 
 /* A program bound to its arrays and a workspace, so that running it costs nothing else. */
-typedef struct program_call program_call;
+typedef struct program_call {
+    weft_program *program;
+    weft_array *const *inputs;
+    weft_array *const *outputs;
+    const int64_t *sizes; /* of the graph */
+    int64_t workspace_bytes;
+    void *state; /* the runner's */
+} program_call;
 
 program_call *call_prepare(weft_program *program, weft_array *const *inputs,
                            weft_array *const *outputs);
@@ -29,5 +36,32 @@ weft_status call_run(program_call *call);
 /* Runs one step. Running each in order is a whole run, without the checks of the sizes. */
 weft_status call_run_step(program_call *call, int index);
 void call_free(program_call *call);
+
+/* What a target's `back_end` stands for. Each gives text that the context owns, or an error. */
+typedef struct back_end {
+    const char *(*source)(weft_program *program);
+    const char *(*assembly)(weft_program *program);
+} back_end;
+
+enum {
+    EVERY_STEP = -1
+};
+
+/* What a target's `runner` stands for. Errors go to the context. */
+typedef struct runner {
+    /* Why this machine cannot run the target's code, or NULL. */
+    const char *(*obstacle)(weft_context *context, const weft_target *target);
+    /* Sets program->loaded, once, and frees it. */
+    void (*load)(weft_program *program);
+    void (*unload)(weft_program *program);
+    /* Sets call->state, and frees it. `unbind` is called whenever that is not NULL. */
+    void (*bind)(program_call *call);
+    void (*unbind)(program_call *call);
+    /* Runs the entry for EVERY_STEP, or else one step, and gives the generated code's status. */
+    int (*run)(program_call *call, int step_index);
+} runner;
+
+extern const back_end llvm_back_end;
+extern const runner jit_runner;
 
 #endif

@@ -6,19 +6,34 @@
 
 #include <weft/target.h>
 
+/* What translates a target's code, and what runs it. compiler/program.c has a table of each. */
+typedef enum back_end_kind {
+    BACK_END_LLVM,
+} back_end_kind;
+
+typedef enum runner_kind {
+    RUNNER_JIT,
+} runner_kind;
+
 struct weft_target {
     const char *name;
     const char *description;
+    back_end_kind back_end;
+    runner_kind runner;
     struct {
         const char *triple;
         const char *cpu; /* NULL for this machine's own, with its features */
         const char *features;
     } llvm;
+    int x86_level; /* of the psABI, which a machine needs to run it; 0 for any other target */
 
+    int pointer_bytes;
+    int buffer_alignment; /* of constants, and of each buffer in the workspace */
     int vector_bytes; /* 0 without vectors */
     int vector_registers;
     int min_masked_lane_bytes; /* the narrowest lane that a load or store can mask; 0 if none can */
     bool converts_halves;      /* between float16 and float32, in one instruction */
+    bool min_max_keep_nan;     /* its instructions for them give NaN if either operand is */
     bool has_threads;
     bool has_nontemporal_stores;
 
@@ -27,5 +42,8 @@ struct weft_target {
     int64_t stack_bytes;        /* the most that a kernel's tiles and local stages may take */
     int code_budget;            /* expression nodes that partitioning may grow one step to */
 };
+
+/* The highest level of the x86-64 psABI that this machine has, or 0 if it is no such machine. */
+int host_x86_level(void);
 
 #endif

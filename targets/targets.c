@@ -1,0 +1,109 @@
+/* The table of targets. */
+#include "targets/target.h"
+
+#include <string.h>
+
+#define KIB ((int64_t)1024)
+
+/* A processor under an operating system, with caches of the usual sizes. */
+#define APPLICATION_CORE                                                                           \
+    .buffer_alignment = 64, .has_threads = true, .core_cache_bytes = 512 * KIB,                    \
+    .shared_cache_bytes = 16 * KIB * KIB, .stack_bytes = 64 * KIB, .code_budget = 4000
+
+#define X86_64(level)                                                                              \
+    APPLICATION_CORE, .name = "x86-64-v" #level, .x86_level = (level), .pointer_bytes = 8,         \
+                      .llvm = {"x86_64-unknown-linux-gnu", "x86-64-v" #level, ""},                 \
+                      .has_nontemporal_stores = true
+
+static const weft_target targets[] = {
+    {
+        X86_64(2),
+        .description = "x86-64 with SSE4.2",
+        .vector_bytes = 16,
+        .vector_registers = 16,
+    },
+    {
+        X86_64(3),
+        .description = "x86-64 with AVX2 and FMA",
+        .vector_bytes = 32,
+        .vector_registers = 16,
+        .min_masked_lane_bytes = 4,
+        .converts_halves = true,
+    },
+    {
+        X86_64(4),
+        .description = "x86-64 with AVX-512",
+        .vector_bytes = 64,
+        .vector_registers = 32,
+        .min_masked_lane_bytes = 1,
+        .converts_halves = true,
+    },
+};
+
+int host_x86_level(void)
+{
+#ifdef __x86_64__
+    if (__builtin_cpu_supports("x86-64-v4"))
+        return 4;
+    if (__builtin_cpu_supports("x86-64-v3"))
+        return 3;
+    return __builtin_cpu_supports("x86-64-v2") ? 2 : 1;
+#else
+    return 0;
+#endif
+}
+
+static const weft_target *row_named(const char *name)
+{
+    for (int i = 0; i < COUNT_OF(targets); i++)
+        if (strcmp(targets[i].name, name) == 0)
+            return &targets[i];
+    return NULL;
+}
+
+/* This machine's own processor, with the figures of the nearest row. */
+static const weft_target *host_target(weft_context *context)
+{
+    int level = host_x86_level();
+    const char *nearest = weft_format(context, "x86-64-v%d", level > 2 ? level : 2);
+    weft_target *host = arena_copy(context, row_named(nearest), sizeof *host);
+    host->name = "host";
+    host->description = weft_format(context, "this machine: %s", host->description);
+    host->llvm.cpu = NULL;
+    host->x86_level = level;
+    return host;
+}
+
+const char *weft_target_name_at(int index)
+{
+    if (index == 0)
+        return "host";
+    return index > 0 && index <= COUNT_OF(targets) ? targets[index - 1].name : NULL;
+}
+
+const weft_target *weft_find_target(weft_context *context, const char *name)
+{
+    if (!name)
+        weft_fail(context, WEFT_BAD_ARGUMENT, "weft_find_target: the name is NULL");
+    if (!name || context_failed(context))
+        return NULL;
+    const weft_target *found = strcmp(name, "host") == 0 ? host_target(context) : row_named(name);
+    if (found)
+        return found;
+    const char *names = "host";
+    for (int i = 0; i < COUNT_OF(targets); i++)
+        names = weft_format(context, "%s, %s", names, targets[i].name);
+    weft_fail(context, WEFT_BAD_ARGUMENT, "there is no target '%s'; the targets are %s", name,
+              names);
+    return NULL;
+}
+
+const char *weft_target_name(const weft_target *target)
+{
+    return target ? target->name : NULL;
+}
+
+const char *weft_target_description(const weft_target *target)
+{
+    return target ? target->description : NULL;
+}
