@@ -3,6 +3,7 @@
 #define WEFT_TARGETS_TARGET_H
 
 #include "ir/context.h"
+#include "targets/toolchain.h"
 
 #include <weft/target.h>
 
@@ -15,11 +16,18 @@ typedef enum runner_kind {
     RUNNER_JIT,
 } runner_kind;
 
+enum {
+    TARGET_OPTION_COUNT = WEFT_TARGET_DEVICE + 1
+};
+
 struct weft_target {
     const char *name;
     const char *description;
     back_end_kind back_end;
     runner_kind runner;
+    const toolchain *toolchain;  /* for a runner that starts a child process */
+    const struct vendor *vendor; /* the library whose kernels it calls, or NULL */
+    const char *options[TARGET_OPTION_COUNT]; /* from weft_target_with, or NULL */
     struct {
         const char *triple;
         const char *cpu; /* NULL for this machine's own, with its features */

@@ -10,6 +10,24 @@ typedef struct weft_target weft_target;
 WEFT_API const char *weft_target_name_at(int index);
 WEFT_API const weft_target *weft_find_target(weft_context *context, const char *name);
 
+typedef enum weft_target_option {
+    /* These change the code. */
+    WEFT_TARGET_CPU,       /* one of LLVM's names, such as "cortex-a76" */
+    WEFT_TARGET_FEATURES,  /* LLVM's, such as "+dotprod,-fp16" */
+    WEFT_TARGET_FLOAT_ABI, /* "hard", "softfp" or "soft" */
+    WEFT_TARGET_FALLBACK,  /* "no" makes it an error that a vendor's kernel cannot be called */
+    /* These change how weft_run and weft_time build and start it. A command is split into words at
+     * blanks outside quotes, and no shell sees it. */
+    WEFT_TARGET_COMPILER,       /* the command of the C compiler */
+    WEFT_TARGET_RUNNER,         /* the command that starts the program, whose path is added to it */
+    WEFT_TARGET_VENDOR_LIBRARY, /* the path of the vendor's library, to use for weft's stand-in */
+    WEFT_TARGET_DEVICE,         /* the OpenCL device */
+} weft_target_option;
+
+/* A copy of `target` with one option set. An option that it has no use for is an error. */
+WEFT_API const weft_target *weft_target_with(weft_context *context, const weft_target *target,
+                                             weft_target_option option, const char *value);
+
 WEFT_API const char *weft_target_name(const weft_target *target);
 WEFT_API const char *weft_target_description(const weft_target *target);
 /* Why this machine cannot run the target's code, or NULL if it can. */

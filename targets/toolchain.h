@@ -1,0 +1,26 @@
+/* How this machine builds and starts a target's shipped files, for weft_run and weft_time. */
+#ifndef WEFT_TARGETS_TOOLCHAIN_H
+#define WEFT_TARGETS_TOOLCHAIN_H
+
+#include <stdbool.h>
+
+/* A list of words that ends with NULL. A NULL list is empty. */
+#define WORDS(...) ((const char *const[]){__VA_ARGS__, 0})
+
+typedef struct tool {
+    const char *program;
+    const char *package; /* Debian's */
+} tool;
+
+typedef struct toolchain {
+    tool compiler;
+    const char *const *flags;     /* before the sources */
+    const char *const *libraries; /* after them */
+    /* Files of runtime/ to build with the driver. A .c is compiled, and a .ld is the linker script.
+     * One of them defines the functions of runtime/driver.h that depend on the machine. */
+    const char *const *support;
+    tool emulator; /* with no program, the result starts by itself */
+    const char *const *emulator_flags; /* the program's path comes after them */
+} toolchain;
+
+#endif
