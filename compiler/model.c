@@ -153,6 +153,11 @@ bool weft_model_input_must_be_constant(const weft_model *model, int index)
     return index >= 0 && index < weft_model_input_count(model) && model->must_be_constant[index];
 }
 
+bool weft_model_input_is_bound(const weft_model *model, int index)
+{
+    return index >= 0 && index < weft_model_input_count(model) && model->inputs[index].bound_values;
+}
+
 int weft_model_output_count(const weft_model *model)
 {
     return model ? model->file->output_count : 0;

@@ -27,6 +27,8 @@ WEFT_API const char *weft_model_input_name(const weft_model *model, int index);
 WEFT_API int weft_model_find_input(const weft_model *model, const char *name);
 /* Whether the input's values reach a shape or an axis, directly or through other nodes. */
 WEFT_API bool weft_model_input_must_be_constant(const weft_model *model, int index);
+/* Whether weft_model_bind_constant has given it values. */
+WEFT_API bool weft_model_input_is_bound(const weft_model *model, int index);
 WEFT_API int weft_model_output_count(const weft_model *model);
 WEFT_API const char *weft_model_output_name(const weft_model *model, int index);
 
