@@ -31,6 +31,28 @@ int list_find(const pointer_list *list, const void *item)
     return -1;
 }
 
+void list_include(weft_context *context, pointer_list *list, const void *item)
+{
+    if (list_find(list, item) < 0)
+        list_append(context, list, item);
+}
+
+void list_extend(weft_context *context, pointer_list *list, const pointer_list *more)
+{
+    for (int i = 0; i < more->count; i++)
+        list_append(context, list, more->items[i]);
+}
+
+void list_remove(pointer_list *list, const void *item)
+{
+    int position = list_find(list, item);
+    if (position < 0)
+        return;
+    list->count--;
+    for (int i = position; i < list->count; i++)
+        list->items[i] = list->items[i + 1];
+}
+
 static map_entry *find_entry(const pointer_map *map, const void *key)
 {
     map_entry *entry = NULL;

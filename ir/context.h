@@ -35,6 +35,18 @@ typedef struct pointer_list {
 void list_append(weft_context *context, pointer_list *list, const void *item);
 /* The item's position, or -1. */
 int list_find(const pointer_list *list, const void *item);
+/* Appends the item unless it is there. */
+void list_include(weft_context *context, pointer_list *list, const void *item);
+void list_extend(weft_context *context, pointer_list *list, const pointer_list *more);
+/* Takes the item out if it is there, and keeps the order of the rest. */
+void list_remove(pointer_list *list, const void *item);
+
+/* FOR_EACH(weft_expr, read, reads) { ... } visits each item as a `weft_expr *read`. No item is
+ * NULL. The list may grow meanwhile. */
+#define FOR_EACH(type, item, list)                                                                 \
+    for (int item##_index = 0, item##_goes_on = 1; item##_goes_on; item##_goes_on = 0)             \
+        for (type * item; item##_index < (list).count && (item = (list).items[item##_index]);      \
+             item##_index++)
 
 /* A hash table from pointers to pointers. Zeroed, it is empty; map_clear frees it. */
 typedef struct pointer_map {

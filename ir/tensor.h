@@ -31,6 +31,9 @@ typedef struct formula {
     int value_count;
     weft_expr *values[WEFT_MAX_TUPLE];
     weft_tensor *tensors[WEFT_MAX_TUPLE];
+    /* Of a ragged formula, and otherwise NULL: it is tensors[k][places] = values[k], with a place
+     * for each axis of the tensors. The range of one of its `axes` may use those before it. */
+    weft_expr **places;
 } formula;
 
 /* A condition from weft_require. */

@@ -108,6 +108,10 @@ WEFT_API weft_status weft_store_at(weft_stage *stage, weft_loop *loop);
  * `order` lists the output axes from the slowest in memory to the fastest. Loops do not change. */
 WEFT_API weft_status weft_store_as(weft_stage *stage, int count, const int *order);
 
+/* t[c, x] at c * X + x   becomes, on axis 0 by 8,   t[c, x] at (c / 8 * X + x) * 8 + c % 8
+ * Cuts one axis into blocks, whose elements lie side by side. The last block is padded. */
+WEFT_API weft_status weft_store_blocked(weft_stage *stage, int axis, int64_t block);
+
 /* for y: for x: for ry: for rx: max ...   becomes, with "separable",
  * for y: for x: for ry: max ...;  for y: for x: for rx: max ...
  * Swaps the definition for an equivalent one that its operator offers. */
@@ -115,7 +119,8 @@ WEFT_API weft_status weft_choose(weft_stage *stage, const char *name);
 
 /* for i: y[i] = f(w[i])   becomes   for i: w.cache[i] = w[i]
  *                                   for i: y[i] = f(w.cache[i])
- * Gives the stage its own copy of a tensor that it reads, to place and lay out like any stage. */
+ * Gives the stage its own copy of a tensor that it reads, to place and lay out like any stage. A
+ * copy of a constant is made at compile time, unless its loops are scheduled. */
 WEFT_API weft_status weft_cache_read(weft_stage *stage, const char *tensor, weft_stage **cache);
 
 /* for i: f(x[i])   becomes   for i: { prefetch x[i + distance]; f(x[i]) }

@@ -1,0 +1,22 @@
+/* Replaying a schedule from a file. */
+#include "compiler/files.h"
+#include "schedules/lower.h"
+
+#include <stdlib.h>
+
+static const size_t MAX_SCHEDULE_BYTES = (size_t)64 << 20;
+
+weft_status weft_replay_file(weft_schedule *schedule, const char *path)
+{
+    weft_context *context = schedule ? schedule_context(schedule) : NULL;
+    if (!path)
+        weft_fail(context, WEFT_BAD_ARGUMENT, "weft_replay_file: the path is NULL");
+    if (context_failed(context))
+        return weft_context_status(context);
+    size_t length = 0;
+    char *text = read_file(context, path, MAX_SCHEDULE_BYTES, &length);
+    if (text)
+        weft_replay(schedule, text, length, path);
+    free(text);
+    return weft_context_status(context);
+}

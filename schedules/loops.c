@@ -1,0 +1,89 @@
+/* How a stage's loops derive from its axes. */
+#include "schedules/schedule.h"
+
+weft_loop *add_loop(weft_stage *stage, const char *name, weft_expr *extent, bool reduces,
+                    uint32_t axes)
+{
+    weft_loop *loop = ARENA_NEW(stage->context, weft_loop, 1);
+    *loop = (weft_loop){stage,  name_loop(stage, name), stage->history.count, extent,
+                        reduces, axes, .kind = LOOP_SERIAL};
+    list_append(stage->context, &stage->history, loop);
+    return loop;
+}
+
+int loop_position(const weft_loop *loop)
+{
+    for (int i = 0; i < loop->stage->loop_count; i++)
+        if (loop->stage->loops[i] == loop)
+            return i;
+    return -1;
+}
+
+int first_reducing(const weft_stage *stage)
+{
+    int position = 0;
+    while (position < stage->loop_count && !stage->loops[position]->reduces)
+        position++;
+    return position;
+}
+
+uint32_t axes_used(const weft_stage *stage, weft_expr *expr)
+{
+    uint32_t used = 0;
+    for (int i = 0; expr->contents & HAS_AXIS && i < stage->axis_count; i++)
+        used |= (uint32_t)depends_on(expr, stage->axes[i]) << i;
+    return used;
+}
+
+bool is_marked(const weft_loop *loop)
+{
+    return loop->kind != LOOP_SERIAL || loop->computed.count || loop->stored.count ||
+           loop->prefetches.count;
+}
+
+weft_expr *ceil_quotient(weft_expr *dividend, int64_t divisor)
+{
+    return fold_int(EXPR_FLOOR_DIV, make_binary_int(EXPR_ADD, dividend, divisor - 1), divisor);
+}
+
+void spread_extents(const weft_stage *stage, loop_table *extents)
+{
+    weft_expr **of = extents->of;
+    FOR_EACH (const relation, parts, stage->relations) {
+        int whole = parts->whole->index, outer = parts->outer->index, inner = parts->inner->index;
+        if (parts->is_split) {
+            of[inner] = parts->inner->extent;
+            of[outer] = ceil_quotient(of[whole], of[inner]->integer);
+        } else {
+            of[whole] = fold(EXPR_MUL, of[outer], of[inner]);
+        }
+    }
+}
+
+bool is_outer_part(const weft_loop *loop)
+{
+    FOR_EACH (const relation, parts, loop->stage->relations)
+        if (parts->is_split && parts->outer == loop)
+            return true;
+    return false;
+}
+
+void gather_values(const weft_stage *stage, const loop_table *extents, loop_table *values,
+                   pointer_list *guards)
+{
+    weft_expr **of = values->of;
+    for (int i = stage->relations.count - 1; i >= 0; i--) {
+        const relation *parts = stage->relations.items[i];
+        int whole = parts->whole->index, outer = parts->outer->index, inner = parts->inner->index;
+        weft_expr *step = extents->of[inner];
+        if (parts->is_split && of[outer] && of[inner]) {
+            of[whole] = fold(EXPR_ADD, make_binary(EXPR_MUL, of[outer], step), of[inner]);
+            if (!is_outer_part(parts->whole))
+                list_append(stage->context, guards,
+                            make_binary(EXPR_LESS, of[whole], extents->of[whole]));
+        } else if (!parts->is_split && of[whole]) {
+            of[outer] = fold(EXPR_FLOOR_DIV, of[whole], step);
+            of[inner] = fold(EXPR_FLOOR_MOD, of[whole], step);
+        }
+    }
+}

@@ -1,0 +1,169 @@
+/* The names of stages and loops. They are words of a schedule file, so they hold no blank, and
+ * they depend only on the graph and the steps taken. */
+#include "schedules/primitives/primitive.h"
+
+#include <string.h>
+
+enum {
+    MAX_NAME_LENGTH = 200
+};
+
+const char *clean_name(weft_context *context, const char *name)
+{
+    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.";
+    char cleaned[MAX_NAME_LENGTH + 1] = "_";
+    for (int i = 0; name[i] && i < MAX_NAME_LENGTH; i++)
+        cleaned[i] = (char)(strchr(plain, name[i]) ? name[i] : '_');
+    return intern_text(context, cleaned);
+}
+
+static const char *numbered(weft_context *context, const char *stem, int number)
+{
+    return intern_text(context, weft_format(context, "%s_%d", stem, number));
+}
+
+const char *name_stage(weft_stage *stage, const char *wanted)
+{
+    weft_schedule *schedule = stage->schedule;
+    const char *stem = clean_name(stage->context, wanted);
+    const char *name = stem;
+    int *last = map_get(schedule->suffixes, stem);
+    if (!last) {
+        last = ARENA_NEW(stage->context, int, 1);
+        *last = 1;
+        map_put(schedule->suffixes, stem, last);
+    }
+    while (map_get(schedule->names, name))
+        name = numbered(stage->context, stem, ++*last);
+    map_put(schedule->names, name, stage);
+    return name;
+}
+
+static weft_loop *loop_named(const weft_stage *stage, const char *name)
+{
+    FOR_EACH (weft_loop, loop, stage->history)
+        if (strcmp(loop->name, name) == 0)
+            return loop;
+    return NULL;
+}
+
+const char *name_loop(const weft_stage *stage, const char *wanted)
+{
+    const char *stem = clean_name(stage->context, wanted);
+    const char *name = stem;
+    for (int number = 2; loop_named(stage, name); number++)
+        name = numbered(stage->context, stem, number);
+    return name;
+}
+
+const char *input_name(const weft_schedule *schedule, const weft_tensor *tensor)
+{
+    weft_stage *producer = producer_of(schedule, tensor);
+    if (!producer)
+        return clean_name(schedule->context, tensor->name);
+    int index = (int)(result_of(producer, tensor) - producer->results);
+    return producer->result_count > 1 ? weft_format(schedule->context, "%s.%d", producer->name, index)
+                                      : producer->name;
+}
+
+weft_tensor *find_named_input(const weft_stage *stage, const char *name, objection *why)
+{
+    name = name ? name : "";
+    const char *cleaned = clean_name(stage->context, name);
+    const char *names = "";
+    FOR_EACH (weft_tensor, tensor, stage->inputs) {
+        const char *known = input_name(stage->schedule, tensor);
+        if (strcmp(known, name) == 0 || strcmp(known, cleaned) == 0)
+            return tensor;
+        names = weft_format(stage->context, "%s %s", names, known);
+    }
+    *why = OBJECT(stage, *names ? weft_format(stage->context, "one of%s", names) : "another stage",
+                  "it reads no tensor called '%s'", name);
+    return NULL;
+}
+
+static const char *stage_names(const weft_schedule *schedule)
+{
+    enum {
+        MOST_LISTED = 24
+    };
+    const char *names = "";
+    int count = 0;
+    for (weft_stage *stage = schedule->stages; stage; stage = stage->next) {
+        if (count == MOST_LISTED)
+            return weft_format(schedule->context, "%s, ...", names);
+        names = weft_format(schedule->context, "%s%s%s", names, count++ ? ", " : "", stage->name);
+    }
+    return names;
+}
+
+weft_stage *weft_find_stage(weft_schedule *schedule, const char *name)
+{
+    if (!schedule || context_failed(schedule->context))
+        return NULL;
+    weft_context *context = schedule->context;
+    name = name ? name : "";
+    weft_stage *stage = map_get(schedule->names, intern_text(context, name));
+    if (!stage)
+        stage = map_get(schedule->names, clean_name(context, name));
+    if (stage && !stage->fate)
+        return stage;
+    weft_fail(context, WEFT_ILLEGAL_SCHEDULE, "there is no stage '%s'%s%s\n  stages: %s", name,
+              stage ? " any more: " : "", stage ? stage->fate : "", stage_names(schedule));
+    return NULL;
+}
+
+weft_loop *weft_find_loop(weft_stage *stage, const char *name)
+{
+    if (!stage || context_failed(stage->context))
+        return NULL;
+    name = name ? name : "";
+    weft_loop *loop = loop_named(stage, name);
+    if (!loop)
+        loop = loop_named(stage, clean_name(stage->context, name));
+    if (loop && loop_position(loop) >= 0)
+        return loop;
+    weft_fail(stage->context, WEFT_ILLEGAL_SCHEDULE, "there is no loop '%s' in '%s'%s\n  loops: %s",
+              name, stage->name, loop ? " any more" : "", loop_names(stage, NULL));
+    return NULL;
+}
+
+weft_stage *weft_first_stage(const weft_schedule *schedule)
+{
+    return schedule ? schedule->stages : NULL;
+}
+
+weft_stage *weft_next_stage(const weft_stage *stage)
+{
+    return stage && !stage->fate ? stage->next : NULL;
+}
+
+weft_loop *weft_loop_at(const weft_stage *stage, int position)
+{
+    return position >= 0 && position < weft_loop_count(stage) ? stage->loops[position] : NULL;
+}
+
+int weft_loop_count(const weft_stage *stage)
+{
+    return stage ? stage->loop_count : 0;
+}
+
+const char *weft_stage_name(const weft_stage *stage)
+{
+    return stage ? stage->name : NULL;
+}
+
+const char *weft_loop_name(const weft_loop *loop)
+{
+    return loop ? loop->name : NULL;
+}
+
+weft_expr *weft_loop_extent(const weft_loop *loop)
+{
+    return loop ? loop->extent : NULL;
+}
+
+bool weft_loop_reduces(const weft_loop *loop)
+{
+    return loop && loop->reduces;
+}

@@ -1,0 +1,219 @@
+/* What lowering needs of a stage's loops and of its place. A primitive makes its change, asks here,
+ * and takes the change back if there is an objection. So no order of steps can get around a rule. */
+#include "schedules/primitives/primitive.h"
+
+static objection object_to_vector(const weft_loop *loop, int position)
+{
+    const weft_stage *stage = loop->stage;
+    if (position + 1 < stage->loop_count)
+        return OBJECT(stage, "reorder the loops so that the vector loop comes last",
+                      "the vector loop '%s' has to be the innermost", loop->name);
+    if (loop->extent->high > MAX_LANES)
+        return OBJECT(stage, "split it by the vector width, then vectorize the inner loop",
+                      "its extent is %s, and a vector has at most %d lanes",
+                      weft_expr_text(loop->extent), MAX_LANES);
+    if (loop->reduces && stage->reducing.is_scan)
+        return OBJECT(stage, "vectorize another axis", "each step of a scan needs the one before");
+    if (loop->computed.count || loop->stored.count)
+        return OBJECT(stage, "place that stage at a loop further out",
+                      "no stage can be placed inside the vector loop '%s'", loop->name);
+    return NO_OBJECTION;
+}
+
+static objection object_to_parallel(const weft_loop *loop, int position)
+{
+    const weft_stage *stage = loop->stage;
+    if (!stage->schedule->target->has_threads)
+        return OBJECT(stage, "leave the loop as it is", "the target has no threads");
+    if (loop->reduces && stage->reducing.is_scan)
+        return OBJECT(stage, "parallelise another axis", "each step of a scan needs the one before");
+    if (loop->reduces)
+        return OBJECT(stage, "rfactor it, then parallelise that axis of the partial stage",
+                      "its threads would share one accumulator");
+    if (position > first_reducing(stage))
+        return OBJECT(stage, "reorder it to before the reduction's loops",
+                      "the parallel loop '%s' would lie inside the reduction", loop->name);
+    if (loop->extent->contents & ~HAS_SIZE)
+        return OBJECT(stage, "parallelise a loop further out",
+                      "the extent of the parallel loop '%s' varies", loop->name);
+    for (int i = 0; i < position; i++)
+        if (stage->loops[i]->kind == LOOP_PARALLEL)
+            return OBJECT(stage, "fuse the two loops, then parallelise the result",
+                          "'%s' and '%s' would both be parallel", stage->loops[i]->name, loop->name);
+    if (stage->computed_at)
+        return OBJECT(stage, "parallelise a loop of the outer stage",
+                      "a stage that is computed inside another has no parallel loop");
+    return NO_OBJECTION;
+}
+
+/* A range that is read from data, or that of an output loop, cannot be bounded in advance. So the
+ * loops of the axes that it uses have to be outside it. */
+static objection object_to_range(const weft_loop *loop, int position)
+{
+    const weft_stage *stage = loop->stage;
+    if (loop->reduces && !(loop->extent->contents & HAS_READ))
+        return NO_OBJECTION;
+    uint32_t needed = axes_used(stage, loop->extent);
+    for (int i = stage->axis_count - 1; i >= 0; i--) {
+        const weft_loop *own = stage->history.items[i];
+        if (needed >> i & 1)
+            needed |= axes_used(stage, stage->begins[i]) | axes_used(stage, own->extent);
+    }
+    for (int i = position + 1; i < stage->loop_count; i++)
+        if (stage->loops[i]->axes & needed)
+            return OBJECT(stage, "keep that loop outside it", "the extent of '%s' depends on '%s'",
+                          loop->name, stage->loops[i]->name);
+    return NO_OBJECTION;
+}
+
+static objection object_to_tile(const weft_stage *stage)
+{
+    int64_t bytes = 0;
+    for (int k = 0; stage->reduces && k < stage->reducing.state_count; k++)
+        bytes += (int64_t)weft_type_size(stage->reducing.element[k]->type);
+    for (int i = first_reducing(stage); i < stage->loop_count; i++) {
+        const weft_loop *loop = stage->loops[i];
+        if (!loop->reduces || loop->kind == LOOP_VECTOR)
+            bytes = saturating_mul(bytes, greater(loop->extent->high, 1));
+    }
+    int64_t limit = stage->schedule->target->stack_bytes / 2;
+    if (bytes > limit)
+        return OBJECT(stage, "split the output loops, and move only the inner parts inside",
+                      "the accumulators of the loops inside the reduction would take more than "
+                      "the %lld bytes that the target allows",
+                      (long long)limit);
+    return NO_OBJECTION;
+}
+
+static int64_t unrolled_copies(const weft_stage *stage)
+{
+    int64_t copies = 1;
+    for (int i = stage->loop_count - 1; i >= 0; i--) {
+        const weft_loop *loop = stage->loops[i];
+        FOR_EACH (const weft_stage, guest, loop->computed)
+            copies = greater(copies, unrolled_copies(guest));
+        if (loop->kind == LOOP_UNROLLED)
+            copies = saturating_mul(copies, greater(loop->extent->high, 1));
+    }
+    return copies;
+}
+
+static objection object_to_unrolling(const weft_stage *stage)
+{
+    if (unrolled_copies(outermost_host((weft_stage *)stage)) <= MAX_UNROLL)
+        return NO_OBJECTION;
+    return OBJECT(stage, "split the loop, then unroll the inner part",
+                  "unrolling would make more than %d copies, or a number that is not known",
+                  MAX_UNROLL);
+}
+
+static objection object_to_loop(const weft_loop *loop, int position)
+{
+    objection why = object_to_range(loop, position);
+    if (!why.reason && loop->kind == LOOP_VECTOR)
+        why = object_to_vector(loop, position);
+    if (!why.reason && loop->kind == LOOP_PARALLEL)
+        why = object_to_parallel(loop, position);
+    return why;
+}
+
+objection object_to_loops(const weft_stage *stage)
+{
+    objection why = NO_OBJECTION;
+    for (int i = 0; i < stage->loop_count && !why.reason; i++)
+        why = object_to_loop(stage->loops[i], i);
+    for (int i = 0; i < stage->loop_count && !why.reason; i++)
+        FOR_EACH (const weft_stage, guest, stage->loops[i]->computed)
+            why = why.reason ? why : object_to_placement(guest);
+    if (!why.reason)
+        why = object_to_tile(stage);
+    return why.reason ? why : object_to_unrolling(stage);
+}
+
+static bool runs_inside(const weft_stage *stage, const weft_loop *loop)
+{
+    if (stage == loop->stage)
+        return true;
+    const weft_loop *at = stage->computed_at;
+    while (at && at->stage != loop->stage)
+        at = at->stage->computed_at;
+    return at && loop_position(at) >= loop_position(loop);
+}
+
+static bool reads_from(const pointer_list *exprs, const weft_stage *source)
+{
+    pointer_list reads = reads_in(exprs);
+    FOR_EACH (weft_expr, read, reads)
+        if (producer_of(source->schedule, read->tensor) == source)
+            return true;
+    return false;
+}
+
+static objection object_to_host(const weft_stage *stage, const weft_loop *at)
+{
+    const weft_stage *host = at->stage;
+    bool is_in_reduction = loop_position(at) >= first_reducing(host);
+    pointer_list ranges = {0};
+    pointer_list values = {0};
+    range_exprs(host, &ranges);
+    value_exprs(host, &values);
+    if ((is_in_reduction || host->places) && reads_from(&ranges, stage))
+        return OBJECT(stage, "compute it further out", "the ranges of the loops of '%s' read '%s'",
+                      host->name, stage->name);
+    if (is_in_reduction && reads_from(&values, stage))
+        return OBJECT(stage, "compute it at a loop outside the reduction",
+                      "'%s' also reads '%s' after its reduction, outside '%s'", host->name,
+                      stage->name, at->name);
+    return NO_OBJECTION;
+}
+
+static objection object_to_storage(const weft_stage *stage)
+{
+    const weft_loop *at = stage->computed_at;
+    const weft_loop *stored = stage->stored_at;
+    if (stored->stage != at->stage || loop_position(stored) > loop_position(at))
+        return OBJECT(stage, "store it at a loop further out in the same stage",
+                      "'%s' is computed at '%s' of '%s', which has to lie inside '%s'", stage->name,
+                      at->name, at->stage->name, stored->name);
+    for (int i = loop_position(stored) + 1; i <= loop_position(at); i++)
+        if (at->stage->loops[i]->kind == LOOP_PARALLEL)
+            return OBJECT(stage, "store it at that loop or further in",
+                          "the threads of '%s' would share the storage of '%s'",
+                          at->stage->loops[i]->name, stage->name);
+    return NO_OBJECTION;
+}
+
+static int nesting_below(const weft_stage *stage)
+{
+    int deepest = 0;
+    for (int i = 0; i < stage->loop_count; i++)
+        FOR_EACH (const weft_stage, guest, stage->loops[i]->computed)
+            deepest = (int)greater(deepest, 1 + nesting_below(guest));
+    return deepest;
+}
+
+objection object_to_placement(const weft_stage *stage)
+{
+    const weft_loop *at = stage->computed_at;
+    FOR_EACH (const weft_stage, reader, stage->readers)
+        if (!runs_inside(reader, at))
+            return OBJECT(stage, "place that reader first, or use a loop that encloses every reader",
+                          "'%s' reads '%s' outside '%s' of '%s'", reader->name, stage->name,
+                          at->name, at->stage->name);
+    objection why = object_to_host(stage, at);
+    if (!why.reason && stage->stored_at)
+        why = object_to_storage(stage);
+    if (!why.reason && nesting_below(outermost_host(at->stage)) > MAX_NESTING)
+        why = OBJECT(stage, "leave it at the top level", "stages nest at most %d deep", MAX_NESTING);
+    return why;
+}
+
+objection object_to_rereading(const weft_stage *reader, const weft_tensor *tensor)
+{
+    for (int i = 0; i < reader->loop_count; i++)
+        FOR_EACH (const prefetch, wanted, reader->loops[i]->prefetches)
+            if (wanted->tensor == tensor)
+                return OBJECT(reader, "take this step before the prefetch", "'%s' prefetches '%s'",
+                              reader->name, input_name(reader->schedule, tensor));
+    return NO_OBJECTION;
+}

@@ -1,0 +1,77 @@
+/* The primitives that say how one loop runs: unroll, vectorize, parallel, prefetch. */
+#include "schedules/primitives/primitive.h"
+
+#include <inttypes.h>
+
+static weft_status set_kind(weft_loop *loop, loop_kind kind, const char *primitive)
+{
+    if (!loop_is_ready(loop, primitive))
+        return loop_status(loop);
+    weft_stage *stage = loop->stage;
+    if (loop->kind != LOOP_SERIAL)
+        return refuse(stage, primitive, loop,
+                      (objection){"an earlier step has said how it runs",
+                                  "split it first, and give each part one kind"});
+    loop->kind = kind;
+    objection why = object_to_loops(stage);
+    if (!why.reason)
+        return record_arrangement(stage, primitive, loop->name);
+    loop->kind = LOOP_SERIAL;
+    return refuse(stage, primitive, loop, why);
+}
+
+weft_status weft_unroll(weft_loop *loop)
+{
+    return set_kind(loop, LOOP_UNROLLED, "unroll");
+}
+
+weft_status weft_vectorize(weft_loop *loop)
+{
+    return set_kind(loop, LOOP_VECTOR, "vectorize");
+}
+
+weft_status weft_parallel(weft_loop *loop)
+{
+    return set_kind(loop, LOOP_PARALLEL, "parallel");
+}
+
+static objection object_to_prefetch(const weft_loop *loop, const weft_tensor *tensor,
+                                    int64_t distance)
+{
+    const weft_stage *stage = loop->stage;
+    const weft_stage *source = producer_of(stage->schedule, tensor);
+    if (distance < 1 || distance > INT32_MAX)
+        return OBJECT(stage, "a few iterations ahead",
+                      "the distance is %" PRId64 ", but must be from 1 to %d", distance, INT32_MAX);
+    if (source && source->computed_at)
+        return OBJECT(stage, "prefetch what that stage reads",
+                      "'%s' is computed inside these loops", source->name);
+    pointer_list exprs = {0};
+    if (stage->reduces)
+        element_exprs(stage, &exprs);
+    else
+        value_exprs(stage, &exprs);
+    pointer_list reads = reads_in(&exprs);
+    FOR_EACH (weft_expr, read, reads)
+        if (read->tensor == tensor)
+            return NO_OBJECTION;
+    return OBJECT(stage, "a tensor that the innermost loop reads",
+                  "the innermost loop does not read '%s'", input_name(stage->schedule, tensor));
+}
+
+weft_status weft_prefetch(weft_loop *loop, const char *tensor, int64_t distance)
+{
+    if (!loop_is_ready(loop, "prefetch"))
+        return loop_status(loop);
+    weft_stage *stage = loop->stage;
+    objection why = NO_OBJECTION;
+    prefetch wanted = {find_named_input(stage, tensor, &why), distance};
+    if (wanted.tensor)
+        why = object_to_prefetch(loop, wanted.tensor, distance);
+    if (why.reason)
+        return refuse(stage, "prefetch", loop, why);
+    list_append(stage->context, &loop->prefetches, arena_copy(stage->context, &wanted, sizeof wanted));
+    return record_arrangement(stage, "prefetch",
+                              weft_format(stage->context, "%s %s %" PRId64, loop->name,
+                                          input_name(stage->schedule, wanted.tensor), distance));
+}
