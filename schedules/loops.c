@@ -75,15 +75,15 @@ void gather_values(const weft_stage *stage, const loop_table *extents, loop_tabl
     for (int i = stage->relations.count - 1; i >= 0; i--) {
         const relation *parts = stage->relations.items[i];
         int whole = parts->whole->index, outer = parts->outer->index, inner = parts->inner->index;
-        weft_expr *step = extents->of[inner];
+        weft_expr *span = extents->of[inner];
         if (parts->is_split && of[outer] && of[inner]) {
-            of[whole] = fold(EXPR_ADD, make_binary(EXPR_MUL, of[outer], step), of[inner]);
+            of[whole] = fold(EXPR_ADD, make_binary(EXPR_MUL, of[outer], span), of[inner]);
             if (!is_outer_part(parts->whole))
                 list_append(stage->context, guards,
                             make_binary(EXPR_LESS, of[whole], extents->of[whole]));
         } else if (!parts->is_split && of[whole]) {
-            of[outer] = fold(EXPR_FLOOR_DIV, of[whole], step);
-            of[inner] = fold(EXPR_FLOOR_MOD, of[whole], step);
+            of[outer] = fold(EXPR_FLOOR_DIV, of[whole], span);
+            of[inner] = fold(EXPR_FLOOR_MOD, of[whole], span);
         }
     }
 }

@@ -190,19 +190,19 @@ static const directive *find_directive(weft_context *context, const char *name)
 static void replay_step(weft_schedule *schedule, int count, const char *const *words)
 {
     weft_context *context = schedule->context;
-    const directive *step = find_directive(context, words[0]);
+    const directive *known = find_directive(context, words[0]);
     arguments line = {count > 1 ? weft_find_stage(schedule, words[1]) : NULL, count - 2, words + 2};
-    if (!step || context_failed(context))
+    if (!known || context_failed(context))
         return;
-    if (!line.stage || line.count < step->least || line.count > step->most)
-        weft_fail(context, WEFT_BAD_FILE, "expected '%s STAGE%s'%s%s", step->name, step->usage,
+    if (!line.stage || line.count < known->least || line.count > known->most)
+        weft_fail(context, WEFT_BAD_FILE, "expected '%s STAGE%s'%s%s", known->name, known->usage,
                   line.stage ? "\n  loops: " : "", line.stage ? loop_names(line.stage, NULL) : "");
-    else if (step->on_stage)
-        step->on_stage(line.stage);
-    else if (step->on_loop)
-        step->on_loop(loop_argument(&line, 0));
+    else if (known->on_stage)
+        known->on_stage(line.stage);
+    else if (known->on_loop)
+        known->on_loop(loop_argument(&line, 0));
     else
-        step->replay(&line);
+        known->replay(&line);
 }
 
 static void check_header(weft_context *context, int count, const char *const *words)
