@@ -1,0 +1,31 @@
+/* One load or store, taken apart. */
+#ifndef WEFT_CODEGEN_LLVM_ACCESS_H
+#define WEFT_CODEGEN_LLVM_ACCESS_H
+
+#include "codegen/llvm/translator.h"
+
+typedef struct memory_access {
+    const weft_expr *place; /* the EXPR_LOAD */
+    LLVMTypeRef element;
+    int element_bytes;
+    int lanes;
+    bool is_dense;
+    LLVMValueRef position; /* of the first lane, if it is dense */
+    LLVMValueRef address;  /* of the first lane if it is dense, and otherwise of each */
+    /* The predicate's two parts, each NULL if it is true: one for all lanes, and one for each. */
+    LLVMValueRef guard;
+    LLVMValueRef mask;
+} memory_access;
+
+/* Plain accesses of the lanes from `first` on. They have only an element's alignment. */
+LLVMValueRef load_lanes(translator *self, const memory_access *where, int first, LLVMTypeRef type);
+LLVMValueRef store_lanes(translator *self, const memory_access *where, int first,
+                         LLVMValueRef value);
+
+/* Whether the target has masked loads and stores for these lanes. */
+bool can_mask(const translator *self, const memory_access *where);
+/* Dense accesses that have a mask. Neither looks at the guard. */
+LLVMValueRef load_masked(translator *self, const memory_access *where);
+void store_masked(translator *self, const memory_access *where, LLVMValueRef value);
+
+#endif

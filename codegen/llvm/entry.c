@@ -1,0 +1,129 @@
+/* The functions that an object exports. */
+#include "codegen/llvm/translator.h"
+
+#include <string.h>
+
+/* LLVM's time grows faster than a function's length, so a long entry calls parts of itself. */
+enum {
+    STEPS_IN_A_PART = 128
+};
+
+static LLVMTypeRef entry_type(translator *self)
+{
+    const module *code = self->code;
+    int tensors = code->inputs.count + code->outputs.count;
+    int count = tensors + code->graph->size_count;
+    LLVMTypeRef *types = ARENA_NEW(self->context, LLVMTypeRef, count + 2);
+    for (int i = 0; i < count; i++)
+        types[i] = i < tensors ? self->pointer : integer_type(self, 64);
+    types[count++] = self->pointer;
+    if (self->product == LLVM_LIVE_OBJECT)
+        types[count++] = integer_type(self, 32);
+    return LLVMFunctionType(integer_type(self, 32), types, (unsigned)count, false);
+}
+
+static LLVMValueRef bind(translator *self, unsigned *position, const void *key, const char *name)
+{
+    LLVMValueRef parameter = LLVMGetParam(self->function, (*position)++);
+    LLVMSetValueName2(parameter, name, strlen(name));
+    map_put(&self->scope, key, parameter);
+    return parameter;
+}
+
+static void bind_sizes(translator *self, unsigned *position)
+{
+    const weft_graph *graph = self->code->graph;
+    for (int i = 0; i < graph->size_count; i++)
+        bind(self, position, graph->sizes[i], graph->sizes[i]->variable->name);
+}
+
+static void begin_entry(translator *self, LLVMValueRef function)
+{
+    begin_function(self, function);
+    unsigned position = 0;
+    FOR_EACH (buffer, input, self->code->inputs)
+        bind(self, &position, input, input->name);
+    FOR_EACH (buffer, output, self->code->outputs)
+        bind(self, &position, output, output->name);
+    bind_sizes(self, &position);
+    self->workspace = bind(self, &position, self->code, "workspace");
+}
+
+/* The checks are step -1, and so run only with all the others. */
+static void translate_step(translator *self, const statement *code, int number)
+{
+    if (self->product != LLVM_LIVE_OBJECT) {
+        translate_statement(self, code);
+        return;
+    }
+    LLVMBuilderRef builder = self->builder;
+    LLVMValueRef chosen = LLVMGetLastParam(self->function);
+    LLVMValueRef runs =
+        LLVMBuildOr(builder, LLVMBuildICmp(builder, LLVMIntEQ, chosen, constant_32(self, -1), ""),
+                    LLVMBuildICmp(builder, LLVMIntEQ, chosen, constant_32(self, number), ""), "");
+    fork_in_code blocks = begin_if(self, runs, false);
+    translate_statement(self, code);
+    begin_else(self, blocks);
+    end_else(self, blocks);
+}
+
+static void translate_steps(translator *self, int first)
+{
+    const pointer_list *steps = &self->code->steps;
+    for (int i = first; i < steps->count && i < first + STEPS_IN_A_PART; i++)
+        translate_step(self, ((const step *)steps->items[i])->code, i);
+}
+
+static void call_part(translator *self, LLVMValueRef part)
+{
+    LLVMValueRef *arguments = ARENA_NEW(self->context, LLVMValueRef, LLVMCountParams(part));
+    LLVMGetParams(self->function, arguments);
+    LLVMValueRef status = call_function(self, part, arguments);
+    fork_in_code blocks = begin_if(self, LLVMBuildIsNull(self->builder, status, ""), true);
+    begin_else(self, blocks);
+    LLVMBuildRet(self->builder, status);
+    end_else(self, blocks);
+}
+
+static void define_entry(translator *self, LLVMValueRef entry)
+{
+    pointer_list parts = {0};
+    for (int first = STEPS_IN_A_PART; first < self->code->steps.count; first += STEPS_IN_A_PART) {
+        begin_entry(self, add_function(self, "steps", LLVMGlobalGetValueType(entry), false));
+        translate_steps(self, first);
+        LLVMBuildRet(self->builder, constant_32(self, 0));
+        list_append(self->context, &parts, self->function);
+    }
+    begin_entry(self, entry);
+    translate_step(self, self->code->checks, -1);
+    translate_steps(self, 0);
+    for (int i = 0; i < parts.count; i++)
+        call_part(self, parts.items[i]);
+    LLVMBuildRet(self->builder, constant_32(self, 0));
+}
+
+static void define_workspace_size(translator *self)
+{
+    int count = self->code->graph->size_count;
+    int bits = 8 * self->target->pointer_bytes;
+    LLVMTypeRef *sizes = ARENA_NEW(self->context, LLVMTypeRef, count + 1);
+    for (int i = 0; i < count; i++)
+        sizes[i] = integer_type(self, 64);
+    LLVMTypeRef type = LLVMFunctionType(integer_type(self, bits), sizes, (unsigned)count, false);
+    begin_function(self, add_function(self, "workspace_size", type, true));
+    bind_sizes(self, &(unsigned){0});
+    LLVMBuildRet(self->builder, translate_as(self, self->code->workspace_bytes, bits));
+}
+
+void translate_module(translator *self)
+{
+    /* The exported names are taken first, so that a kernel's gives way. */
+    LLVMValueRef entry = add_function(self, "run", entry_type(self), true);
+    define_workspace_size(self);
+    FOR_EACH (kernel, function, self->code->kernels)
+        translate_kernel(self, function);
+    define_entry(self, entry);
+    map_clear(&self->globals);
+    map_clear(&self->scope);
+    map_clear(&self->computed);
+}

@@ -1,0 +1,201 @@
+/* Kernels, calls of them, and the constants that they are given. */
+#include "codegen/llvm/translator.h"
+
+#include <assert.h>
+#include <ctype.h>
+#include <string.h>
+
+enum {
+    LONGEST_LABEL = 64
+};
+
+/* A local symbol. LLVM numbers those that collide. */
+static const char *symbol_for(const translator *self, const char *label)
+{
+    char clean[LONGEST_LABEL + 1] = "";
+    for (int i = 0; i < LONGEST_LABEL && label[i]; i++)
+        clean[i] = label[i] > 0 && isalnum((unsigned char)label[i]) ? label[i] : '_';
+    return weft_format(self->context, "%s_%s", self->name, clean);
+}
+
+LLVMValueRef add_function(translator *self, const char *name, LLVMTypeRef type, bool is_exported)
+{
+    LLVMValueRef function = LLVMAddFunction(self->output, symbol_for(self, name), type);
+    add_attribute(self, function, LLVMAttributeFunctionIndex, "nounwind");
+    if (!is_exported) {
+        LLVMSetLinkage(function, LLVMInternalLinkage);
+        LLVMSetUnnamedAddress(function, LLVMGlobalUnnamedAddr);
+    }
+    return function;
+}
+
+void begin_function(translator *self, LLVMValueRef function)
+{
+    self->function = function;
+    self->workspace = NULL;
+    self->needs_fence = false;
+    map_clear(&self->scope);
+    map_clear(&self->computed);
+    LLVMPositionBuilderAtEnd(self->builder, new_block(self, "entry"));
+}
+
+/* The bytes go in as one string, which no pass looks into. */
+static LLVMValueRef define_constant(translator *self, const buffer *storage)
+{
+    const char *data = weft_array_data(storage->values);
+    size_t bytes = weft_array_bytes(storage->values);
+    if (self->product == LLVM_LIVE_OBJECT)
+        return LLVMConstIntToPtr(constant_of(integer_type(self, 64), (int64_t)(uintptr_t)data),
+                                 self->pointer);
+    LLVMValueRef global = LLVMAddGlobal(self->output, LLVMArrayType2(integer_type(self, 8), bytes),
+                                        symbol_for(self, storage->name));
+    LLVMSetGlobalConstant(global, true);
+    LLVMSetAlignment(global, (unsigned)self->target->buffer_alignment);
+    if (self->product == LLVM_OBJECT) {
+        LLVMSetInitializer(global, LLVMConstStringInContext2(self->llvm, data, bytes, true));
+        LLVMSetLinkage(global, LLVMInternalLinkage);
+    } else {
+        LLVMSetVisibility(global, LLVMHiddenVisibility);
+    }
+    return global;
+}
+
+LLVMValueRef buffer_address(translator *self, buffer *storage)
+{
+    LLVMValueRef address = map_get(&self->scope, storage);
+    if (address)
+        return address;
+    if (storage->home == BUFFER_CONSTANT) {
+        if (!map_get(&self->globals, storage))
+            map_put(&self->globals, storage, define_constant(self, storage));
+        return map_get(&self->globals, storage);
+    }
+    assert(storage->home == BUFFER_WORKSPACE && self->workspace);
+    LLVMValueRef offset = translate_as(self, storage->offset, 8 * self->target->pointer_bytes);
+    return LLVMBuildGEP2(self->builder, integer_type(self, 8), self->workspace, &offset, 1,
+                         storage->name);
+}
+
+/* The buffers, the variables, and for a task the two ends of its share. */
+static int parameter_count(const kernel *function)
+{
+    return function->buffers.count + function->variables.count + (function->share_begin ? 2 : 0);
+}
+
+static weft_expr *variable_at(const kernel *function, int position)
+{
+    position -= function->buffers.count;
+    if (position < function->variables.count)
+        return function->variables.items[position];
+    return position == function->variables.count ? function->share_begin : function->share_end;
+}
+
+static LLVMTypeRef *parameter_types(translator *self, const kernel *function)
+{
+    LLVMTypeRef *types = ARENA_NEW(self->context, LLVMTypeRef, parameter_count(function) + 1);
+    for (int i = 0; i < parameter_count(function); i++)
+        types[i] = i < function->buffers.count ? self->pointer
+                                               : value_type(self, variable_at(function, i));
+    return types;
+}
+
+/* A closure holds a task's arguments, with the start of the whole loop in place of its share. */
+static LLVMTypeRef closure_type(translator *self, const kernel *function)
+{
+    int count = parameter_count(function) - 1;
+    LLVMTypeRef *fields = parameter_types(self, function);
+    fields[count - 1] = integer_type(self, 64);
+    return LLVMStructTypeInContext(self->llvm, fields, (unsigned)count, false);
+}
+
+/* The function that the thread pool calls. */
+static LLVMValueRef define_task(translator *self, const kernel *function, LLVMValueRef body)
+{
+    LLVMTypeRef parameters[] = {self->pointer, integer_type(self, 64), integer_type(self, 64)};
+    LLVMTypeRef type = LLVMFunctionType(LLVMVoidTypeInContext(self->llvm), parameters, 3, false);
+    LLVMValueRef task =
+        add_function(self, weft_format(self->context, "%s_task", function->name), type, false);
+    begin_function(self, task);
+    LLVMTypeRef closure = closure_type(self, function);
+    int share = parameter_count(function) - 2;
+    LLVMValueRef *arguments = ARENA_NEW(self->context, LLVMValueRef, share + 2);
+    for (unsigned i = 0; i <= (unsigned)share; i++)
+        arguments[i] = LLVMBuildLoad2(
+            self->builder, LLVMStructGetTypeAtIndex(closure, i),
+            LLVMBuildStructGEP2(self->builder, closure, LLVMGetParam(task, 0), i, ""), "");
+    LLVMValueRef start = arguments[share];
+    for (int i = 0; i < 2; i++) {
+        LLVMValueRef end = LLVMBuildAdd(self->builder, start, LLVMGetParam(task, 1 + i), "");
+        arguments[share + i] =
+            resize(self, end, value_bits(variable_at(function, share + i), self->target));
+    }
+    call_function(self, body, arguments);
+    LLVMBuildRetVoid(self->builder);
+    return task;
+}
+
+void translate_kernel(translator *self, const kernel *function)
+{
+    LLVMTypeRef type =
+        LLVMFunctionType(LLVMVoidTypeInContext(self->llvm), parameter_types(self, function),
+                         (unsigned)parameter_count(function), false);
+    LLVMValueRef result = add_function(self, function->name, type, false);
+    begin_function(self, result);
+    for (int i = 0; i < parameter_count(function); i++) {
+        LLVMValueRef parameter = LLVMGetParam(result, (unsigned)i);
+        const buffer *storage = i < function->buffers.count ? function->buffers.items[i] : NULL;
+        const char *name = storage ? storage->name : variable_at(function, i)->variable->name;
+        LLVMSetValueName2(parameter, name, strlen(name));
+        map_put(&self->scope, storage ? (const void *)storage : variable_at(function, i),
+                parameter);
+        if (storage)
+            add_attribute(self, result, (unsigned)i + 1, "noalias");
+    }
+    translate_statement(self, function->body);
+    /* Only x86 has stores that pass the caches, and another thread may read them next. */
+    if (self->needs_fence)
+        call_intrinsic(self, (intrinsic_call){.name = "llvm.x86.sse.sfence"});
+    LLVMBuildRetVoid(self->builder);
+    map_put(&self->globals, function,
+            function->share_begin ? define_task(self, function, result) : result);
+}
+
+static LLVMValueRef parallel_for(translator *self)
+{
+    const char *name = "weft_rt1_parallel_for";
+    LLVMValueRef declared = LLVMGetNamedFunction(self->output, name);
+    LLVMTypeRef parameters[] = {self->pointer, self->pointer, integer_type(self, 64)};
+    LLVMTypeRef type = LLVMFunctionType(LLVMVoidTypeInContext(self->llvm), parameters, 3, false);
+    return declared ? declared : LLVMAddFunction(self->output, name, type);
+}
+
+static void call_in_parallel(translator *self, const statement *call, LLVMValueRef *arguments)
+{
+    const variable *range = call->variable->variable;
+    int share = parameter_count(call->kernel) - 2;
+    arguments[share] = translate_as(self, range->begin, 64);
+    LLVMValueRef count =
+        LLVMBuildSub(self->builder, translate_as(self, range->end, 64), arguments[share], "");
+    LLVMTypeRef type = closure_type(self, call->kernel);
+    LLVMValueRef closure = reserve_stack(self, type, "closure");
+    for (unsigned i = 0; i <= (unsigned)share; i++)
+        LLVMBuildStore(self->builder, arguments[i],
+                       LLVMBuildStructGEP2(self->builder, type, closure, i, ""));
+    call_function(self, parallel_for(self),
+                  (LLVMValueRef[]){map_get(&self->globals, call->kernel), closure, count});
+}
+
+void translate_call(translator *self, const statement *call)
+{
+    const kernel *callee = call->kernel;
+    LLVMValueRef *arguments = ARENA_NEW(self->context, LLVMValueRef, parameter_count(callee) + 1);
+    int count = 0;
+    FOR_EACH (buffer, storage, callee->buffers)
+        arguments[count++] = buffer_address(self, storage);
+    FOR_EACH (weft_expr, each, callee->variables)
+        arguments[count++] = translate_expr(self, each);
+    if (call->variable)
+        call_in_parallel(self, call, arguments);
+    else
+        call_function(self, map_get(&self->globals, callee), arguments);
+}

@@ -1,0 +1,40 @@
+/* The LLVM back end: from a module to optimised LLVM IR, assembly or an object. */
+#ifndef WEFT_CODEGEN_LLVM_LLVM_H
+#define WEFT_CODEGEN_LLVM_LLVM_H
+
+#include "ir/statement.h"
+#include "targets/target.h"
+
+typedef enum llvm_product {
+    /* Text to read, in which the constants are only declared. */
+    LLVM_SOURCE,
+    LLVM_ASSEMBLY,
+    /* An object that holds the constants, and defines <name>_run and <name>_workspace_size. */
+    LLVM_OBJECT,
+    /* An object for this process, which reads the constants where they lie. <name>_run takes one
+     * more argument, last: an int, the number of the only step to run, or -1 for all. */
+    LLVM_LIVE_OBJECT,
+} llvm_product;
+
+/* A function of the machine code. */
+typedef struct machine_function {
+    const char *name;
+    int64_t frame_bytes;
+    int64_t stack_bytes; /* its frame, and the deepest of its callees in the same object */
+    pointer_list callees;
+} machine_function;
+
+typedef struct machine_code {
+    const char *bytes; /* with a zero after them */
+    size_t size;
+    machine_function *entry;
+} machine_code;
+
+/* The context owns the result. NULL after an error. */
+machine_code *llvm_generate(const module *code, const weft_target *target, const char *name,
+                            llvm_product product);
+
+/* Makes LLVM's targets ready, once in the process. */
+void llvm_start(void);
+
+#endif

@@ -1,0 +1,107 @@
+/* What the files of the LLVM back end share.
+ *
+ * A bool is an i1 in a register and a byte in memory. A float16 is an i16 everywhere, since it is
+ * only moved and converted. An index is as wide as codegen/index_width.h says. */
+#ifndef WEFT_CODEGEN_LLVM_TRANSLATOR_H
+#define WEFT_CODEGEN_LLVM_TRANSLATOR_H
+
+#include "codegen/index_width.h"
+#include "codegen/llvm/llvm.h"
+
+#include <llvm-c/Core.h>
+
+typedef struct translator {
+    weft_context *context;
+    const weft_target *target;
+    const module *code;
+    const char *name;
+    llvm_product product;
+    LLVMContextRef llvm;
+    LLVMModuleRef output;
+    LLVMBuilderRef builder;
+    LLVMTypeRef pointer;
+    pointer_map globals; /* for kernels and constants */
+
+    /* Of the function being written. */
+    LLVMValueRef function;
+    LLVMValueRef workspace; /* NULL in a kernel */
+    pointer_map scope;      /* for variables and buffers, and scratch space by its LLVM type */
+    pointer_map computed;   /* the expressions of the current statement */
+    bool needs_fence;
+} translator;
+
+/* builder.c */
+LLVMTypeRef integer_type(const translator *self, int bits);
+/* `element` itself for one lane. */
+LLVMTypeRef with_lanes(LLVMTypeRef element, int lanes);
+LLVMTypeRef value_type(const translator *self, const weft_expr *expr);
+/* The type of one element in memory. */
+LLVMTypeRef stored_type(const translator *self, weft_type type);
+int lanes_of(LLVMValueRef value);
+/* An integer in each lane of `type`. */
+LLVMValueRef constant_of(LLVMTypeRef type, int64_t value);
+LLVMValueRef constant_32(const translator *self, int value);
+LLVMValueRef splat(translator *self, LLVMValueRef value, int lanes);
+/* `count` lanes from `first` on, as a vector. Lanes that `vector` lacks are zero. */
+LLVMValueRef slice(translator *self, LLVMValueRef vector, int first, int count);
+LLVMValueRef concatenate(translator *self, LLVMValueRef *parts, int count);
+/* A signed integer in another width. */
+LLVMValueRef resize(translator *self, LLVMValueRef value, int bits);
+
+typedef struct intrinsic_call {
+    const char *name;
+    LLVMTypeRef overloads[2]; /* these and the arguments end at the first NULL */
+    LLVMValueRef arguments[4];
+} intrinsic_call;
+
+LLVMValueRef call_intrinsic(translator *self, intrinsic_call call);
+LLVMValueRef call_function(translator *self, LLVMValueRef callee, LLVMValueRef *arguments);
+void add_attribute(translator *self, LLVMValueRef function, unsigned place, const char *name);
+LLVMBasicBlockRef new_block(translator *self, const char *name);
+/* Jumps to `block` unless the current one has ended, and goes on at `next`. */
+void jump(translator *self, LLVMBasicBlockRef block, LLVMBasicBlockRef next);
+/* Memory in the function's frame. */
+LLVMValueRef reserve_stack(translator *self, LLVMTypeRef type, const char *name);
+
+/* The blocks of `if (condition) ... else ...`. */
+typedef struct fork_in_code {
+    LLVMBasicBlockRef otherwise;
+    LLVMBasicBlockRef after;
+} fork_in_code;
+
+fork_in_code begin_if(translator *self, LLVMValueRef condition, bool is_likely);
+void begin_else(translator *self, fork_in_code blocks);
+void end_else(translator *self, fork_in_code blocks);
+
+/* A loop that runs at least once. Its counter is a phi node. */
+LLVMValueRef begin_loop(translator *self, LLVMValueRef first, const char *name);
+void end_loop(translator *self, LLVMValueRef counter, LLVMValueRef end);
+
+/* values.c */
+LLVMValueRef translate_expr(translator *self, weft_expr *expr);
+/* An index or other signed integer, in the given width. */
+LLVMValueRef translate_as(translator *self, weft_expr *expr, int bits);
+
+/* arithmetic.c: an operation with one, two or three operands of its own type, or a comparison. */
+LLVMValueRef translate_arithmetic(translator *self, const weft_expr *expr, LLVMValueRef *operands);
+
+/* memory.c and masks.c */
+LLVMValueRef translate_load(translator *self, weft_expr *load);
+void translate_store(translator *self, const statement *store);
+void translate_prefetch(translator *self, weft_expr *load);
+
+/* statements.c */
+void translate_statement(translator *self, const statement *code);
+
+/* functions.c */
+LLVMValueRef buffer_address(translator *self, buffer *storage);
+void translate_call(translator *self, const statement *call);
+void translate_kernel(translator *self, const kernel *function);
+/* A function with no body yet. Unless it is exported, `name` may be any text. */
+LLVMValueRef add_function(translator *self, const char *name, LLVMTypeRef type, bool is_exported);
+void begin_function(translator *self, LLVMValueRef function);
+
+/* entry.c */
+void translate_module(translator *self);
+
+#endif

@@ -1,0 +1,30 @@
+/* Programs through the LLVM back end. */
+#include "codegen/llvm/llvm.h"
+#include "compiler/program.h"
+
+static const char *text_of(weft_program *program, llvm_product product)
+{
+    const machine_code *text = llvm_generate(program->code, program->target, "model", product);
+    return text ? text->bytes : NULL;
+}
+
+static const char *source(weft_program *program)
+{
+    return text_of(program, LLVM_SOURCE);
+}
+
+static const char *assembly(weft_program *program)
+{
+    return text_of(program, LLVM_ASSEMBLY);
+}
+
+weft_status program_object(weft_program *program, const char *name, const void **bytes,
+                           size_t *size)
+{
+    const machine_code *object = llvm_generate(program->code, program->target, name, LLVM_OBJECT);
+    *bytes = object ? object->bytes : NULL;
+    *size = object ? object->size : 0;
+    return weft_context_status(program->context);
+}
+
+const back_end llvm_back_end = {.source = source, .assembly = assembly};
