@@ -93,6 +93,10 @@ typedef enum weft_reduction {
 WEFT_API weft_tensor *weft_reduce_over(const char *name, weft_tensor *input, weft_reduction kind,
                                        weft_axis_set axes, bool keep_axes);
 
+/* (sum of |element|^p)^(1/p), of floats. */
+WEFT_API weft_tensor *weft_lp_norm(const char *name, weft_tensor *input, weft_axis_set axes,
+                                   bool keep_axes, double p);
+
 typedef struct weft_scan_options {
     int axis;
     bool exclusive; /* each sum leaves out its own element */
@@ -122,6 +126,18 @@ WEFT_API weft_tensor *weft_layer_norm(const char *name, weft_tensor *input,
 /* input / (root mean square) * scale + bias */
 WEFT_API weft_tensor *weft_rms_norm(const char *name, weft_tensor *input,
                                     weft_norm_options options);
+
+/* These have no defaults. */
+typedef struct weft_response_options {
+    int64_t size;
+    double alpha;
+    double beta;
+    double bias;
+} weft_response_options;
+
+/* input / (bias + alpha / size * the sum of squares over `size` places along axis 1)^beta */
+WEFT_API weft_tensor *weft_local_response_norm(const char *name, weft_tensor *input,
+                                               weft_response_options options);
 
 /* Pools, of inputs shaped [n, c] and then [x], [y, x] or [z, y, x]. The window's axes are rz, ry
  * and rx. For channels-last data, transpose before and after; that costs nothing. With two or three

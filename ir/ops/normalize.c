@@ -147,3 +147,28 @@ weft_tensor *weft_rms_norm(const char *name, weft_tensor *input, weft_norm_optio
     weft_tensor *statistics[2] = {NULL, inverse_deviations(&blank, input, NULL, &options)};
     return normalized(blank, input, statistics, &options);
 }
+
+weft_tensor *weft_local_response_norm(const char *name, weft_tensor *input,
+                                      weft_response_options options)
+{
+    draft result;
+    int axis = 1;
+    if (!draft_begin(&result, name, input) || !expect_floats(&result, input) ||
+        !resolve_axis(&result, input, &axis))
+        return NULL;
+    if (options.size < 1 || options.size > INT32_MAX)
+        return REFUSE(&result, "size must be from 1 to %d", INT32_MAX);
+    weft_exprs point = draft_axes(&result, weft_shape(input));
+    weft_expr *zero = weft_index(result.context, 0);
+    weft_expr *tap = weft_reduce_axis("r1", zero, weft_index(result.context, options.size));
+    expr_list near = copy_exprs(point);
+    near.items[axis] = weft_add_int(weft_add(point.items[axis], tap), -((options.size - 1) / 2));
+    weft_expr *neighbour = widen_half(weft_at(input, exprs_of(&near)));
+    weft_expr *sum = weft_reduce_where(&weft_sum, WEFT_EXPRS(tap),
+                                       weft_within(near.items[axis], zero, weft_dim(input, axis)),
+                                       WEFT_EXPRS(weft_mul(neighbour, neighbour)));
+    weft_expr *base = weft_add(weft_mul(sum, weft_like(sum, options.alpha / (double)options.size)),
+                               weft_like(sum, options.bias));
+    weft_expr *value = weft_mul(widen_half(weft_at(input, point)), weft_raise(base, -options.beta));
+    return draft_finish(&result, weft_cast(weft_tensor_type(input), value));
+}

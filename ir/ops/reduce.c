@@ -1,6 +1,8 @@
 /* Reductions over whole axes, and the running sum. */
 #include "ir/ops/rows.h"
 
+#include <math.h>
+
 rows rows_begin(draft blank, weft_tensor *input, weft_axis_set axes, bool keep_axes)
 {
     rows self = {.result = blank};
@@ -144,6 +146,20 @@ weft_tensor *weft_reduce_over(const char *name, weft_tensor *input, weft_reducti
     if (is_search)
         return search(&row, kind);
     return draft_finish(&row.result, weft_cast(type, plain_reduction(&row, kind)));
+}
+
+weft_tensor *weft_lp_norm(const char *name, weft_tensor *input, weft_axis_set axes, bool keep_axes,
+                          double p)
+{
+    draft blank;
+    if (!draft_begin(&blank, name, input) || !expect_floats(&blank, input) ||
+        !resolve_axes(&blank, input, &axes))
+        return NULL;
+    if (!(p > 0) || isinf(p))
+        return REFUSE(&blank, "p is %g, but must be positive and finite", p);
+    rows row = rows_begin(blank, input, axes, keep_axes);
+    weft_expr *sum = rows_reduce(&row, &weft_sum, weft_raise(weft_abs(widen_half(row.element)), p));
+    return draft_finish(&row.result, weft_cast(weft_tensor_type(input), weft_raise(sum, 1 / p)));
 }
 
 static weft_tensor *running_sum(draft *result, weft_tensor *input, weft_scan_options options)

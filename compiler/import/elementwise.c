@@ -1,0 +1,256 @@
+/* ONNX's element-wise operators. */
+#include "compiler/import/importer.h"
+
+static weft_tensor *convert_unary(call *self)
+{
+    return weft_map(self->name, self->inputs[0], self->row->unary);
+}
+
+static weft_tensor *convert_binary(call *self)
+{
+    return weft_zip(self->name, self->inputs[0], self->inputs[1], self->row->binary);
+}
+
+/* `function` gets an element of each of the node's inputs, and the call. */
+static weft_tensor *combine(const call *self,
+                            weft_expr *(*function)(weft_expr *const *elements, const void *data))
+{
+    return weft_elementwise(self->name, self->node->input_count, self->inputs, function, self);
+}
+
+static weft_tensor *combine_all(const call *self, const char *name)
+{
+    weft_tensor *result = self->inputs[0];
+    for (int i = 1; i < self->node->input_count; i++)
+        result = weft_zip(i + 1 < self->node->input_count ? part_name(self, "partial") : name,
+                          result, self->inputs[i], self->row->binary);
+    return result;
+}
+
+static weft_tensor *convert_variadic(call *self)
+{
+    return combine_all(self, self->name);
+}
+
+static weft_expr *share(weft_expr *const *elements, const void *data)
+{
+    const call *self = data;
+    return weft_div(elements[0], weft_like(elements[0], self->node->input_count));
+}
+
+static weft_tensor *convert_mean(call *self)
+{
+    weft_tensor *sum = combine_all(self, part_name(self, "sum"));
+    return weft_elementwise(self->name, 1, &sum, share, self);
+}
+
+static weft_expr *reciprocal(weft_expr *value)
+{
+    return weft_div(weft_like(value, 1), value);
+}
+
+static weft_expr *leak(weft_expr *value, weft_expr *slope)
+{
+    return weft_select(weft_less(value, weft_like(value, 0)), weft_mul(value, slope), value);
+}
+
+enum {
+    LEAKY_RELU,
+    ELU,
+    HARD_SIGMOID,
+    GELU
+};
+
+static weft_expr *activate(weft_expr *const *elements, const void *data)
+{
+    const call *self = data;
+    weft_expr *x = elements[0];
+    switch (self->row->variant) {
+    case LEAKY_RELU:
+        return leak(x, weft_like(x, real_attribute(self, "alpha", 0.01F)));
+    case ELU:
+        return weft_elu(x, real_attribute(self, "alpha", 1));
+    case HARD_SIGMOID:
+        return weft_hard_sigmoid(x, real_attribute(self, "alpha", 0.2F),
+                                 real_attribute(self, "beta", 0.5));
+    default:
+        return choice_attribute(self, "approximate", "none tanh", 0) ? weft_gelu_tanh(x)
+                                                                     : weft_gelu(x);
+    }
+}
+
+static weft_tensor *convert_activation(call *self)
+{
+    return combine(self, activate);
+}
+
+static weft_expr *clip(weft_expr *const *elements, const void *data)
+{
+    static const char *const names[] = {"min", "max"};
+    const call *self = data;
+    weft_expr *value = elements[0];
+    for (int i = 0; i < 2; i++) {
+        weft_expr *bound = self->inputs[i + 1] ? only_element(self, self->inputs[i + 1]) : NULL;
+        if (has_attribute(self, names[i]))
+            bound = weft_like(value, real_attribute(self, names[i], 0));
+        if (bound)
+            value = i == 0 ? weft_max(value, bound) : weft_min(value, bound);
+    }
+    return value;
+}
+
+static weft_tensor *convert_clip(call *self)
+{
+    return weft_elementwise(self->name, 1, self->inputs, clip, self);
+}
+
+/* Exact, by squaring. Past an exponent of 63 only 0, 1 and -1 do not overflow, and for those the
+ * exponent's parity is all that counts. */
+static weft_expr *integer_power(weft_expr *base, weft_expr *exponent)
+{
+    weft_expr *zero = weft_like(exponent, 0), *one = weft_like(base, 1);
+    weft_expr *parity = weft_and(exponent, weft_like(exponent, 1));
+    weft_expr *bits = weft_select(weft_within(exponent, zero, weft_like(exponent, 64)), exponent,
+                                  weft_add_int(parity, 62));
+    weft_expr *power = one, *square = base;
+    for (int bit = 1; bit < 64; bit *= 2) {
+        weft_expr *is_set = weft_not_equal(weft_and(bits, weft_like(bits, bit)), zero);
+        power = weft_select(is_set, weft_mul(power, square), power);
+        square = weft_mul(square, square);
+    }
+    weft_expr *vanishes = weft_and(weft_less(exponent, zero), weft_not_equal(weft_abs(base), one));
+    return weft_select(vanishes, weft_like(base, 0), power);
+}
+
+static weft_expr *power_of(weft_expr *const *elements, const void *data)
+{
+    const call *self = data;
+    weft_type type = weft_expr_type(elements[0]);
+    weft_expr *base = widen_half(elements[0]), *exponent = widen_half(elements[1]);
+    const weft_array *known = weft_tensor_values(self->inputs[1]);
+    if (weft_type_is_float(type) && known && weft_array_count(known) == 1)
+        return weft_raise(elements[0], weft_array_get_real(known, 0));
+    if (weft_type_is_float(type))
+        return weft_cast(type, weft_pow(base, weft_cast(weft_expr_type(base), exponent)));
+    if (!weft_type_is_float(weft_expr_type(exponent)))
+        return integer_power(base, exponent);
+    weft_expr *inexact = weft_pow(weft_cast(weft_expr_type(exponent), base), exponent);
+    return weft_select(weft_equal(weft_floor(exponent), exponent),
+                       integer_power(base, weft_cast(WEFT_I32, exponent)),
+                       weft_cast(type, inexact));
+}
+
+static weft_tensor *convert_pow(call *self)
+{
+    return combine(self, power_of);
+}
+
+static weft_tensor *convert_mod(call *self)
+{
+    bool is_fmod = flag_attribute(self, "fmod", false);
+    if (!is_fmod && weft_type_is_float(weft_tensor_type(self->inputs[0])))
+        return MALFORMED(self, "floats need fmod=1");
+    return weft_zip(self->name, self->inputs[0], self->inputs[1],
+                    is_fmod ? weft_remainder : weft_floor_mod);
+}
+
+static weft_expr *choose(weft_expr *const *elements, const void *data)
+{
+    (void)data;
+    return weft_select(elements[0], elements[1], elements[2]);
+}
+
+static weft_tensor *convert_where(call *self)
+{
+    return combine(self, choose);
+}
+
+static weft_expr *cast_to(weft_expr *const *elements, const void *type)
+{
+    return weft_cast(*(const weft_type *)type, elements[0]);
+}
+
+static weft_tensor *convert_cast(call *self)
+{
+    if (!self->inputs[1] && integer_attribute(self, "to", 0) == 0)
+        return MALFORMED(self, "it needs an element type in the attribute 'to'");
+    weft_type type = type_attribute(self, "to", weft_tensor_type(self->inputs[1]));
+    if (type == weft_tensor_type(self->inputs[0]))
+        return self->inputs[0];
+    return weft_elementwise(self->name, 1, self->inputs, cast_to, &type);
+}
+
+static weft_expr *always_true(weft_expr *value)
+{
+    return weft_integer(weft_expr_context(value), WEFT_BOOL, true);
+}
+
+static weft_tensor *convert_dropout(call *self)
+{
+    if (output_name(self, 1))
+        self->outputs[1] = weft_map(output_name(self, 1), self->inputs[0], always_true);
+    if (!self->inputs[2])
+        return self->inputs[0];
+    weft_expr *is_idle = weft_not(only_element(self, self->inputs[2]));
+    weft_expr *ratio = self->inputs[1] ? only_element(self, self->inputs[1]) : NULL;
+    if (ratio)
+        is_idle = weft_or(is_idle, weft_equal(ratio, weft_like(ratio, 0)));
+    return weft_require(weft_expand(self->name, self->inputs[0], WEFT_NO_EXPRS), is_idle,
+                        "Dropout's training_mode is set, and weft does inference only");
+}
+
+static const onnx_operator rows[] = {
+    {"Abs", 1, 1, 1, NUMBERS, convert_unary, .unary = weft_abs},
+    {"Add", 1, 2, 2, NUMBERS, convert_binary, .binary = weft_add},
+    {"And", 1, 2, 2, BOOLS, convert_binary, .binary = weft_and},
+    {"Cast", 6, 1, 1, ANY_TYPE, convert_cast, .attributes = "to saturate round_mode",
+     .note = "A float that an integer cannot hold saturates, and NaN gives 0."},
+    {"CastLike", 15, 2, 2, ANY_TYPE, convert_cast, "saturate round_mode",
+     .unread_inputs = INPUT(1)},
+    {"Ceil", 1, 1, 1, FLOATS, convert_unary, .unary = weft_ceil},
+    {"Clip", 1, 1, 3, NUMBERS, convert_clip, .attributes = "min max"},
+    {"Div", 1, 2, 2, NUMBERS, convert_binary, .binary = weft_div,
+     .note = "Integers round toward zero, and x / 0 is 0."},
+    {"Dropout", 7, 1, 3, FLOATS, convert_dropout, "ratio seed", .more_outputs = 1,
+     .note = "Inference only."},
+    {"Elu", 1, 1, 1, FLOATS, convert_activation, "alpha", .variant = ELU},
+    {"Equal", 1, 2, 2, ANY_TYPE, convert_binary, .binary = weft_equal},
+    {"Erf", 9, 1, 1, FLOATS, convert_unary, .unary = weft_erf},
+    {"Exp", 1, 1, 1, FLOATS, convert_unary, .unary = weft_exp},
+    {"Floor", 1, 1, 1, FLOATS, convert_unary, .unary = weft_floor},
+    {"Gelu", 20, 1, 1, FLOATS, convert_activation, "approximate", .variant = GELU},
+    {"Greater", 1, 2, 2, NUMBERS, convert_binary, .binary = weft_greater},
+    {"GreaterOrEqual", 12, 2, 2, NUMBERS, convert_binary, .binary = weft_greater_equal},
+    {"HardSigmoid", 1, 1, 1, FLOATS, convert_activation, "alpha beta", .variant = HARD_SIGMOID},
+    {"HardSwish", 14, 1, 1, FLOATS, convert_unary, .unary = weft_hard_swish},
+    {"IsNaN", 9, 1, 1, FLOATS, convert_unary, .unary = weft_is_nan},
+    {"LeakyRelu", 1, 1, 1, FLOATS, convert_activation, "alpha", .variant = LEAKY_RELU},
+    {"Less", 1, 2, 2, NUMBERS, convert_binary, .binary = weft_less},
+    {"LessOrEqual", 12, 2, 2, NUMBERS, convert_binary, .binary = weft_less_equal},
+    {"Log", 1, 1, 1, FLOATS, convert_unary, .unary = weft_log},
+    {"Max", 1, 1, ANY_NUMBER, NUMBERS, convert_variadic, .binary = weft_max},
+    {"Mean", 1, 1, ANY_NUMBER, FLOATS, convert_mean, .binary = weft_add},
+    {"Min", 1, 1, ANY_NUMBER, NUMBERS, convert_variadic, .binary = weft_min},
+    {"Mod", 10, 2, 2, NUMBERS, convert_mod, .attributes = "fmod"},
+    {"Mul", 1, 2, 2, NUMBERS, convert_binary, .binary = weft_mul},
+    {"Neg", 1, 1, 1, NUMBERS, convert_unary, .unary = weft_neg},
+    {"Not", 1, 1, 1, BOOLS, convert_unary, .unary = weft_not},
+    {"Or", 1, 2, 2, BOOLS, convert_binary, .binary = weft_or},
+    {"Pow", 1, 2, 2, NUMBERS, .convert = convert_pow},
+    {"PRelu", 7, 2, 2, NUMBERS, convert_binary, .binary = leak},
+    {"Reciprocal", 1, 1, 1, FLOATS, convert_unary, .unary = reciprocal},
+    {"Relu", 1, 1, 1, NUMBERS, convert_unary, .unary = weft_relu},
+    {"Round", 11, 1, 1, FLOATS, convert_unary, .unary = weft_round},
+    {"Sigmoid", 1, 1, 1, FLOATS, convert_unary, .unary = weft_sigmoid},
+    {"Sign", 9, 1, 1, NUMBERS, convert_unary, .unary = weft_sign},
+    {"Softplus", 1, 1, 1, FLOATS, convert_unary, .unary = weft_softplus},
+    {"Sqrt", 1, 1, 1, FLOATS, convert_unary, .unary = weft_sqrt},
+    {"Sub", 1, 2, 2, NUMBERS, convert_binary, .binary = weft_sub},
+    {"Sum", 1, 1, ANY_NUMBER, NUMBERS, convert_variadic, .binary = weft_add},
+    {"Tanh", 1, 1, 1, FLOATS, convert_unary, .unary = weft_tanh},
+    {"Where", 9, 3, 3, BOOLS, .convert = convert_where},
+    {"Xor", 1, 2, 2, BOOLS, convert_binary, .binary = weft_xor},
+    {0},
+};
+
+const operator_table elementwise_operators = {"Element-wise", "", rows};

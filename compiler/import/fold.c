@@ -1,0 +1,160 @@
+/* Constant folding. A tensor that depends on no input and no size is computed by the interpreter,
+ * and becomes a constant in place, so that the formulas which read it stay as they are. */
+#include "compiler/import/importer.h"
+#include "ir/rewrite.h"
+#include "ir/tensor.h"
+
+/* A constant may be this much larger than those it is made from. Past that it is a broadcast or a
+ * fill, which is smaller and faster as a formula. */
+static const int64_t MOST_GROWTH = 4;
+static const int64_t ALWAYS_SMALL_ENOUGH = 1024;
+
+/* What is known of a formula that can be computed now. */
+typedef struct foldable {
+    int64_t source_count; /* elements of the constants that it is made from */
+    bool is_worth_folding;
+} foldable;
+
+int64_t fixed_count(const weft_tensor *tensor)
+{
+    int64_t count = 1;
+    for (int i = 0; i < weft_rank(tensor); i++) {
+        if (!is_constant(tensor->shape[i]))
+            return -1;
+        count *= tensor->shape[i]->integer;
+    }
+    return count;
+}
+
+static bool is_within_limits(const formula *definition)
+{
+    int64_t steps = fixed_count(definition->tensors[0]);
+    for (int k = 0; k < definition->value_count; k++)
+        if (steps < 0 ||
+            steps * (int64_t)weft_type_size(definition->tensors[k]->type) > MOST_FOLDED_BYTES)
+            return false;
+    const reduction *reducing = definition->reduction;
+    for (int i = 0; reducing && !reducing->is_scan && i < reducing->axis_count; i++) {
+        const weft_expr *axis = reducing->axes[i];
+        steps = saturating_mul(steps, greater(saturating_add(axis->high, 1 - axis->low), 1));
+    }
+    return steps <= MOST_FOLDED_STEPS;
+}
+
+/* Adds the elements behind `source` to the count. False if it cannot be computed now. */
+static bool count_source(const pointer_map *found, const weft_tensor *source, int64_t *count)
+{
+    const foldable *known = source->formula ? map_get(found, source->formula) : NULL;
+    if (known || source->values)
+        *count = greater(*count, known ? known->source_count : fixed_count(source));
+    return known || source->values;
+}
+
+static void examine(pointer_map *found, const formula *definition)
+{
+    pointer_list exprs = {0}, reads = {0};
+    formula_exprs(definition, &exprs);
+    formula_reads(definition, &reads);
+    int64_t count = 0;
+    FOR_EACH (weft_expr, read, reads)
+        if (!count_source(found, read->tensor, &count))
+            return;
+    for (int k = 0; k < definition->value_count; k++)
+        FOR_EACH (requirement, wanted, definition->tensors[k]->requirements)
+            if (!wanted->verdict || !count_source(found, wanted->verdict, &count))
+                return;
+    pointer_list variables = {0};
+    FOR_EACH (weft_expr, expr, exprs)
+        collect(expr, EXPR_VARIABLE, &variables);
+    FOR_EACH (weft_expr, used, variables)
+        if (used->variable->role == VARIABLE_SIZE)
+            return;
+    if (!is_within_limits(definition))
+        return;
+    foldable *known = ARENA_NEW(definition->tensors[0]->context, foldable, 1);
+    known->source_count = count;
+    known->is_worth_folding =
+        fixed_count(definition->tensors[0]) <= greater(MOST_GROWTH * count, ALWAYS_SMALL_ENOUGH);
+    map_put(found, definition, known);
+}
+
+/* Gives the formulas that `roots` need, producers first, and maps the foldable ones. */
+static pointer_list examine_all(pointer_map *found, int count, weft_tensor *const *roots)
+{
+    dependencies needed = {0};
+    for (int i = 0; i < count; i++)
+        gather_dependencies(roots[i], &needed);
+    map_clear(&needed.seen);
+    FOR_EACH (const formula, definition, needed.formulas)
+        examine(found, definition);
+    return needed.formulas;
+}
+
+static void compute_now(weft_context *context, const pointer_list *formulas)
+{
+    pointer_list tensors = {0};
+    FOR_EACH (const formula, definition, *formulas)
+        for (int k = 0; k < definition->value_count; k++)
+            list_append(context, &tensors, definition->tensors[k]);
+    if (tensors.count == 0)
+        return;
+    weft_graph *graph =
+        weft_graph_create(context, 0, NULL, tensors.count, (weft_tensor *const *)tensors.items);
+    weft_array **arrays = ARENA_NEW(context, weft_array *, tensors.count);
+    if (!graph || weft_graph_create_outputs(graph, NULL, arrays) != WEFT_OK)
+        return;
+    for (int i = 0; i < tensors.count; i++)
+        context_adopt_array(context, arrays[i]);
+    if (weft_interpret(graph, NULL, arrays) != WEFT_OK)
+        return;
+    FOR_EACH (weft_tensor, tensor, tensors) {
+        tensor->values = arrays[tensor_index];
+        tensor->formula = NULL;
+        tensor->requirements = tensor->alternatives = (pointer_list){0};
+    }
+}
+
+void fold_tensor(weft_tensor *tensor)
+{
+    if (!tensor || !tensor->formula || context_failed(tensor->context))
+        return;
+    pointer_map found = {0};
+    pointer_list chosen = {0};
+    examine_all(&found, 1, &tensor);
+    if (map_get(&found, tensor->formula))
+        list_append(tensor->context, &chosen, tensor->formula);
+    map_clear(&found);
+    compute_now(tensor->context, &chosen);
+}
+
+static void mark_read(pointer_map *is_read, const weft_tensor *tensor)
+{
+    if (tensor->formula)
+        map_put(is_read, tensor->formula, tensor);
+}
+
+void fold_constants(weft_context *context, int count, weft_tensor *const *roots)
+{
+    pointer_map found = {0}, is_read = {0};
+    pointer_list formulas = examine_all(&found, count, roots), chosen = {0};
+    for (int i = 0; i < count; i++)
+        mark_read(&is_read, roots[i]);
+    /* Readers come first, so that only what run-time code reads is kept. */
+    for (int i = formulas.count - 1; i >= 0; i--) {
+        const formula *definition = formulas.items[i];
+        const foldable *known = map_get(&found, definition);
+        if (known && !map_get(&is_read, definition))
+            continue;
+        if (known && known->is_worth_folding) {
+            list_append(context, &chosen, definition);
+            continue;
+        }
+        pointer_list reads = {0};
+        formula_reads(definition, &reads);
+        FOR_EACH (weft_expr, read, reads)
+            mark_read(&is_read, read->tensor);
+    }
+    map_clear(&found);
+    map_clear(&is_read);
+    compute_now(context, &chosen);
+}

@@ -1,0 +1,151 @@
+/* Converts a model's nodes in order, and makes the graph. */
+#include "compiler/import/importer.h"
+#include "ir/tensor.h"
+
+#include <inttypes.h>
+
+/* A constant this small is computed at once, since it may be an axis, a shape or a scale. Larger
+ * ones wait until the graph is whole, when it is known which of them are needed. */
+static const int64_t MOST_FOLDED_AT_ONCE = 1024;
+
+static dependence dependence_of(const call *self)
+{
+    dependence most = ON_NOTHING;
+    for (int i = 0; i < self->node->input_count; i++) {
+        if (!self->inputs[i])
+            continue;
+        dependence depends = imported(self->owner, self->node->inputs[i])->depends;
+        if (i < 32 && self->row->unread_inputs & INPUT(i))
+            depends = fixed_count(self->inputs[i]) < 0 ? ON_SIZES : ON_NOTHING;
+        most = depends > most ? depends : most;
+    }
+    return most;
+}
+
+/* A converter may give one of its inputs back, or a tensor that it named otherwise. */
+static weft_tensor *named_result(const call *self, weft_tensor *tensor, const char *name)
+{
+    for (int i = 0; i < self->node->input_count; i++)
+        if (tensor == self->inputs[i])
+            return copy_tensor(name, tensor);
+    tensor->name = intern_text(self->context, name);
+    return tensor;
+}
+
+static void keep_result(const call *self, const onnx_value *value, weft_tensor *tensor,
+                        dependence depends)
+{
+    if (!tensor) {
+        weft_fail(self->context, WEFT_UNSUPPORTED, "weft cannot compute its output '%s'",
+                  value->name);
+        return;
+    }
+    tensor = named_result(self, tensor, value->name);
+    if (tensor && depends == ON_SIZES)
+        tensor = settle_entries(self->owner, tensor);
+    else if (tensor && depends == ON_NOTHING && fixed_count(tensor) <= MOST_FOLDED_AT_ONCE)
+        fold_tensor(tensor);
+    imported_value *kept = imported(self->owner, value);
+    kept->tensor = tensor;
+    kept->depends = weft_tensor_values(tensor) ? ON_NOTHING : depends;
+}
+
+static void convert_node(importer *owner, const onnx_node *node)
+{
+    bool has_first = node->output_count > 0 && node->outputs[0];
+    call self = begin_call(owner, node, has_first ? node->outputs[0]->name : node->op_type);
+    if (check_call(&self)) {
+        dependence depends = dependence_of(&self);
+        self.outputs[0] = self.row->convert(&self);
+        for (int k = 0; k < node->output_count && !call_failed(&self); k++)
+            if (node->outputs[k])
+                keep_result(&self, node->outputs[k], self.outputs[k], depends);
+    }
+    if (call_failed(&self))
+        context_locate_error(owner->context, "%s", onnx_describe_node(owner->context, node));
+}
+
+static void count_uses(importer *self)
+{
+    const onnx_model *model = self->model;
+    for (int i = 0; i < model->node_count; i++)
+        for (int k = 0; k < model->nodes[i]->input_count; k++)
+            if (model->nodes[i]->inputs[k])
+                imported(self, model->nodes[i]->inputs[k])->use_count++;
+    for (int i = 0; i < model->output_count; i++)
+        imported(self, model->outputs[i])->use_count++;
+}
+
+/* Gives the inputs of the graph. */
+static pointer_list bind_values(importer *self)
+{
+    const onnx_model *model = self->model;
+    for (int i = 0; i < model->value_count; i++) {
+        const onnx_value *value = model->values[i];
+        if (value->initializer)
+            imported(self, value)->tensor =
+                make_constant(self->context, value->name, value->initializer);
+    }
+    pointer_list inputs = {0};
+    for (int i = 0; i < model->input_count; i++) {
+        imported_value *input = imported(self, model->inputs[i]);
+        input->tensor = self->bindings->inputs[i];
+        if (input->tensor->values)
+            continue;
+        input->depends = ON_DATA;
+        list_append(self->context, &inputs, input->tensor);
+    }
+    return inputs;
+}
+
+static void warn_of_declaration(const importer *self, const onnx_value *output,
+                                const weft_tensor *tensor)
+{
+    const onnx_type *declared = &output->declared;
+    bool agrees = declared->rank == ONNX_UNKNOWN || declared->rank == tensor->rank;
+    const char *shape = declared->rank == ONNX_UNKNOWN ? "..." : "";
+    for (int axis = 0; axis < declared->rank; axis++) {
+        const onnx_dim *dim = &declared->dims[axis];
+        const char *extent = dim->name ? dim->name : "?";
+        if (dim->size != ONNX_UNKNOWN) {
+            extent = weft_format(self->context, "%" PRId64, dim->size);
+            agrees = agrees && is_integer(tensor->shape[axis], dim->size);
+        }
+        shape = weft_format(self->context, "%s%s%s", shape, axis ? "," : "", extent);
+    }
+    weft_type type = tensor->type;
+    bool is_known = !declared->element || onnx_element_type(declared->element, &type);
+    if (!agrees || !is_known || type != tensor->type)
+        context_warn(self->context, "%s: output '%s' is declared as %s[%s], but is %s",
+                     self->model->file_name, output->name,
+                     is_known ? weft_type_name(type) : onnx_element_name(declared->element), shape,
+                     weft_tensor_describe(tensor));
+}
+
+static weft_graph *finish_graph(const importer *self, const pointer_list *inputs)
+{
+    const onnx_model *model = self->model;
+    weft_tensor **outputs = ARENA_NEW(self->context, weft_tensor *, model->output_count);
+    for (int i = 0; i < model->output_count; i++) {
+        outputs[i] = imported(self, model->outputs[i])->tensor;
+        warn_of_declaration(self, model->outputs[i], outputs[i]);
+    }
+    fold_constants(self->context, model->output_count, outputs);
+    return weft_graph_create(self->context, inputs->count, (weft_tensor *const *)inputs->items,
+                             model->output_count, outputs);
+}
+
+weft_graph *import_graph(const onnx_model *model, const import_bindings *bindings)
+{
+    weft_context *context = model->context;
+    importer self = {.context = context,
+                     .model = model,
+                     .bindings = bindings,
+                     .values = ARENA_NEW(context, imported_value, model->value_count)};
+    count_uses(&self);
+    pointer_list inputs = bind_values(&self);
+    for (int i = 0; i < model->node_count && !context_failed(context); i++)
+        convert_node(&self, model->nodes[i]);
+    map_clear(&self.entries);
+    return context_failed(context) ? NULL : finish_graph(&self, &inputs);
+}
