@@ -2,6 +2,7 @@
 #ifndef WEFT_COMPILER_SHIP_H
 #define WEFT_COMPILER_SHIP_H
 
+#include "codegen/c/text.h"
 #include "compiler/program.h"
 
 /* The first line of every text file that is made for a model has this in it. That tells weft's
@@ -14,11 +15,5 @@
 const char *header_text(const weft_program *program, const char *name, const char *file_list);
 const char *error_function_text(const weft_program *program, const char *name);
 extern const char shipped_cmake_text[];
-
-/* The ASCII letters and digits among the first `length` bytes, with one `_` for whatever lies
- * between them. It may be empty, or start with a digit. */
-char *identifier_from(weft_context *context, const char *text, size_t length);
-/* A string literal of C and C++ that is also safe inside a comment. */
-const char *quoted(weft_context *context, const char *text);
 
 #endif

@@ -1,5 +1,5 @@
 /* Users' text as identifiers and literals. Nothing here depends on the locale. */
-#include "compiler/ship.h"
+#include "codegen/c/text.h"
 
 #include "ir/print.h"
 

@@ -1,0 +1,260 @@
+/* Constants, kernels and the entry function as C. */
+#include "codegen/c/printer.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum {
+    CONSTANT_COLUMNS = 96
+};
+
+/* A function while it is printed. */
+typedef struct function_text {
+    pointer_list declarations;
+    pointer_list parameters; /* the buffers and variables that they declare */
+} function_text;
+
+/* A name for the whole file, the same from every printer that asks in the same order. */
+static const char *global_name(c_printer *printer, const void *thing, const char *role,
+                               const char *name)
+{
+    if (!map_get(&printer->globals, thing)) {
+        const char *start = weft_format(printer->context, "%s_%s", printer->model, role);
+        map_put(&printer->globals, thing, c_unique_name(printer, &printer->defined, start, name));
+    }
+    return map_get(&printer->globals, thing);
+}
+
+const char *c_kernel_name(c_printer *printer, const kernel *function)
+{
+    return global_name(printer, function, "kernel", function->name);
+}
+
+static const char *constant_name(c_printer *printer, const buffer *constant)
+{
+    return global_name(printer, constant, "const", constant->name);
+}
+
+void c_print_constant(c_printer *printer, const buffer *constant)
+{
+    weft_type type = constant->type;
+    int64_t count = weft_array_count(constant->values);
+    c_line(printer, "\nstatic const %s %s[%" PRId64 "] = {", c_type_name(printer, type, 1),
+           constant_name(printer, constant), greater(count, 1));
+    size_t column = 0;
+    for (int64_t i = 0; i < count; i++) {
+        char number[C_NUMBER_BYTES];
+        if (weft_type_is_float(type))
+            c_write_real(printer, number, type, weft_array_get_real(constant->values, i));
+        else
+            c_write_integer(printer, number, type, weft_array_get_integer(constant->values, i));
+        bool breaks = column + strlen(number) + 2 > CONSTANT_COLUMNS;
+        append_text(&printer->body, "%s %s,", breaks ? "\n   " : i ? "" : "   ", number);
+        column = (breaks ? 0 : column) + strlen(number) + 2;
+    }
+    c_line(printer, "%s\n};", count ? "" : "    0");
+}
+
+static void add_parameter(c_printer *printer, function_text *text, const void *thing,
+                          const char *declaration)
+{
+    list_append(printer->context, &text->parameters, thing);
+    list_append(printer->context, &text->declarations, declaration);
+}
+
+static void add_pointer(c_printer *printer, function_text *text, const buffer *storage,
+                        bool is_written, const char *qualifier)
+{
+    add_parameter(printer, text, storage,
+                  weft_format(printer->context, "%s%s%s *%s%s", printer->dialect->pointer_space,
+                              is_written ? "" : "const ", c_type_name(printer, storage->type, 1),
+                              qualifier, c_buffer_name(printer, storage)));
+}
+
+static void add_variable(c_printer *printer, function_text *text, const weft_expr *value)
+{
+    add_parameter(printer, text, value,
+                  weft_format(printer->context, "%s %s",
+                              c_type_name(printer, c_type_of(printer, value), 1),
+                              c_variable_name(printer, value)));
+}
+
+static void open_function(c_printer *printer, const char *specifiers, const char *name,
+                          function_text *text)
+{
+    if (!text->declarations.count)
+        list_append(printer->context, &text->declarations, "void");
+    c_line(printer, "%s", "");
+    c_list_line(printer, weft_format(printer->context, "%s %s", specifiers, name),
+                &text->declarations, "");
+    c_line(printer, "{");
+    printer->depth++;
+}
+
+static void close_function(c_printer *printer, const function_text *text, const char *result)
+{
+    FOR_EACH (void, parameter, text->parameters)
+        if (!map_get(&printer->used, parameter))
+            c_line(printer, "(void)%s;", (char *)map_get(&printer->identifiers, parameter));
+    if (result)
+        c_line(printer, "return %s;", result);
+    printer->depth--;
+    c_line(printer, "}");
+}
+
+static void find_written(const kernel *function, pointer_map *written)
+{
+    pointer_list statements = {0};
+    collect_statements(function->body, &statements);
+    FOR_EACH (statement, code, statements) {
+        for (int k = 0; k < code->store_count; k++)
+            map_put(written, code->places[k]->buffer, code);
+        if (code->kernel)
+            find_written(code->kernel, written);
+    }
+}
+
+/* A stage that works in place reads and writes the same bytes under two names. */
+static bool may_overlap(const kernel *function, const buffer *storage)
+{
+    FOR_EACH (buffer, other, function->buffers)
+        if (other != storage && other->offset && other->offset == storage->offset)
+            return true;
+    return false;
+}
+
+void c_print_kernel(c_printer *printer, const kernel *function)
+{
+    c_start_function(printer);
+    function_text text = {0};
+    pointer_map written = {0};
+    find_written(function, &written);
+    FOR_EACH (buffer, storage, function->buffers) {
+        bool is_written = map_get(&written, storage);
+        add_pointer(printer, &text, storage, is_written,
+                    may_overlap(function, storage) ? "" : "restrict ");
+        if (is_written)
+            map_put(&printer->used, storage, storage);
+    }
+    map_clear(&written);
+    FOR_EACH (weft_expr, value, function->variables)
+        add_variable(printer, &text, value);
+    if (function->share_begin) {
+        add_variable(printer, &text, function->share_begin);
+        add_variable(printer, &text, function->share_end);
+    }
+    open_function(printer, printer->dialect->kernel_start, c_kernel_name(printer, function), &text);
+    c_print_statement(printer, function->body);
+    close_function(printer, &text, NULL);
+}
+
+static void add_sizes(c_printer *printer, function_text *text, const weft_graph *graph)
+{
+    for (int i = 0; i < graph->size_count; i++)
+        add_variable(printer, text, graph->sizes[i]);
+}
+
+static c_value translate_alone(c_printer *printer, weft_expr *expr)
+{
+    c_start_statement(printer, &(pointer_list){1, (void *[]){expr}});
+    return c_translate(printer, expr);
+}
+
+/* The arithmetic holds only for sizes that the entry accepts, so others need no workspace. */
+void c_print_workspace_size(c_printer *printer, const module *code)
+{
+    weft_context *context = printer->context;
+    c_start_function(printer);
+    function_text text = {0};
+    add_sizes(printer, &text, code->graph);
+    open_function(printer, "size_t", weft_format(context, "%s_workspace_size", printer->model),
+                  &text);
+    pointer_list checks = {0};
+    if (!is_constant(code->workspace_bytes))
+        collect_statements(code->checks, &checks);
+    FOR_EACH (statement, check, checks)
+        if (check->kind == STATEMENT_IF && check->body && check->body->kind == STATEMENT_RETURN)
+            c_print_statement(printer,
+                              make_if(check->expr, make_return(make_index(context, 0)), NULL));
+    c_value bytes = translate_alone(printer, code->workspace_bytes);
+    close_function(printer, &text,
+                   weft_format(context, "(size_t)%s", c_operand(printer, bytes, BINDS_AS_PREFIX)));
+}
+
+/* The buffers that the entry itself names: it passes them on, or tests them. */
+static void find_entry_buffers(const module *code, pointer_map *found)
+{
+    pointer_list statements = {0};
+    pointer_list nodes = {0};
+    FOR_EACH (step, work, code->steps) {
+        collect_statements(work->code, &statements);
+        collect_statement_nodes(work->code, &nodes);
+    }
+    FOR_EACH (statement, call, statements)
+        for (int i = 0; call->kernel && i < call->kernel->buffers.count; i++)
+            map_put(found, call->kernel->buffers.items[i], call);
+    FOR_EACH (weft_expr, node, nodes)
+        if (node->kind == EXPR_LOAD)
+            map_put(found, node->buffer, node);
+}
+
+static void declare_workspace(c_printer *printer, const module *code)
+{
+    pointer_map needed = {0};
+    find_entry_buffers(code, &needed);
+    bool is_used = false;
+    FOR_EACH (buffer, storage, code->workspace) {
+        if (!map_get(&needed, storage))
+            continue;
+        const char *offset =
+            c_operand(printer, translate_alone(printer, storage->offset), BINDS_AS_PRODUCT);
+        const char *type = c_type_name(printer, storage->type, 1);
+        const char *name = c_buffer_name(printer, storage);
+        /* An empty workspace may be NULL, to which not even 0 may be added. */
+        if (is_integer(storage->offset, 0))
+            c_line(printer, "%s *const %s = workspace;", type, name);
+        else if (code->workspace_bytes->low > 0)
+            c_line(printer, "%s *const %s = (void *)((char *)workspace + %s);", type, name, offset);
+        else
+            c_line(printer, "%s *const %s = workspace ? (void *)((char *)workspace + %s) : NULL;",
+                   type, name, offset);
+        is_used = true;
+    }
+    map_clear(&needed);
+    if (!is_used)
+        c_line(printer, "(void)workspace;");
+}
+
+void c_print_entry(c_printer *printer, const module *code)
+{
+    c_start_function(printer);
+    function_text text = {0};
+    FOR_EACH (buffer, constant, code->constants)
+        map_put(&printer->identifiers, constant, constant_name(printer, constant));
+    FOR_EACH (buffer, input, code->inputs)
+        add_pointer(printer, &text, input, false, "");
+    FOR_EACH (buffer, output, code->outputs)
+        add_pointer(printer, &text, output, true, "");
+    add_sizes(printer, &text, code->graph);
+    list_append(printer->context, &text.declarations, "void *workspace");
+    open_function(printer, "int", weft_format(printer->context, "%s_run", printer->model), &text);
+    c_print_statement(printer, code->checks);
+    declare_workspace(printer, code);
+    FOR_EACH (step, work, code->steps)
+        c_print_statement(printer, work->code);
+    close_function(printer, &text, "0");
+}
+
+void c_print_module(c_printer *printer, const module *code)
+{
+    pointer_map needed = {0};
+    find_entry_buffers(code, &needed);
+    FOR_EACH (buffer, constant, code->constants)
+        if (map_get(&needed, constant))
+            c_print_constant(printer, constant);
+    map_clear(&needed);
+    FOR_EACH (kernel, function, code->kernels)
+        c_print_kernel(printer, function);
+    c_print_workspace_size(printer, code);
+    c_print_entry(printer, code);
+}
