@@ -19,7 +19,8 @@ enum {
     CHECK = 1 << 2,
     SHOW = 1 << 3,
     BENCH = 1 << 4,
-    TARGETS = 1 << 5,
+    TUNE = 1 << 5,
+    TARGETS = 1 << 6,
 };
 
 typedef struct invocation invocation;
@@ -61,6 +62,8 @@ const char *option_or(const invocation *self, const char *name, const char *fall
 bool has_option(const invocation *self, const char *name);
 /* Numbers were checked when they were parsed. */
 double number_option(const invocation *self, const char *name, double fallback);
+/* `target` with the options that were given for it. */
+const weft_target *apply_target_options(const invocation *self, const weft_target *target);
 /* Warns of each option that shapes compiled code, since `cause` says that there is none. */
 void warn_of_code_options(const invocation *self, const char *cause);
 /* Records an error that makes the exit status 2, unless there is an earlier error. */
@@ -116,6 +119,7 @@ void run_command(invocation *self);
 void check_command(invocation *self);
 void show_command(invocation *self);
 void bench_command(invocation *self);
+void tune_command(invocation *self);
 void targets_command(invocation *self);
 
 #endif

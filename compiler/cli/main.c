@@ -17,6 +17,8 @@ static const command commands[] = {
     {"show", SHOW, "MODEL", 1, 1, "Print a model's graph, schedule, loops or code", show_command},
     {"bench", BENCH, "MODEL [INPUT...]", 1, INT_MAX,
      "Time a model and its kernels, or compare two schedules", bench_command},
+    {"tune", TUNE, "MODEL [INPUT...] -o FILE", 1, INT_MAX, "Search for a faster schedule",
+     tune_command},
     {"targets", TARGETS, "", 0, 0, "List the targets, and whether this machine can run each",
      targets_command},
 };
@@ -27,7 +29,7 @@ static void print_overview(FILE *stream)
           "usage: weft COMMAND [OPTION...]\n\n",
           stream);
     for (int i = 0; i < COUNT_OF(commands); i++)
-        fprintf(stream, "  %-8s%-23s%s\n", commands[i].name, commands[i].operands,
+        fprintf(stream, "  %-8s%-26s%s\n", commands[i].name, commands[i].operands,
                 commands[i].summary);
     fputs("\n'weft COMMAND --help' lists a command's options, and 'weft --version' gives the "
           "release.\nThe exit status is 0 when done, 1 for refused input or a failed check, and 2 "

@@ -16,13 +16,16 @@ typedef struct option_row {
     char letter;
     bool is_required;
     bool shapes_code;
+    bool sets_target;
+    weft_target_option target_option;
     unsigned repeats_in; /* the commands that take it more than once */
     /* What the value should have been, or NULL if it will do. */
     const char *(*find_fault)(const char *value);
 } option_row;
 
 enum {
-    WITH_MODEL = COMPILE | RUN | CHECK | SHOW | BENCH,
+    WITH_MODEL = COMPILE | RUN | CHECK | SHOW | BENCH | TUNE,
+    RUNNING = RUN | CHECK | BENCH | TUNE | TARGETS,
     EVERYWHERE = WITH_MODEL | TARGETS,
     FIRST_ROW_CODE = 256,
 };
@@ -51,9 +54,13 @@ static const char *fault_in_named_file(const char *value)
     return equals && equals[1] ? NULL : "a name and a file, as in axes=axes.npy";
 }
 
+#define SETS_TARGET(option) .sets_target = true, .shapes_code = true, .target_option = (option)
+
 static const option_row rows[] = {
     {"output", "DIR", COMPILE | RUN, .help = "The folder to write to; it is made if need be",
      .letter = 'o', .is_required = true},
+    {"output", "FILE", TUNE, .help = "The schedule file to write", .letter = 'o',
+     .is_required = true},
     {"name", "NAME", COMPILE, .help = "What files and symbols start with (default: MODEL's stem)"},
     {"as", "FORM", SHOW, .help = "graph, schedule, loops (default), lowered, source, asm or dot"},
     {"update", NULL, CHECK, .help = "Write the expected outputs, from the interpreter"},
@@ -63,9 +70,26 @@ static const option_row rows[] = {
      .find_fault = fault_in_number},
     {"seconds", "X", BENCH, .help = "About how long to measure for (default: 0.5)",
      .find_fault = fault_in_number},
+    {"seconds", "X", TUNE, .help = "About how long to search for (default: 10 a kernel)",
+     .find_fault = fault_in_number},
     {"interpret", NULL, RUN | CHECK, .help = "Evaluate the definitions, slowly, without compiling"},
     {"target", "TARGET", EVERYWHERE, .help = "The machine to compile for (default: host)",
      .shapes_code = true},
+    {"cpu", "NAME", EVERYWHERE, .help = "The target's processor, as LLVM names it",
+     SETS_TARGET(WEFT_TARGET_CPU)},
+    {"features", "LIST", EVERYWHERE, .help = "Its features, as in +dotprod,-fp16",
+     SETS_TARGET(WEFT_TARGET_FEATURES)},
+    {"float-abi", "ABI", EVERYWHERE, .help = "hard, softfp or soft",
+     SETS_TARGET(WEFT_TARGET_FLOAT_ABI)},
+    {"no-fallback", NULL, WITH_MODEL, .help = "Fail where a vendor's kernel cannot be called",
+     SETS_TARGET(WEFT_TARGET_FALLBACK)},
+    {"cc", "COMMAND", RUNNING, .help = "The C compiler that builds the test program",
+     SETS_TARGET(WEFT_TARGET_COMPILER)},
+    {"runner", "COMMAND", RUNNING, .help = "What starts the test program, whose path is added",
+     SETS_TARGET(WEFT_TARGET_RUNNER)},
+    {"vendor-lib", "PATH", RUNNING, .help = "The vendor's real library, in place of the stand-in",
+     SETS_TARGET(WEFT_TARGET_VENDOR_LIBRARY)},
+    {"device", "NAME", RUNNING, .help = "The OpenCL device", SETS_TARGET(WEFT_TARGET_DEVICE)},
     {"schedule", "FILE", WITH_MODEL, .help = "A schedule file, or the word 'default' or 'none'",
      .shapes_code = true, .repeats_in = BENCH},
     {"no-default-rules", NULL, WITH_MODEL,
@@ -74,7 +98,7 @@ static const option_row rows[] = {
      .repeats_in = WITH_MODEL, .find_fault = fault_in_dim},
     {"const", "NAME=FILE", WITH_MODEL & ~CHECK, .help = "Make an input a constant",
      .repeats_in = WITH_MODEL, .find_fault = fault_in_named_file},
-    {"keep-dims", NULL, RUN | BENCH,
+    {"keep-dims", NULL, RUN | BENCH | TUNE,
      .help = "Leave open dimensions as run-time sizes, as compile does"},
     {"json", NULL, EVERYWHERE, .help = "Print one JSON object instead of text"},
     {"help", NULL, EVERYWHERE, .help = "Print this help", .letter = 'h'},
@@ -117,6 +141,18 @@ double number_option(const invocation *self, const char *name, double fallback)
     return value ? strtod(value, NULL) : fallback;
 }
 
+const weft_target *apply_target_options(const invocation *self, const weft_target *target)
+{
+    for (int i = 0; target && i < self->option_count; i++) {
+        const option_row *row = self->options[i].row;
+        /* The options without a value are those that start with "no-". */
+        if (row->sets_target)
+            target = weft_target_with(self->context, target, row->target_option,
+                                      row->value ? self->options[i].value : "no");
+    }
+    return target;
+}
+
 void warn_of_code_options(const invocation *self, const char *cause)
 {
     for (int i = 0; i < self->option_count; i++)
@@ -125,11 +161,22 @@ void warn_of_code_options(const invocation *self, const char *cause)
                                       self->options[i].row->name, cause));
 }
 
-static const option_row *row_of(int code)
+/* Rows may share a name if they differ in their commands. This gives the one for the command, or
+ * else the first. */
+static const option_row *row_named(const invocation *self, const char *name)
+{
+    const option_row *found = NULL;
+    for (const option_row *row = rows; row < rows + COUNT_OF(rows); row++)
+        if (strcmp(row->name, name) == 0 && (!found || (row->commands & self->command->bit)))
+            found = row;
+    return found;
+}
+
+static const option_row *row_of(const invocation *self, int code)
 {
     for (int i = 0; i < COUNT_OF(rows); i++)
         if (code == FIRST_ROW_CODE + i || (code && code == rows[i].letter))
-            return &rows[i];
+            return row_named(self, rows[i].name);
     return NULL;
 }
 
@@ -150,7 +197,7 @@ static void add_option(invocation *self, const option_row *row, const char *valu
 
 static void refuse_option(invocation *self, const char *argument)
 {
-    const option_row *row = row_of(optopt);
+    const option_row *row = row_of(self, optopt);
     if (row && row->value)
         refuse_usage(self, "--%s needs its %s", row->name, row->value);
     else if (row)
@@ -162,10 +209,12 @@ static void refuse_option(invocation *self, const char *argument)
 }
 
 /* Fills getopt_long's two tables, which are zeroed. */
-static void describe_rows(struct option *names, char *letters)
+static void describe_rows(const invocation *self, struct option *names, char *letters)
 {
     for (int i = 0; i < COUNT_OF(rows); i++) {
-        names[i] = (struct option){rows[i].name, rows[i].value ? required_argument : no_argument,
+        if (row_named(self, rows[i].name) != &rows[i])
+            continue;
+        *names++ = (struct option){rows[i].name, rows[i].value ? required_argument : no_argument,
                                    NULL, FIRST_ROW_CODE + i};
         if (rows[i].letter)
             *letters++ = rows[i].letter;
@@ -178,14 +227,14 @@ void parse_options(invocation *self, int count, char **arguments)
 {
     struct option names[COUNT_OF(rows) + 1] = {0};
     char letters[2 * COUNT_OF(rows) + 1] = {0};
-    describe_rows(names, letters);
+    describe_rows(self, names, letters);
     self->options = calloc(count, sizeof *self->options);
     if (!self->options)
         weft_fail(self->context, WEFT_SYSTEM_ERROR, "out of memory");
     opterr = 0;
     while (!weft_error(self->context) && !has_option(self, "help")) {
         int code = getopt_long(count, arguments, letters, names, NULL);
-        const option_row *row = row_of(code);
+        const option_row *row = row_of(self, code);
         if (code == -1)
             break;
         if (row)

@@ -10,6 +10,7 @@ const weft_target *chosen_target(invocation *self)
     if (weft_error(self->context))
         return NULL;
     const weft_target *target = weft_find_target(self->context, option_or(self, "target", "host"));
+    target = apply_target_options(self, target);
     self->is_wrong_usage = !target;
     return target;
 }

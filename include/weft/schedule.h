@@ -20,6 +20,8 @@ WEFT_API weft_status weft_apply_default_rules(weft_schedule *schedule);
 
 /* The trace as a schedule file. */
 WEFT_API const char *weft_schedule_text(const weft_schedule *schedule);
+/* Writes that text. Missing folders are made. On an error nothing changes. */
+WEFT_API weft_status weft_schedule_save(const weft_schedule *schedule, const char *path);
 /* Applies the steps of a schedule file. Messages name `file_name` and the line. The steps before
  * a refused one stay applied. */
 WEFT_API weft_status weft_replay(weft_schedule *schedule, const char *text, size_t length,

@@ -21,5 +21,6 @@
 #include <weft/target.h>
 #include <weft/tensor.h>
 #include <weft/timing.h>
+#include <weft/tune.h>
 
 #endif
