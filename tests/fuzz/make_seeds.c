@@ -1,0 +1,70 @@
+/* make_seeds FOLDER MODEL.onnxtxt...: writes each fuzzer's seeds into FOLDER/<reader>. */
+#include "compiler/files.h"
+#include "compiler/tune/moves.h"
+#include "tests/fuzz/exercise.h"
+#include "tests/support/onnx_writer.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+static void write_seed(weft_context *context, const char *folder, const char *reader, int number,
+                       const void *bytes, size_t size)
+{
+    output_file file = {
+        .name = weft_format(context, "seed_%d", number), .bytes = bytes, .size = size};
+    write_files(context, weft_format(context, "%s/%s", folder, reader), 1, &file);
+}
+
+static void write_model(weft_context *context, const char *folder, int number, const char *path)
+{
+    size_t size = 0;
+    char *text = read_file(context, path, ONNX_MAX_TEXT_BYTES, &size);
+    const onnx_model *model = onnx_read_text(context, text, size, path, NULL);
+    if (model) {
+        write_seed(context, folder, "onnxtxt", number, text, size);
+        const void *bytes = pack_message(context, &onnx_message_of(model)->base, &size);
+        write_seed(context, folder, "onnx", number, bytes, size);
+    }
+    free(text);
+}
+
+static void write_arrays(weft_context *context, const char *folder)
+{
+    for (int type = 0; type <= WEFT_F64; type++) {
+        weft_array *array = weft_array_create(context, type, type % 4, (int64_t[]){3, 2, type % 3});
+        weft_array_save(context, array, weft_format(context, "%s/array/%d.npy", folder, type));
+        weft_array_save(context, array, weft_format(context, "%s/array/%d.pb", folder, type));
+        weft_array_free(array);
+    }
+}
+
+/* The default schedule, and a walk from it by the tuner's moves. */
+static void write_schedules(weft_context *context, const char *folder)
+{
+    weft_schedule *schedule = subject_schedule(context);
+    weft_apply_default_rules(schedule);
+    dice chance = {{1}};
+    for (int i = 0; i < 40 && !context_failed(context); i++) {
+        weft_schedule_save(schedule, weft_format(context, "%s/schedule/seed_%d", folder, i));
+        for (weft_stage *stage = schedule->stages; stage; stage = stage->next) {
+            weft_schedule *next = random_neighbour(schedule, stage->name, &chance);
+            schedule = next ? next : schedule;
+        }
+    }
+}
+
+int main(int count, char **arguments)
+{
+    if (count < 2)
+        return EXIT_FAILURE;
+    weft_context *context = weft_context_create();
+    for (int i = 2; i < count; i++)
+        write_model(context, arguments[1], i, arguments[i]);
+    write_arrays(context, arguments[1]);
+    write_schedules(context, arguments[1]);
+    int status = context_failed(context) ? EXIT_FAILURE : EXIT_SUCCESS;
+    if (status != EXIT_SUCCESS)
+        fprintf(stderr, "%s\n", weft_error(context));
+    weft_context_free(context);
+    return status;
+}
