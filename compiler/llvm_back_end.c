@@ -1,6 +1,6 @@
 /* Programs through the LLVM back end. */
 #include "codegen/llvm/llvm.h"
-#include "compiler/program.h"
+#include "compiler/ship.h"
 
 static const char *text_of(weft_program *program, llvm_product product)
 {
@@ -27,4 +27,4 @@ weft_status program_object(weft_program *program, const char *name, const void *
     return weft_context_status(program->context);
 }
 
-const back_end llvm_back_end = {.source = source, .assembly = assembly};
+const back_end llvm_back_end = {.source = source, .assembly = assembly, .ship = ship_object};

@@ -11,11 +11,18 @@
 
 static const back_end *const back_ends[] = {
     [BACK_END_LLVM] = &llvm_back_end,
+    [BACK_END_C] = &c_back_end,
 };
 
 static const runner *const runners[] = {
     [RUNNER_JIT] = &jit_runner,
+    [RUNNER_CHILD] = &child_runner,
 };
+
+const back_end *back_end_of(const weft_program *program)
+{
+    return back_ends[program->target->back_end];
+}
 
 static const runner *runner_of(const weft_program *program)
 {
@@ -81,12 +88,12 @@ const char *weft_program_lowered(weft_program *program)
 
 const char *weft_program_source(weft_program *program)
 {
-    return is_usable(program) ? back_ends[program->target->back_end]->source(program) : NULL;
+    return is_usable(program) ? back_end_of(program)->source(program) : NULL;
 }
 
 const char *weft_program_assembly(weft_program *program)
 {
-    return is_usable(program) ? back_ends[program->target->back_end]->assembly(program) : NULL;
+    return is_usable(program) ? back_end_of(program)->assembly(program) : NULL;
 }
 
 static void load_program(weft_program *program)
@@ -142,6 +149,17 @@ weft_status call_run_step(program_call *call, int index)
 weft_status call_run(program_call *call)
 {
     return call_run_step(call, EVERY_STEP);
+}
+
+bool call_measures_itself(const program_call *call)
+{
+    return runner_of(call->program)->measure;
+}
+
+weft_status call_measure(program_call *call, int64_t runs, int parts, double *elapsed)
+{
+    runner_of(call->program)->measure(call, runs, parts, elapsed);
+    return weft_context_status(call->program->context);
 }
 
 void call_free(program_call *call)

@@ -33,14 +33,25 @@ typedef struct program_call {
 program_call *call_prepare(weft_program *program, weft_array *const *inputs,
                            weft_array *const *outputs);
 weft_status call_run(program_call *call);
-/* Runs one step. Running each in order is a whole run, without the checks of the sizes. */
+/* Runs one step. Running each in order is a whole run, without the checks of the sizes. It is only
+ * for a program that does not measure itself. */
 weft_status call_run_step(program_call *call, int index);
+/* Whether the program runs outside this process, and so has to be timed by call_measure. */
+bool call_measures_itself(const program_call *call);
+/* Sets elapsed[parts] to what `runs` runs take after a first: in seconds, or in instructions if the
+ * toolchain counts those. `parts` is 1 for the whole, or else the number of steps. */
+weft_status call_measure(program_call *call, int64_t runs, int parts, double *elapsed);
 void call_free(program_call *call);
+
+/* The files of a model while weft_ship gathers them. */
+typedef struct shipment shipment;
 
 /* What a target's `back_end` stands for. Each gives text that the context owns, or an error. */
 typedef struct back_end {
     const char *(*source)(weft_program *program);
     const char *(*assembly)(weft_program *program);
+    /* Adds the files that hold the model's code, with the functions of compiler/ship.h. */
+    void (*ship)(weft_program *program, const char *name, shipment *out);
 } back_end;
 
 enum {
@@ -59,9 +70,15 @@ typedef struct runner {
     void (*unbind)(program_call *call);
     /* Runs the entry for EVERY_STEP, or else one step, and gives the generated code's status. */
     int (*run)(program_call *call, int step_index);
+    /* As call_measure; NULL if the code runs in this process. */
+    void (*measure)(program_call *call, int64_t runs, int parts, double *elapsed);
 } runner;
 
 extern const back_end llvm_back_end;
+extern const back_end c_back_end;
 extern const runner jit_runner;
+extern const runner child_runner;
+
+const back_end *back_end_of(const weft_program *program);
 
 #endif

@@ -24,12 +24,12 @@ enum {
     OPENING_BYTES = 2048,
 };
 
-typedef struct shipment {
+struct shipment {
     weft_context *context;
     const char *name;
     const char *folder;
     pointer_list files; /* output_file */
-} shipment;
+};
 
 static bool starts_with(const char *text, const char *start)
 {
@@ -87,7 +87,7 @@ static bool belongs_to_user(const shipment *out, const char *name)
     return *opening && !memmem(opening, strcspn(opening, "\n"), SHIP_MARK, strlen(SHIP_MARK));
 }
 
-static void add_text(shipment *out, const char *suffix, const char *text)
+void ship_text(shipment *out, const char *suffix, const char *text)
 {
     const char *name = weft_format(out->context, "%s%s", out->name, suffix);
     if (belongs_to_user(out, name))
@@ -97,14 +97,19 @@ static void add_text(shipment *out, const char *suffix, const char *text)
     add_file(out, name, text, strlen(text));
 }
 
-/* Ships runtime/<name> under a versioned name, which also keeps "threads.h" from hiding C's own. */
-static void add_runtime_file(shipment *out, const char *name)
+const char *runtime_file_text(const char *name)
 {
     const runtime_file *file = runtime_files;
     while (file->name && strcmp(file->name, name) != 0)
         file++;
     assert(file->name);
-    const char *text = file->text;
+    return file->text;
+}
+
+/* The versioned name also keeps "threads.h" from hiding C's own. */
+void ship_runtime_file(shipment *out, const char *name)
+{
+    const char *text = runtime_file_text(name);
     const char *directive = "#include \"";
     for (const char *found = text; (found = strstr(found, directive));) {
         int offset = (int)(found - text + strlen(directive));
@@ -114,16 +119,21 @@ static void add_runtime_file(shipment *out, const char *name)
     add_file(out, weft_format(out->context, RUNTIME_PREFIX "1_%s", name), text, strlen(text));
 }
 
-static void add_code(shipment *out, weft_program *program)
+void ship_object(weft_program *program, const char *name, shipment *out)
 {
     const void *object = NULL;
     size_t size = 0;
-    program_object(program, out->name, &object, &size);
-    add_file(out, weft_format(out->context, "%s.o", out->name), object, size);
-    add_text(out, "-error.c", error_function_text(program, out->name));
+    program_object(program, name, &object, &size);
+    add_file(out, weft_format(out->context, "%s.o", name), object, size);
+}
+
+static void add_code(shipment *out, weft_program *program)
+{
+    back_end_of(program)->ship(program, out->name, out);
+    ship_text(out, "-error.c", error_function_text(program, out->name));
     if (program_is_parallel(program)) {
-        add_runtime_file(out, "threads.c");
-        add_runtime_file(out, "threads.h");
+        ship_runtime_file(out, "threads.c");
+        ship_runtime_file(out, "threads.h");
     }
 }
 
@@ -132,7 +142,7 @@ static void add_header(shipment *out, const weft_program *program)
     const char *list = "";
     for (int i = 0; i < out->files.count; i++)
         list = weft_format(out->context, "%s %s", list, ((output_file *)out->files.items[i])->name);
-    add_text(out, ".h", header_text(program, out->name, list));
+    ship_text(out, ".h", header_text(program, out->name, list));
 }
 
 static void add_cmake_file(shipment *out)

@@ -12,6 +12,14 @@
  * It tells CMake what to build, and the next weft_ship what may have become stale. */
 #define SHIP_LIST_START " * Files:"
 
+/* Adds the file NAME<suffix>, whose first line has the mark. */
+void ship_text(shipment *out, const char *suffix, const char *text);
+/* Adds NAME.o, which is program_object. */
+void ship_object(weft_program *program, const char *name, shipment *out);
+/* Adds runtime/<name>, under a versioned name. */
+void ship_runtime_file(shipment *out, const char *name);
+const char *runtime_file_text(const char *name);
+
 const char *header_text(const weft_program *program, const char *name, const char *file_list);
 const char *error_function_text(const weft_program *program, const char *name);
 extern const char shipped_cmake_text[];

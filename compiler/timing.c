@@ -72,6 +72,11 @@ static double quantile(const samples *set, double share)
 
 static double time_batch(const trial *subject)
 {
+    if (call_measures_itself(subject->call)) {
+        double elapsed = 0;
+        call_measure(subject->call, subject->batch, 1, &elapsed);
+        return elapsed;
+    }
     double start = now();
     for (int64_t i = 0; i < subject->batch; i++)
         if (call_run(subject->call) != WEFT_OK)
@@ -91,7 +96,7 @@ static double sample_runs(const trial *subject)
 }
 
 /* The kernels run in order, so that each finds the caches as it does in a real run. */
-static void sample_kernels(const trial *subject, double *elapsed)
+static void time_kernels(const trial *subject, double *elapsed)
 {
     const weft_timing *whole = subject->result;
     double before = now();
@@ -103,6 +108,15 @@ static void sample_kernels(const trial *subject, double *elapsed)
             before = after;
         }
     }
+}
+
+static void sample_kernels(const trial *subject, double *elapsed)
+{
+    const weft_timing *whole = subject->result;
+    if (!call_measures_itself(subject->call))
+        time_kernels(subject, elapsed);
+    else if (whole->kernel_count)
+        call_measure(subject->call, subject->batch, whole->kernel_count, elapsed);
     for (int i = 0; i < whole->kernel_count; i++)
         record(&whole->kernels[i], elapsed[i], subject->batch);
 }

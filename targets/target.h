@@ -10,10 +10,12 @@
 /* What translates a target's code, and what runs it. compiler/program.c has a table of each. */
 typedef enum back_end_kind {
     BACK_END_LLVM,
+    BACK_END_C,
 } back_end_kind;
 
 typedef enum runner_kind {
     RUNNER_JIT,
+    RUNNER_CHILD,
 } runner_kind;
 
 enum {
@@ -25,8 +27,8 @@ struct weft_target {
     const char *description;
     back_end_kind back_end;
     runner_kind runner;
-    const toolchain *toolchain;  /* for a runner that starts a child process */
-    const struct vendor *vendor; /* the library whose kernels it calls, or NULL */
+    const toolchain *toolchain;               /* for a runner that starts a child process */
+    const struct vendor *vendor;              /* the library whose kernels it calls, or NULL */
     const char *options[TARGET_OPTION_COUNT]; /* from weft_target_with, or NULL */
     struct {
         const char *triple;
@@ -37,11 +39,12 @@ struct weft_target {
 
     int pointer_bytes;
     int buffer_alignment; /* of constants, and of each buffer in the workspace */
-    int vector_bytes; /* 0 without vectors */
+    int vector_bytes;     /* 0 without vectors */
     int vector_registers;
     int min_masked_lane_bytes; /* the narrowest lane that a load or store can mask; 0 if none can */
     bool converts_halves;      /* between float16 and float32, in one instruction */
     bool min_max_keep_nan;     /* its instructions for them give NaN if either operand is */
+    bool keeps_vector_loops;   /* its language has no vectors, so a vector loop stays a loop */
     bool has_threads;
     bool has_nontemporal_stores;
 

@@ -12,8 +12,22 @@
 
 #define X86_64(level)                                                                              \
     APPLICATION_CORE, .name = "x86-64-v" #level, .x86_level = (level), .pointer_bytes = 8,         \
-                      .llvm = {"x86_64-unknown-linux-gnu", "x86-64-v" #level, ""},                 \
-                      .has_nontemporal_stores = true
+        .llvm = {"x86_64-unknown-linux-gnu", "x86-64-v" #level, ""},                               \
+        .has_nontemporal_stores = true
+
+static const toolchain host_c_toolchain = {
+    .compiler = {"cc", "gcc"},
+    .flags = WORDS("-std=c99", "-O2"),
+    .libraries = WORDS("-lm"),
+    .support = WORDS("driver_hosted.c"),
+};
+
+/* C for a machine that may be small: indices are 32 bits wherever they fit, and stacks shallow. */
+#define PORTABLE_C                                                                                 \
+    .back_end = BACK_END_C, .runner = RUNNER_CHILD, .toolchain = &host_c_toolchain,                \
+    .keeps_vector_loops = true, .pointer_bytes = 4, .buffer_alignment = 16,                        \
+    .core_cache_bytes = 32 * KIB, .shared_cache_bytes = 1024 * KIB, .stack_bytes = 4 * KIB,        \
+    .code_budget = 1000
 
 static const weft_target targets[] = {
     {
@@ -37,6 +51,11 @@ static const weft_target targets[] = {
         .vector_registers = 32,
         .min_masked_lane_bytes = 1,
         .converts_halves = true,
+    },
+    {
+        PORTABLE_C,
+        .name = "c",
+        .description = "portable C99, for any compiler",
     },
 };
 

@@ -3,6 +3,7 @@
 #define WEFT_TARGETS_TOOLCHAIN_H
 
 #include <stdbool.h>
+#include <stdint.h>
 
 /* A list of words that ends with NULL. A NULL list is empty. */
 #define WORDS(...) ((const char *const[]){__VA_ARGS__, 0})
@@ -19,8 +20,11 @@ typedef struct toolchain {
     /* Files of runtime/ to build with the driver. A .c is compiled, and a .ld is the linker script.
      * One of them defines the functions of runtime/driver.h that depend on the machine. */
     const char *const *support;
-    tool emulator; /* with no program, the result starts by itself */
+    tool emulator;                     /* with no program, the result starts by itself */
     const char *const *emulator_flags; /* the program's path comes after them */
+    bool counts_instructions;          /* its clock does, in place of nanoseconds */
+    int64_t ram_bytes; /* of the emulated board, for tensors and workspace; 0 if not limited */
+    int fault_status;  /* the exit status of its start-up code after a fault, or 0 */
 } toolchain;
 
 #endif

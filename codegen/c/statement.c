@@ -3,6 +3,10 @@
 
 #include <inttypes.h>
 
+enum {
+    SMALL_ARRAY = 32
+};
+
 void c_print_nested(c_printer *printer, const statement *code)
 {
     printer->depth++;
@@ -46,13 +50,14 @@ static void print_if(c_printer *printer, const statement *code)
     c_line(printer, "}");
 }
 
-/* The zeros are never read. They keep compilers from warning where they cannot see that. */
+/* The zeros are never read. Compilers follow the elements of a small array one by one, and warn
+ * where they cannot see that each was written. */
 static void print_allocate(c_printer *printer, const statement *code)
 {
     const buffer *storage = code->buffer;
     const char *name = c_buffer_name(printer, storage);
-    c_line(printer, "%s %s[%" PRId64 "] = {0};", c_type_name(printer, storage->type, 1), name,
-           greater(storage->count->high, 1));
+    c_line(printer, "%s %s[%" PRId64 "]%s;", c_type_name(printer, storage->type, 1), name,
+           greater(storage->count->high, 1), storage->count->high <= SMALL_ARRAY ? " = {0}" : "");
     c_print_statement(printer, code->body);
     if (!map_get(&printer->used, storage))
         c_line(printer, "(void)%s;", name);

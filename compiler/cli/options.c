@@ -87,6 +87,8 @@ static const option_row rows[] = {
      SETS_TARGET(WEFT_TARGET_COMPILER)},
     {"runner", "COMMAND", RUNNING, .help = "What starts the test program, whose path is added",
      SETS_TARGET(WEFT_TARGET_RUNNER)},
+    {"timeout", "SECONDS", RUNNING, .help = "When to give the test program up (default: 120)",
+     SETS_TARGET(WEFT_TARGET_TIMEOUT)},
     {"vendor-lib", "PATH", RUNNING, .help = "The vendor's real library, in place of the stand-in",
      SETS_TARGET(WEFT_TARGET_VENDOR_LIBRARY)},
     {"device", "NAME", RUNNING, .help = "The OpenCL device", SETS_TARGET(WEFT_TARGET_DEVICE)},

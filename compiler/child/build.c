@@ -1,0 +1,201 @@
+/* Builds the very files that weft_ship writes, so that what is tested is what is shipped. */
+#include "compiler/child/build.h"
+
+#include "compiler/child/process.h"
+#include "compiler/files.h"
+#include "compiler/ship.h"
+#include "ir/print.h"
+
+#include <dirent.h>
+#include <stdlib.h>
+#include <string.h>
+#include <weft/ship.h>
+
+#define MODEL_NAME "model"
+
+static void append_words(weft_context *context, pointer_list *list, const char *const *words)
+{
+    for (; words && *words; words++)
+        list_append(context, list, *words);
+}
+
+/* The user's flags come after the toolchain's, so that they win. */
+pointer_list compiler_words(weft_context *context, const weft_target *target)
+{
+    const char *command = target->options[WEFT_TARGET_COMPILER];
+    pointer_list chosen = split_command(context, command ? command : "");
+    if (!command)
+        list_append(context, &chosen, target->toolchain->compiler.program);
+    pointer_list words = {0};
+    int next = 0;
+    while (next < chosen.count && (next == 0 || *(char *)chosen.items[next] != '-'))
+        list_append(context, &words, chosen.items[next++]);
+    if (next)
+        append_words(context, &words, target->toolchain->flags);
+    while (next < chosen.count)
+        list_append(context, &words, chosen.items[next++]);
+    return words;
+}
+
+pointer_list launcher_words(weft_context *context, const weft_target *target)
+{
+    if (target->options[WEFT_TARGET_RUNNER])
+        return split_command(context, target->options[WEFT_TARGET_RUNNER]);
+    pointer_list words = {0};
+    if (target->toolchain->emulator.program) {
+        list_append(context, &words, target->toolchain->emulator.program);
+        append_words(context, &words, target->toolchain->emulator_flags);
+    }
+    return words;
+}
+
+static const char *check_tool(weft_context *context, const char *role, const char *command,
+                              tool usual)
+{
+    if (!command)
+        return !usual.program || can_start(usual.program)
+                   ? NULL
+                   : weft_format(context, "%s is missing; it is in Debian's package %s",
+                                 usual.program, usual.package);
+    pointer_list words = split_command(context, command);
+    if (!words.count)
+        return weft_format(context, "the %s's command '%s' is empty, or leaves a quote open", role,
+                           command);
+    return can_start(words.items[0]) ? NULL
+                                     : weft_format(context, "there is no program '%s' to be the %s",
+                                                   (char *)words.items[0], role);
+}
+
+static const char *missing_compiler(weft_context *context, const weft_target *target)
+{
+    return check_tool(context, "C compiler", target->options[WEFT_TARGET_COMPILER],
+                      target->toolchain->compiler);
+}
+
+const char *missing_tool(weft_context *context, const weft_target *target)
+{
+    const char *compiler = missing_compiler(context, target);
+    return compiler ? compiler
+                    : check_tool(context, "runner", target->options[WEFT_TARGET_RUNNER],
+                                 target->toolchain->emulator);
+}
+
+/* What driver.h asks of each model. */
+static const char *binding_text(const weft_program *program, const char *folder)
+{
+    const weft_graph *graph = program->code->graph;
+    UT_string sizes, text;
+    utstring_init(&sizes);
+    utstring_init(&text);
+    for (int i = 0; i < graph->size_count; i++)
+        append_text(&sizes, "%ssizes[%d]", i ? ", " : "", i);
+    append_text(&text,
+                "#include \"driver.h\"\n#include \"" MODEL_NAME ".h\"\n\n"
+                "const char weft_driver_folder[] = %s;\n\n"
+                "const char *weft_driver_error(int status)\n{\n"
+                "    return " MODEL_NAME "_error(status);\n}\n\n"
+                "size_t weft_driver_workspace_size(const int64_t *sizes)\n{\n"
+                "    (void)sizes;\n    return " MODEL_NAME "_workspace_size(%s);\n}\n\n"
+                "int weft_driver_run(void *const *tensors, const int64_t *sizes, void *workspace)\n"
+                "{\n    (void)tensors;\n    (void)sizes;\n    return " MODEL_NAME "_run(",
+                quoted(program->context, folder), utstring_body(&sizes));
+    for (int i = 0; i < graph->inputs.count + graph->outputs.count; i++)
+        append_text(&text, "tensors[%d], ", i);
+    append_text(&text, "%s%sworkspace);\n}\n", utstring_body(&sizes),
+                graph->size_count ? ", " : "");
+    utstring_done(&sizes);
+    return finish_text(program->context, &text);
+}
+
+static void write_text(weft_context *context, const char *folder, const char *name,
+                       const char *text)
+{
+    if (!context_failed(context))
+        write_files(context, folder, 1,
+                    &(output_file){.name = name, .bytes = text, .size = strlen(text)});
+}
+
+static void write_runtime_files(weft_context *context, const char *folder, const char *const *names)
+{
+    for (; names && *names; names++)
+        write_text(context, folder, *names, runtime_file_text(*names));
+}
+
+static bool has_extension(const char *name, const char *extension)
+{
+    const char *dot = strrchr(name, '.');
+    return dot && strcmp(dot, extension) == 0;
+}
+
+/* In order of their names, so that each build lays the program out alike. */
+static void add_sources(weft_context *context, const char *folder, pointer_list *words)
+{
+    struct dirent **entries = NULL;
+    int count = scandir(folder, &entries, NULL, alphasort);
+    for (int i = 0; i < count; i++) {
+        const char *name = entries[i]->d_name;
+        if (has_extension(name, ".ld"))
+            list_append(context, words, "-T");
+        if (has_extension(name, ".c") || has_extension(name, ".o") || has_extension(name, ".ld"))
+            list_append(context, words, weft_format(context, "%s/%s", folder, name));
+        free(entries[i]);
+    }
+    free((void *)entries);
+}
+
+/* Ships the model, and gives the compiler's command as far as its flags. */
+static process start_build(weft_program *program, const char *folder)
+{
+    weft_context *context = program->context;
+    weft_ship(program, MODEL_NAME, folder);
+    return (process){
+        .role = "the C compiler",
+        .words = compiler_words(context, program->target),
+        .log = weft_format(context, "%s/log", folder),
+    };
+}
+
+const char *build_program(weft_program *program)
+{
+    weft_context *context = program->context;
+    const toolchain *tools = program->target->toolchain;
+    const char *folder = make_temporary_folder(context);
+    if (!folder)
+        return NULL;
+    process compiler = start_build(program, folder);
+    write_runtime_files(context, folder, WORDS("driver.c", "driver.h"));
+    write_runtime_files(context, folder, tools->support);
+    write_text(context, folder, "driver_binding.c", binding_text(program, folder));
+    add_sources(context, folder, &compiler.words);
+    append_words(context, &compiler.words, tools->libraries);
+    append_words(context, &compiler.words,
+                 WORDS("-o", weft_format(context, "%s" PROGRAM_FILE, folder)));
+    if (run_process(context, &compiler) == WEFT_OK)
+        return folder;
+    remove_temporary_folder(folder);
+    return NULL;
+}
+
+const char *compile_to_assembly(weft_program *program)
+{
+    weft_context *context = program->context;
+    const char *missing = missing_compiler(context, program->target);
+    if (missing)
+        weft_fail(context, WEFT_UNSUPPORTED, "cannot make assembly for %s here: %s",
+                  program->target->name, missing);
+    const char *folder = missing ? NULL : make_temporary_folder(context);
+    if (!folder)
+        return NULL;
+    process compiler = start_build(program, folder);
+    const char *path = weft_format(context, "%s/" MODEL_NAME ".s", folder);
+    append_words(context, &compiler.words,
+                 WORDS("-S", weft_format(context, "%s/" MODEL_NAME ".c", folder), "-o", path));
+    size_t size = 0;
+    char *text = run_process(context, &compiler) == WEFT_OK
+                     ? read_file(context, path, SIZE_MAX / 2, &size)
+                     : NULL;
+    remove_temporary_folder(folder);
+    if (text)
+        context_adopt(context, free, text);
+    return text;
+}

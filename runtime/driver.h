@@ -1,0 +1,48 @@
+/* The driver: the `main` of the program in which weft runs and times a shipped model. It reads the
+ * file `request` and writes the file `reply`, with ISO C's streams alone, so that it also works on
+ * a board through semihosting. Numbers in both are int64_t, and everything is little-endian.
+ *
+ *   request: a weft_driver_request; the sizes; a weft_driver_tensor for each input and output;
+ *            then the bytes of each input.
+ *   reply:   a weft_driver_reply; what the timed runs took, for each part; then the bytes of each
+ *            output. */
+#ifndef WEFT_DRIVER_H
+#define WEFT_DRIVER_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct weft_driver_request {
+    int64_t timed_runs; /* after the first run, which is never timed */
+    /* One run is this many calls. If there are several, the last size says which step to run. */
+    int64_t part_count;
+    int64_t size_count;
+    int64_t input_count;
+    int64_t output_count;
+} weft_driver_request;
+
+typedef struct weft_driver_tensor {
+    int64_t bytes;
+    int64_t alignment;
+} weft_driver_tensor;
+
+typedef struct weft_driver_reply {
+    int64_t status;
+    char message[2040]; /* the status as the model explains it */
+} weft_driver_reply;
+
+/* weft writes these for each model. The folder holds the two files, unless the program is given
+ * another as its argument. */
+extern const char weft_driver_folder[];
+size_t weft_driver_workspace_size(const int64_t *sizes);
+int weft_driver_run(void *const *tensors, const int64_t *sizes, void *workspace);
+const char *weft_driver_error(int status);
+
+/* These depend on the machine. */
+
+/* Nanoseconds since some moment, or instructions if the toolchain counts those. */
+uint64_t weft_driver_clock(void);
+/* Memory that lasts to the program's end, or NULL. `bytes` is a multiple of `alignment`. */
+void *weft_driver_allocate(size_t bytes, size_t alignment);
+
+#endif
