@@ -254,8 +254,8 @@ static statement *vectorize_within(statement *code, void *data)
 
 statement *vectorize_loops(statement *code, const weft_target *target)
 {
-    if (!code)
-        return NULL;
+    if (!code || target->keeps_vector_loops)
+        return code;
     pointer_map lane_values = {0};
     vector_loop shared = {code->context, target, .lane_values = &lane_values};
     code = vectorize_within(code, &shared);
