@@ -1,6 +1,8 @@
 /* ONNX's element-wise operators. */
 #include "compiler/import/importer.h"
 
+#include <math.h>
+
 static weft_tensor *convert_unary(call *self)
 {
     return weft_map(self->name, self->inputs[0], self->row->unary);
@@ -42,6 +44,18 @@ static weft_tensor *convert_mean(call *self)
 {
     weft_tensor *sum = combine_all(self, part_name(self, "sum"));
     return weft_elementwise(self->name, 1, &sum, share, self);
+}
+
+static weft_tensor *quantize_add(call *self, weft_quantization to)
+{
+    weft_quantized left = quantized_input(self, 0);
+    return weft_quantized_add(self->name, left, quantized_input(self, 1), to);
+}
+
+static weft_tensor *quantize_mul(call *self, weft_quantization to)
+{
+    weft_quantized left = quantized_input(self, 0);
+    return weft_quantized_mul(self->name, left, quantized_input(self, 1), to);
 }
 
 static weft_expr *reciprocal(weft_expr *value)
@@ -102,6 +116,33 @@ static weft_expr *clip(weft_expr *const *elements, const void *data)
 static weft_tensor *convert_clip(call *self)
 {
     return weft_elementwise(self->name, 1, self->inputs, clip, self);
+}
+
+static weft_expr *clamp_integers(weft_expr *const *elements, const void *data)
+{
+    weft_expr *const *bounds = data;
+    weft_expr *value = bounds[0] ? weft_max(elements[0], bounds[0]) : elements[0];
+    return bounds[1] ? weft_min(value, bounds[1]) : value;
+}
+
+/* Quantising keeps order, so Relu and Clip can come after it, with quantised bounds. */
+static weft_tensor *quantize_clamp(call *self, weft_quantization to)
+{
+    double limits[] = {real_attribute(self, "min", self->row->unary ? 0 : -INFINITY),
+                       real_attribute(self, "max", INFINITY)};
+    weft_expr *bounds[2] = {0};
+    for (int i = 0; i < 2; i++) {
+        const weft_array *known = known_input(self, i + 1);
+        if (self->inputs[i + 1] && !known)
+            return NULL;
+        bounds[i] = quantized_constant(self->context,
+                                       known ? weft_array_get_real(known, 0) : limits[i], to);
+        if (bounds[i] == (i == 0 ? weft_lowest : weft_highest)(self->context, to.type))
+            bounds[i] = NULL;
+    }
+    bool is_idle = !bounds[0] && !bounds[1];
+    weft_tensor *input = input_in_integers(self, 0, is_idle ? self->name : NULL, to);
+    return is_idle ? input : weft_elementwise(self->name, 1, &input, clamp_integers, bounds);
 }
 
 /* Exact, by squaring. Past an exponent of 63 only 0, 1 and -1 do not overflow, and for those the
@@ -200,54 +241,62 @@ static weft_tensor *convert_dropout(call *self)
 }
 
 static const onnx_operator rows[] = {
-    {"Abs", 1, 1, 1, NUMBERS, convert_unary, .unary = weft_abs},
-    {"Add", 1, 2, 2, NUMBERS, convert_binary, .binary = weft_add},
+    {"Abs", 1, 1, 1, NUMBERS, convert_unary, .unary = weft_abs, .quantize = quantize_by_table},
+    {"Add", 1, 2, 2, NUMBERS, convert_binary, .binary = weft_add, .quantize = quantize_add},
     {"And", 1, 2, 2, BOOLS, convert_binary, .binary = weft_and},
     {"Cast", 6, 1, 1, ANY_TYPE, convert_cast, .attributes = "to saturate round_mode",
      .note = "A float that an integer cannot hold saturates, and NaN gives 0."},
     {"CastLike", 15, 2, 2, ANY_TYPE, convert_cast, "saturate round_mode",
      .unread_inputs = INPUT(1)},
     {"Ceil", 1, 1, 1, FLOATS, convert_unary, .unary = weft_ceil},
-    {"Clip", 1, 1, 3, NUMBERS, convert_clip, .attributes = "min max"},
+    {"Clip", 1, 1, 3, NUMBERS, convert_clip, .attributes = "min max", .quantize = quantize_clamp},
     {"Div", 1, 2, 2, NUMBERS, convert_binary, .binary = weft_div,
      .note = "Integers round toward zero, and x / 0 is 0."},
     {"Dropout", 7, 1, 3, FLOATS, convert_dropout, "ratio seed", .more_outputs = 1,
      .note = "Inference only."},
-    {"Elu", 1, 1, 1, FLOATS, convert_activation, "alpha", .variant = ELU},
+    {"Elu", 1, 1, 1, FLOATS, convert_activation, "alpha", .variant = ELU,
+     .quantize = quantize_by_table},
     {"Equal", 1, 2, 2, ANY_TYPE, convert_binary, .binary = weft_equal},
-    {"Erf", 9, 1, 1, FLOATS, convert_unary, .unary = weft_erf},
-    {"Exp", 1, 1, 1, FLOATS, convert_unary, .unary = weft_exp},
+    {"Erf", 9, 1, 1, FLOATS, convert_unary, .unary = weft_erf, .quantize = quantize_by_table},
+    {"Exp", 1, 1, 1, FLOATS, convert_unary, .unary = weft_exp, .quantize = quantize_by_table},
     {"Floor", 1, 1, 1, FLOATS, convert_unary, .unary = weft_floor},
-    {"Gelu", 20, 1, 1, FLOATS, convert_activation, "approximate", .variant = GELU},
+    {"Gelu", 20, 1, 1, FLOATS, convert_activation, "approximate", .variant = GELU,
+     .quantize = quantize_by_table},
     {"Greater", 1, 2, 2, NUMBERS, convert_binary, .binary = weft_greater},
     {"GreaterOrEqual", 12, 2, 2, NUMBERS, convert_binary, .binary = weft_greater_equal},
-    {"HardSigmoid", 1, 1, 1, FLOATS, convert_activation, "alpha beta", .variant = HARD_SIGMOID},
-    {"HardSwish", 14, 1, 1, FLOATS, convert_unary, .unary = weft_hard_swish},
+    {"HardSigmoid", 1, 1, 1, FLOATS, convert_activation, "alpha beta", .variant = HARD_SIGMOID,
+     .quantize = quantize_by_table},
+    {"HardSwish", 14, 1, 1, FLOATS, convert_unary, .unary = weft_hard_swish,
+     .quantize = quantize_by_table},
     {"IsNaN", 9, 1, 1, FLOATS, convert_unary, .unary = weft_is_nan},
-    {"LeakyRelu", 1, 1, 1, FLOATS, convert_activation, "alpha", .variant = LEAKY_RELU},
+    {"LeakyRelu", 1, 1, 1, FLOATS, convert_activation, "alpha", .variant = LEAKY_RELU,
+     .quantize = quantize_by_table},
     {"Less", 1, 2, 2, NUMBERS, convert_binary, .binary = weft_less},
     {"LessOrEqual", 12, 2, 2, NUMBERS, convert_binary, .binary = weft_less_equal},
-    {"Log", 1, 1, 1, FLOATS, convert_unary, .unary = weft_log},
+    {"Log", 1, 1, 1, FLOATS, convert_unary, .unary = weft_log, .quantize = quantize_by_table},
     {"Max", 1, 1, ANY_NUMBER, NUMBERS, convert_variadic, .binary = weft_max},
     {"Mean", 1, 1, ANY_NUMBER, FLOATS, convert_mean, .binary = weft_add},
     {"Min", 1, 1, ANY_NUMBER, NUMBERS, convert_variadic, .binary = weft_min},
     {"Mod", 10, 2, 2, NUMBERS, convert_mod, .attributes = "fmod"},
-    {"Mul", 1, 2, 2, NUMBERS, convert_binary, .binary = weft_mul},
-    {"Neg", 1, 1, 1, NUMBERS, convert_unary, .unary = weft_neg},
+    {"Mul", 1, 2, 2, NUMBERS, convert_binary, .binary = weft_mul, .quantize = quantize_mul},
+    {"Neg", 1, 1, 1, NUMBERS, convert_unary, .unary = weft_neg, .quantize = quantize_by_table},
     {"Not", 1, 1, 1, BOOLS, convert_unary, .unary = weft_not},
     {"Or", 1, 2, 2, BOOLS, convert_binary, .binary = weft_or},
     {"Pow", 1, 2, 2, NUMBERS, .convert = convert_pow},
     {"PRelu", 7, 2, 2, NUMBERS, convert_binary, .binary = leak},
-    {"Reciprocal", 1, 1, 1, FLOATS, convert_unary, .unary = reciprocal},
-    {"Relu", 1, 1, 1, NUMBERS, convert_unary, .unary = weft_relu},
+    {"Reciprocal", 1, 1, 1, FLOATS, convert_unary, .unary = reciprocal,
+     .quantize = quantize_by_table},
+    {"Relu", 1, 1, 1, NUMBERS, convert_unary, .unary = weft_relu, .quantize = quantize_clamp},
     {"Round", 11, 1, 1, FLOATS, convert_unary, .unary = weft_round},
-    {"Sigmoid", 1, 1, 1, FLOATS, convert_unary, .unary = weft_sigmoid},
+    {"Sigmoid", 1, 1, 1, FLOATS, convert_unary, .unary = weft_sigmoid,
+     .quantize = quantize_by_table},
     {"Sign", 9, 1, 1, NUMBERS, convert_unary, .unary = weft_sign},
-    {"Softplus", 1, 1, 1, FLOATS, convert_unary, .unary = weft_softplus},
-    {"Sqrt", 1, 1, 1, FLOATS, convert_unary, .unary = weft_sqrt},
+    {"Softplus", 1, 1, 1, FLOATS, convert_unary, .unary = weft_softplus,
+     .quantize = quantize_by_table},
+    {"Sqrt", 1, 1, 1, FLOATS, convert_unary, .unary = weft_sqrt, .quantize = quantize_by_table},
     {"Sub", 1, 2, 2, NUMBERS, convert_binary, .binary = weft_sub},
     {"Sum", 1, 1, ANY_NUMBER, NUMBERS, convert_variadic, .binary = weft_add},
-    {"Tanh", 1, 1, 1, FLOATS, convert_unary, .unary = weft_tanh},
+    {"Tanh", 1, 1, 1, FLOATS, convert_unary, .unary = weft_tanh, .quantize = quantize_by_table},
     {"Where", 9, 3, 3, BOOLS, .convert = convert_where},
     {"Xor", 1, 2, 2, BOOLS, convert_binary, .binary = weft_xor},
     {0},

@@ -31,6 +31,7 @@ typedef struct importer {
     const onnx_model *model;
     const import_bindings *bindings;
     imported_value *values;
+    int depth;           /* of the search for a quantised operator's inputs */
     pointer_map entries; /* small tensor that sizes decide -> an expression for each element */
 } importer;
 
@@ -86,7 +87,7 @@ typedef struct operator_table {
 } operator_table;
 
 extern const operator_table elementwise_operators, reduction_operators, pool_operators,
-    weft_pool_operators, view_operators, constant_operators;
+    weft_pool_operators, view_operators, constant_operators, network_operators, quantized_operators;
 /* Ends with NULL. */
 extern const operator_table *const operator_tables[];
 
@@ -173,6 +174,34 @@ weft_expr *entry_at(const importer *owner, const weft_tensor *tensor, int64_t po
 weft_expr *entry_as_index(weft_expr *entry);
 /* The product of `dividend` over that of `divisor`, with common factors cancelled. */
 weft_expr *quotient_of_products(weft_context *context, weft_exprs dividend, weft_exprs divisor);
+
+/* network.c */
+
+weft_conv_options conv_attributes(const call *self);
+
+/* quantized.c */
+
+/* The node's input as integers, if that is what it stands for. Otherwise `tensor` is NULL. */
+weft_quantized quantized_input(const call *self, int index);
+/* The node's input, quantised with no float on the way; or NULL, which is no error. */
+weft_tensor *input_in_integers(const call *self, int index, const char *name, weft_quantization to);
+/* Whether inputs `first` and `first + 1` are one known scale and zero point. */
+bool known_quantization(const call *self, int first, weft_quantization *found);
+/* `value` in steps of `to`, as QuantizeLinear gives it. */
+weft_expr *quantized_constant(weft_context *context, double value, weft_quantization to);
+/* For an operator of one element: a table of its result for each 8-bit input. */
+weft_tensor *quantize_by_table(call *self, weft_quantization to);
+
+/* quantized_layers.c */
+
+weft_tensor *quantize_conv(call *self, weft_quantization to);
+weft_tensor *quantize_product(call *self, weft_quantization to);
+weft_tensor *convert_integer_layer(call *self);
+weft_tensor *convert_quantized_layer(call *self);
+enum {
+    CONVOLUTION,
+    MATRIX_PRODUCT
+};
 
 /* pools.c */
 

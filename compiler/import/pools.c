@@ -96,6 +96,13 @@ static weft_tensor *convert_average_pool(call *self)
     return weft_average_pool(self->name, self->inputs[0], window, pool_divisor(self));
 }
 
+static weft_tensor *quantize_average_pool(call *self, weft_quantization to)
+{
+    weft_window window = pool_window(self);
+    return weft_quantized_average_pool(self->name, quantized_input(self, 0), window,
+                                       pool_divisor(self), to);
+}
+
 static weft_tensor *convert_lp_pool(call *self)
 {
     weft_window window = pool_window(self);
@@ -116,6 +123,11 @@ static weft_tensor *convert_global_pool(call *self)
                             spatial_axes(self), true);
 }
 
+static weft_tensor *quantize_global_average(call *self, weft_quantization to)
+{
+    return weft_quantized_mean(self->name, quantized_input(self, 0), spatial_axes(self), true, to);
+}
+
 static weft_tensor *convert_global_lp_pool(call *self)
 {
     return weft_lp_norm(self->name, self->inputs[0], spatial_axes(self), true,
@@ -126,8 +138,9 @@ static weft_tensor *convert_global_lp_pool(call *self)
 
 static const onnx_operator rows[] = {
     {"AveragePool", 1, 1, 1, FLOATS, convert_average_pool,
-     .attributes = WINDOW " count_include_pad"},
-    {"GlobalAveragePool", 1, 1, 1, FLOATS, convert_global_pool, .variant = WEFT_REDUCE_MEAN},
+     .attributes = WINDOW " count_include_pad", .quantize = quantize_average_pool},
+    {"GlobalAveragePool", 1, 1, 1, FLOATS, convert_global_pool, .variant = WEFT_REDUCE_MEAN,
+     .quantize = quantize_global_average},
     {"GlobalLpPool", 1, 1, 1, FLOATS, convert_global_lp_pool, .attributes = "p"},
     {"GlobalMaxPool", 1, 1, 1, NUMBERS, convert_global_pool, .variant = WEFT_REDUCE_MAX,
      .selects = true},
@@ -139,12 +152,12 @@ static const onnx_operator rows[] = {
 
 static const onnx_operator weft_rows[] = {
     {"AdaptiveAveragePool", 1, 1, 1, FLOATS, convert_average_pool, "output_size",
-     .variant = ADAPTIVE},
+     .variant = ADAPTIVE, .quantize = quantize_average_pool},
     {"AdaptiveMaxPool", 1, 1, 1, NUMBERS, convert_max_pool, "output_size", .more_outputs = 1,
      .selects = true, .variant = ADAPTIVE,
      .note = "The optional indices count through the whole input, as MaxPool's do."},
     {"AveragePool", 1, 1, 1, FLOATS, convert_average_pool,
-     .attributes = WINDOW " count_include_pad divisor_override"},
+     .attributes = WINDOW " count_include_pad divisor_override", .quantize = quantize_average_pool},
     {0},
 };
 

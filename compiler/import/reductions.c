@@ -19,6 +19,13 @@ static weft_tensor *convert_reduce(call *self)
                             flag_attribute(self, "keepdims", true));
 }
 
+static weft_tensor *quantize_mean(call *self, weft_quantization to)
+{
+    weft_axis_set axes = reduced_axes(self);
+    return weft_quantized_mean(self->name, quantized_input(self, 0), axes,
+                               flag_attribute(self, "keepdims", true), to);
+}
+
 static weft_tensor *convert_search(call *self)
 {
     int axis = axis_attribute(self, 0);
@@ -48,6 +55,11 @@ static weft_axis_set softmax_axes(const call *self)
 static weft_tensor *convert_softmax(call *self)
 {
     return weft_softmax(self->name, self->inputs[0], softmax_axes(self));
+}
+
+static weft_tensor *quantize_softmax(call *self, weft_quantization to)
+{
+    return weft_quantized_softmax(self->name, quantized_input(self, 0), softmax_axes(self), to);
 }
 
 static weft_tensor *convert_log_softmax(call *self)
@@ -171,17 +183,9 @@ static weft_tensor *convert_local_response_norm(call *self)
     return weft_local_response_norm(self->name, self->inputs[0], options);
 }
 
-#define REDUCE(name, types, kind, ...)                                                             \
-    {name,                                                                                         \
-     1,                                                                                            \
-     1,                                                                                            \
-     2,                                                                                            \
-     types,                                                                                        \
-     convert_reduce,                                                                               \
-     "axes keepdims noop_with_empty_axes",                                                         \
-     .constant_inputs = INPUT(1),                                                                  \
-     .variant = kind,                                                                              \
-     __VA_ARGS__}
+#define REDUCE(kind)                                                                               \
+    convert_reduce, "axes keepdims noop_with_empty_axes", .constant_inputs = INPUT(1),             \
+        .variant = (kind)
 
 static const onnx_operator rows[] = {
     {"ArgMax", 1, 1, 1, ANY_TYPE, convert_search, "axis keepdims select_last_index",
@@ -200,19 +204,20 @@ static const onnx_operator rows[] = {
     {"LRN", 1, 1, 1, FLOATS, convert_local_response_norm, .attributes = "size alpha beta bias"},
     {"MeanVarianceNormalization", 9, 1, 1, FLOATS, convert_mean_variance_norm,
      .attributes = "axes"},
-    REDUCE("ReduceL1", NUMBERS, WEFT_REDUCE_L1, .selects = false),
-    REDUCE("ReduceL2", NUMBERS, WEFT_REDUCE_L2, .selects = false),
-    REDUCE("ReduceLogSum", NUMBERS, WEFT_REDUCE_LOG_SUM, .selects = false),
-    REDUCE("ReduceLogSumExp", NUMBERS, WEFT_REDUCE_LOG_SUM_EXP, .selects = false),
-    REDUCE("ReduceMax", ANY_TYPE, WEFT_REDUCE_MAX, .selects = true),
-    REDUCE("ReduceMean", NUMBERS, WEFT_REDUCE_MEAN, .selects = false),
-    REDUCE("ReduceMin", ANY_TYPE, WEFT_REDUCE_MIN, .selects = true),
-    REDUCE("ReduceProd", NUMBERS, WEFT_REDUCE_PRODUCT, .selects = false),
-    REDUCE("ReduceSum", NUMBERS, WEFT_REDUCE_SUM, .selects = false),
-    REDUCE("ReduceSumSquare", NUMBERS, WEFT_REDUCE_SUM_SQUARE, .selects = false),
+    {"ReduceL1", 1, 1, 2, NUMBERS, REDUCE(WEFT_REDUCE_L1)},
+    {"ReduceL2", 1, 1, 2, NUMBERS, REDUCE(WEFT_REDUCE_L2)},
+    {"ReduceLogSum", 1, 1, 2, NUMBERS, REDUCE(WEFT_REDUCE_LOG_SUM)},
+    {"ReduceLogSumExp", 1, 1, 2, NUMBERS, REDUCE(WEFT_REDUCE_LOG_SUM_EXP)},
+    {"ReduceMax", 1, 1, 2, ANY_TYPE, REDUCE(WEFT_REDUCE_MAX), .selects = true},
+    {"ReduceMean", 1, 1, 2, NUMBERS, REDUCE(WEFT_REDUCE_MEAN), .quantize = quantize_mean},
+    {"ReduceMin", 1, 1, 2, ANY_TYPE, REDUCE(WEFT_REDUCE_MIN), .selects = true},
+    {"ReduceProd", 1, 1, 2, NUMBERS, REDUCE(WEFT_REDUCE_PRODUCT)},
+    {"ReduceSum", 1, 1, 2, NUMBERS, REDUCE(WEFT_REDUCE_SUM)},
+    {"ReduceSumSquare", 1, 1, 2, NUMBERS, REDUCE(WEFT_REDUCE_SUM_SQUARE)},
     {"RMSNormalization", 23, 2, 2, FLOATS, convert_rms_norm,
      .attributes = "axis epsilon stash_type"},
-    {"Softmax", 1, 1, 1, FLOATS, convert_softmax, .attributes = "axis"},
+    {"Softmax", 1, 1, 1, FLOATS, convert_softmax, .attributes = "axis",
+     .quantize = quantize_softmax},
     {0},
 };
 

@@ -122,6 +122,16 @@ static weft_tensor *convert_concat(call *self)
     return weft_concat(self->name, self->node->input_count, self->inputs, axis_attribute(self, 0));
 }
 
+static weft_tensor *quantize_concat(call *self, weft_quantization to)
+{
+    for (int i = 0; i < self->node->input_count; i++) {
+        self->inputs[i] = input_in_integers(self, i, NULL, to);
+        if (!self->inputs[i])
+            return NULL;
+    }
+    return convert_concat(self);
+}
+
 /* Without a list, the parts are equal, but for a shorter last one. */
 static weft_expr *split_length(const call *self, weft_exprs lengths, int part, weft_expr *extent)
 {
@@ -243,6 +253,16 @@ static weft_tensor *convert_pad(call *self)
     return padded_with(self, value);
 }
 
+static weft_tensor *quantize_pad(call *self, weft_quantization to)
+{
+    const weft_array *known = known_input(self, 2);
+    if (self->inputs[2] && !known)
+        return NULL;
+    double value = known ? weft_array_get_real(known, 0) : real_attribute(self, "value", 0);
+    self->inputs[0] = input_in_integers(self, 0, NULL, to);
+    return self->inputs[0] ? padded_with(self, quantized_constant(self->context, value, to)) : NULL;
+}
+
 static weft_tensor *convert_gather(call *self)
 {
     known_input(self, 1);
@@ -260,7 +280,8 @@ static weft_tensor *convert_gather_nd(call *self)
 }
 
 static const onnx_operator rows[] = {
-    {"Concat", 4, 1, ANY_NUMBER, ANY_TYPE, convert_concat, .attributes = "axis"},
+    {"Concat", 4, 1, ANY_NUMBER, ANY_TYPE, convert_concat, .attributes = "axis",
+     .quantize = quantize_concat},
     {"Expand", 8, 2, 2, ANY_TYPE, convert_expand, .constant_inputs = INPUT(1), .selects = true},
     {"Flatten", 1, 1, 1, ANY_TYPE, convert_flatten, "axis", .selects = true},
     {"Gather", 1, 2, 2, ANY_TYPE, convert_gather, "axis", .selects = true,
@@ -269,7 +290,7 @@ static const onnx_operator rows[] = {
      .note = "An index that is out of range is a status."},
     {"Identity", 1, 1, 1, ANY_TYPE, convert_identity, .selects = true},
     {"Pad", 2, 1, 4, ANY_TYPE, convert_pad, "mode pads value",
-     .constant_inputs = INPUT(1) | INPUT(3)},
+     .constant_inputs = INPUT(1) | INPUT(3), .quantize = quantize_pad},
     {"Reshape", 5, 2, 2, ANY_TYPE, convert_reshape, "allowzero", .constant_inputs = INPUT(1),
      .selects = true},
     {"Slice", 1, 1, 5, ANY_TYPE, convert_slice, "starts ends axes",

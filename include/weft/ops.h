@@ -188,6 +188,62 @@ WEFT_API weft_tensor *weft_average_pool(const char *name, weft_tensor *input, we
 WEFT_API weft_tensor *weft_lp_pool(const char *name, weft_tensor *input, weft_window window,
                                    double p);
 
+/* Convolutions and matrix products. The two factors are floats of one type, or integers. Integers
+ * of 8 or 16 bits may differ in type, and give int32. A bias has the result's type. */
+
+typedef struct weft_conv_options {
+    weft_window window; /* not adaptive; its kernel defaults to that of the weights */
+    int64_t groups;     /* default 1 */
+    weft_tensor *bias;  /* an element for each output channel, or NULL */
+} weft_conv_options;
+
+/* The input is shaped as a pool's, and the weights are [outputs, inputs / groups, kernel...]. The
+ * reduction's axes are rc and the window's. */
+WEFT_API weft_tensor *weft_conv(const char *name, weft_tensor *input, weft_tensor *weights,
+                                weft_conv_options options);
+
+typedef struct weft_matmul_options {
+    bool transpose_left; /* these swap the last two axes */
+    bool transpose_right;
+    weft_tensor *bias; /* broadcasts to the result, and may be NULL */
+} weft_matmul_options;
+
+/* NumPy's matmul. The result's last axes are called m and n, and the reduced one rk. */
+WEFT_API weft_tensor *weft_matmul(const char *name, weft_tensor *left, weft_tensor *right,
+                                  weft_matmul_options options);
+
+/* Resampling. */
+
+typedef enum weft_resize_mode {
+    WEFT_RESIZE_NEAREST, /* a tie goes down */
+    WEFT_RESIZE_NEAREST_UP,
+    WEFT_RESIZE_FLOOR,
+    WEFT_RESIZE_CEIL,
+    WEFT_RESIZE_LINEAR, /* of floats, along at most 4 axes */
+} weft_resize_mode;
+
+/* Where element i of the result lies in the input. These are ONNX's. */
+typedef enum weft_resize_grid {
+    WEFT_GRID_HALF_PIXEL,           /* (i + 1/2) / scale - 1/2 */
+    WEFT_GRID_HALF_PIXEL_SYMMETRIC, /* the same, but centred where extent * scale is not whole */
+    WEFT_GRID_PYTORCH_HALF_PIXEL,   /* the same, but 0 for a result of one element */
+    WEFT_GRID_ALIGN_CORNERS,        /* the first and the last elements coincide */
+    WEFT_GRID_ASYMMETRIC,           /* i / scale */
+    WEFT_GRID_TF_HALF_PIXEL,        /* (i + 1/2) / scale */
+} weft_resize_grid;
+
+/* One of `shape` and `scales` is enough. Each has an entry for each axis. */
+typedef struct weft_resize_options {
+    weft_resize_mode mode;
+    weft_resize_grid grid;
+    weft_exprs shape;    /* default floor(extent * scale) */
+    const float *scales; /* each stands for the simplest fraction that rounds to it */
+} weft_resize_options;
+
+/* Positions are exact fractions. One outside the input takes the value at its edge. */
+WEFT_API weft_tensor *weft_resize(const char *name, weft_tensor *input,
+                                  weft_resize_options options);
+
 /* Views and other rearrangements. Each only changes indices, so once inlined it copies nothing. */
 
 /* Axis k of the result is axis order[k] of the input. */
@@ -261,5 +317,28 @@ WEFT_API weft_tensor *weft_quantized_mean(const char *name, weft_quantized input
 WEFT_API weft_tensor *weft_quantized_average_pool(const char *name, weft_quantized input,
                                                   weft_window window, weft_divisor divisor,
                                                   weft_quantization to);
+/* The two factors are of 8 bits. */
+WEFT_API weft_tensor *weft_quantized_mul(const char *name, weft_quantized left,
+                                         weft_quantized right, weft_quantization to);
+/* The input is of 8 bits. */
+WEFT_API weft_tensor *weft_quantized_softmax(const char *name, weft_quantized input,
+                                             weft_axis_set axes, weft_quantization to);
+
+/* Integers of 8 or 16 bits whose zero point is 0. Subtract any other first. */
+typedef struct weft_quantized_weights {
+    weft_tensor *tensor;
+    int64_t scale_count; /* 1, or one for each output channel or column */
+    const double *scales;
+} weft_quantized_weights;
+
+/* The sums are exact, in int32; WEFT_UNSUPPORTED also means that they might not fit. The bias is a
+ * constant of int32 with an element for each output channel or column, in steps of the input's
+ * scale times that channel's. */
+WEFT_API weft_tensor *weft_quantized_conv(const char *name, weft_quantized input,
+                                          weft_quantized_weights weights, weft_conv_options options,
+                                          weft_quantization to);
+WEFT_API weft_tensor *weft_quantized_matmul(const char *name, weft_quantized left,
+                                            weft_quantized_weights right,
+                                            weft_matmul_options options, weft_quantization to);
 
 #endif

@@ -75,6 +75,14 @@ weft_tensor *draft_finish(const draft *self, weft_expr *value)
     return draft_attach(self, weft_compute(self->name, exprs_of(&self->axes), value));
 }
 
+weft_tensor *constant_part(const draft *self, const char *part, weft_array *values)
+{
+    const char *name = weft_format(self->context, "%s.%s", self->name, part);
+    weft_tensor *constant = weft_constant(self->context, name, values);
+    weft_array_free(values);
+    return constant;
+}
+
 bool draft_failed(const draft *self)
 {
     return weft_context_status(self->context) != WEFT_OK;
@@ -248,6 +256,18 @@ void broadcast_shapes(draft *self, expr_list *shape, weft_exprs other)
          from_end--)
         push_expr(&both, broadcast_extents(self, exprs_of(shape), other, from_end));
     *shape = both;
+}
+
+void expect_broadcast_to(draft *self, const weft_tensor *tensor, weft_exprs shape)
+{
+    const char *message = weft_format(self->context, "%s does not broadcast to the shape [%s]",
+                                      tensor_label(tensor), shape_text(self->context, shape));
+    if (weft_rank(tensor) > shape.count)
+        weft_fail(self->context, WEFT_BAD_ARGUMENT, "%s", message);
+    for (int axis = -weft_rank(tensor); axis < 0 && !draft_failed(self); axis++)
+        if (!is_known_as(weft_dim(tensor, axis), 1))
+            draft_assume(self, weft_equal(weft_dim(tensor, axis), shape.items[shape.count + axis]),
+                         message);
 }
 
 weft_expr *broadcast_at(weft_tensor *tensor, weft_exprs point)

@@ -37,6 +37,8 @@ void draft_assume(draft *self, weft_expr *condition, const char *message);
 /* Gives the draft's assumptions to `tensor`, and returns it. */
 weft_tensor *draft_attach(const draft *self, weft_tensor *tensor);
 weft_tensor *draft_finish(const draft *self, weft_expr *value);
+/* The constant "<name>.<part>". Frees `values`. */
+weft_tensor *constant_part(const draft *self, const char *part, weft_array *values);
 
 bool draft_failed(const draft *self);
 /* Records WEFT_BAD_ARGUMENT, and gives NULL. */
@@ -70,6 +72,7 @@ weft_expr *widen_half(weft_expr *value);
 
 /* Widens `shape` to its broadcast with `other`. */
 void broadcast_shapes(draft *self, expr_list *shape, weft_exprs other);
+void expect_broadcast_to(draft *self, const weft_tensor *tensor, weft_exprs shape);
 /* The element of `tensor` for a point in a shape that it broadcasts to. A constant of one element
  * gives its value. */
 weft_expr *broadcast_at(weft_tensor *tensor, weft_exprs point);

@@ -46,8 +46,7 @@ static double highest_of(weft_type type)
     return lowest_of(type) + ldexp(1, bits_of(type)) - 1;
 }
 
-/* The farthest that an element can be from its zero point. */
-static double reach_of(weft_quantized input)
+double reach_of(weft_quantized input)
 {
     weft_type type = weft_tensor_type(input.tensor);
     double zero = (double)input.zero_point;
@@ -173,10 +172,7 @@ static weft_expr *varying_factor(const draft *result, double ratio, weft_expr *d
     weft_array *factors = weft_array_create(result->context, in.type, 1, &length);
     for (int64_t i = 1; factors && i < length; i++)
         weft_array_set_integer(factors, i, llround(whole / (double)i));
-    const char *name = weft_format(result->context, "%s.factors", result->name);
-    weft_tensor *table = weft_constant(result->context, name, factors);
-    weft_array_free(factors);
-    return WEFT_AT(table, divisor);
+    return WEFT_AT(constant_part(result, "factors", factors), divisor);
 }
 
 /* For sums whose length is a run-time size: the longest that int64 rescales well enough. */
@@ -279,4 +275,127 @@ weft_tensor *weft_quantized_add(const char *name, weft_quantized left, weft_quan
                                 weft_quantization to)
 {
     return rescaled_sum(name, 2, (weft_quantized[]){left, right}, to);
+}
+
+weft_expr *centred_integer(weft_quantized input, weft_expr *element)
+{
+    if (input.zero_point == 0)
+        return weft_cast(WEFT_I32, element);
+    bool is_byte = bits_of(weft_tensor_type(input.tensor)) == 8;
+    weft_expr *wide = weft_cast(is_byte ? WEFT_I16 : WEFT_I32, element);
+    return weft_cast(WEFT_I32, weft_add_int(wide, -input.zero_point));
+}
+
+static weft_expr *channel_multiplier(const draft *result, const channel_factors *given, int shift,
+                                     weft_expr *channel)
+{
+    if (given->count == 1)
+        return weft_integer(result->context, WEFT_I32, llround(ldexp(given->factors[0], shift)));
+    weft_array *multipliers = weft_array_create(result->context, WEFT_I32, 1, &given->count);
+    for (int64_t i = 0; multipliers && i < given->count; i++)
+        weft_array_set_integer(multipliers, i, llround(ldexp(given->factors[i], shift)));
+    return WEFT_AT(constant_part(result, "multipliers", multipliers), channel);
+}
+
+/* The channels share one shift, which the largest factor decides. Where that is past 32 bits, only
+ * the high half of each product is needed, and 32-bit cores have an instruction for it. */
+weft_expr *rescaled_by_channel(const draft *result, const channel_factors *given, weft_expr *sum,
+                               weft_expr *channel, weft_quantization to)
+{
+    double largest = ldexp(1, -31);
+    for (int64_t i = 0; i < given->count; i++)
+        largest = fmax(largest, given->factors[i]);
+    int shift = largest < INT32_MAX ? (int)floor(log2(0.999 * INT32_MAX / largest)) : 0;
+    if (given->largest_sum > INT32_MAX || !(largest < 0.999 * INT32_MAX) ||
+        ldexp(given->largest_sum / 2, -shift) > WORST_ERROR) {
+        weft_fail(result->context, WEFT_UNSUPPORTED,
+                  "the scales of '%s' are too far apart, or its sums too long, for 32-bit integers",
+                  result->name);
+        return NULL;
+    }
+    weft_expr *multiplier = channel_multiplier(result, given, shift, channel);
+    weft_expr *product = weft_mul(weft_cast(WEFT_I64, sum), weft_cast(WEFT_I64, multiplier));
+    double peak = given->largest_sum * largest;
+    if (shift <= 32)
+        return to_steps(product, (format){WEFT_I64, shift, true}, peak, to);
+    weft_expr *high = weft_cast(WEFT_I32, weft_shift_right(product, weft_like(product, 32)));
+    return to_steps(high, (format){WEFT_I32, shift - 32, false}, peak, to);
+}
+
+static bool expect_bytes(const draft *result, weft_quantized input, weft_quantization to)
+{
+    if (expect_rescalable(result, input, to) && bits_of(weft_tensor_type(input.tensor)) != 8)
+        weft_fail(result->context, WEFT_UNSUPPORTED, "%s must hold integers of 8 bits",
+                  tensor_label(input.tensor));
+    return !draft_failed(result);
+}
+
+weft_tensor *weft_quantized_mul(const char *name, weft_quantized left, weft_quantized right,
+                                weft_quantization to)
+{
+    draft result;
+    if (!draft_begin(&result, name, left.tensor) || !expect_bytes(&result, left, to) ||
+        !expect_bytes(&result, right, to))
+        return NULL;
+    expr_list shape = copy_exprs(weft_shape(left.tensor));
+    broadcast_shapes(&result, &shape, weft_shape(right.tensor));
+    weft_exprs point = draft_axes(&result, exprs_of(&shape));
+    weft_expr *product = weft_mul(centred_integer(left, broadcast_at(left.tensor, point)),
+                                  centred_integer(right, broadcast_at(right.tensor, point)));
+    double factor = left.scale * right.scale / to.scale;
+    channel_factors factors = {1, &factor, reach_of(left) * reach_of(right)};
+    return draft_finish(&result, rescaled_by_channel(&result, &factors, product, NULL, to));
+}
+
+/* exp(-distance * scale) has this many fraction bits, for each distance from a row's maximum. */
+static const int POWER_BITS = 30;
+
+static weft_tensor *tabulate_powers(const draft *result, double scale)
+{
+    int64_t length = UINT8_MAX + 1;
+    weft_array *powers = weft_array_create(result->context, WEFT_I32, 1, &length);
+    for (int64_t i = 0; powers && i < length; i++)
+        weft_array_set_integer(powers, i, llround(ldexp(exp((double)-i * scale), POWER_BITS)));
+    return constant_part(result, "powers", powers);
+}
+
+static weft_expr *power_at(weft_tensor *powers, weft_tensor *input, weft_tensor *maxima,
+                           weft_exprs point)
+{
+    weft_expr *distance = weft_sub(weft_cast(WEFT_I32, broadcast_at(maxima, point)),
+                                   weft_cast(WEFT_I32, weft_at(input, point)));
+    weft_expr *entry = weft_cast(WEFT_INDEX, weft_cast(WEFT_U8, distance));
+    return weft_cast(WEFT_I64, WEFT_AT(powers, entry));
+}
+
+weft_tensor *weft_quantized_softmax(const char *name, weft_quantized input, weft_axis_set axes,
+                                    weft_quantization to)
+{
+    draft result;
+    if (!draft_begin(&result, name, input.tensor) || !expect_bytes(&result, input, to) ||
+        !resolve_axes(&result, input.tensor, &axes))
+        return NULL;
+    double peak = 1 / to.scale;
+    double longest = floor(fmin(ldexp(WORST_ERROR, POWER_BITS) / peak, INT32_MAX));
+    rows row = rows_begin(draft_part(&result, "sum"), input.tensor, axes, true);
+    weft_expr *is_short = weft_less_equal(row.length, weft_like(row.length, longest));
+    const char *message = weft_format(
+        result.context, "at this scale, a quantised softmax takes at most %.0f elements", longest);
+    if (longest < 1 || is_known_as(is_short, false)) {
+        weft_fail(result.context, WEFT_UNSUPPORTED, "%s", message);
+        return NULL;
+    }
+    draft_assume(&row.result, is_short, message);
+    weft_tensor *powers = tabulate_powers(&result, input.scale);
+    weft_tensor *maxima = weft_reduce_over(draft_part(&result, "max").name, input.tensor,
+                                           WEFT_REDUCE_MAX, axes, true);
+    weft_expr *sum = rows_reduce(&row, &weft_sum,
+                                 power_at(powers, input.tensor, maxima, exprs_of(&row.indices)));
+    format in = {WEFT_I64, 61 - (int)ceil(log2(fmax(peak, 1))), false};
+    weft_tensor *factors =
+        draft_finish(&row.result, weft_div(weft_like(sum, round(ldexp(peak, in.shift))), sum));
+    weft_exprs point = draft_axes(&result, weft_shape(input.tensor));
+    weft_expr *share =
+        weft_mul(power_at(powers, input.tensor, maxima, point), broadcast_at(factors, point));
+    return draft_finish(&result, to_steps(share, in, peak + 1, to));
 }

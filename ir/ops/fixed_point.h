@@ -22,4 +22,19 @@ weft_type rescaling_sum_type(const rescaling *self);
 weft_expr *rescaled_average(const rescaling *self, draft *result, weft_expr *sum, weft_expr *terms,
                             weft_expr *divisor);
 
+/* The farthest that an element can be from its zero point. */
+double reach_of(weft_quantized input);
+/* `element` of the input, less its zero point, as an int32. */
+weft_expr *centred_integer(weft_quantized input, weft_expr *element);
+
+/* Steps of the result for each unit of an int32 sum. */
+typedef struct channel_factors {
+    int64_t count; /* 1 if the channels share it */
+    const double *factors;
+    double largest_sum;
+} channel_factors;
+
+weft_expr *rescaled_by_channel(const draft *result, const channel_factors *given, weft_expr *sum,
+                               weft_expr *channel, weft_quantization to);
+
 #endif

@@ -52,28 +52,16 @@ weft_tensor *weft_log_softmax(const char *name, weft_tensor *input, weft_axis_se
     return draft_finish(&result, weft_cast(weft_tensor_type(input), value));
 }
 
-static void expect_broadcast_to(draft *result, const weft_tensor *factor, const weft_tensor *input)
-{
-    if (!factor || !expect_floats(result, factor))
-        return;
-    const char *message = weft_format(result->context, "%s does not broadcast to the shape of %s",
-                                      tensor_label(factor), tensor_label(input));
-    if (weft_rank(factor) > weft_rank(input))
-        weft_fail(result->context, WEFT_BAD_ARGUMENT, "%s", message);
-    for (int axis = -weft_rank(factor); axis < 0 && !draft_failed(result); axis++)
-        if (!is_known_as(weft_dim(factor, axis), 1))
-            draft_assume(result, weft_equal(weft_dim(factor, axis), weft_dim(input, axis)),
-                         message);
-}
-
 static bool begin_norm(draft *result, const char *name, weft_tensor *input,
                        weft_norm_options *options)
 {
     if (!draft_begin(result, name, input) || !expect_floats(result, input) ||
         !resolve_axes(result, input, &options->axes))
         return false;
-    expect_broadcast_to(result, options->scale, input);
-    expect_broadcast_to(result, options->bias, input);
+    weft_tensor *parameters[] = {options->scale, options->bias};
+    for (int i = 0; i < 2; i++)
+        if (parameters[i] && expect_floats(result, parameters[i]))
+            expect_broadcast_to(result, parameters[i], weft_shape(input));
     return !draft_failed(result);
 }
 

@@ -1,0 +1,235 @@
+/* Convolutions and matrix products of integers, in the three ways that ONNX writes them: between
+ * DequantizeLinear and QuantizeLinear, as QLinear operators, and as bare sums. */
+#include "compiler/import/importer.h"
+#include "ir/tensor.h"
+
+#include <math.h>
+#include <string.h>
+
+/* How far rounding a bias to the steps of the sum may move the result, in its own steps. */
+static const double WORST_BIAS_ERROR = 1.0 / 8;
+
+static weft_expr *less_zero_point(weft_expr *const *elements, const void *data)
+{
+    (void)data;
+    return weft_sub(weft_cast(WEFT_I16, elements[0]), weft_cast(WEFT_I16, elements[1]));
+}
+
+static bool is_all_zeros(const weft_array *values)
+{
+    for (int64_t i = 0; values && i < weft_array_count(values); i++)
+        if (weft_array_get_integer(values, i) != 0)
+            return false;
+    return values != NULL;
+}
+
+/* A vector runs along `axis`. Anything else broadcasts. */
+static weft_tensor *parameter_for(const call *self, weft_tensor *parameter,
+                                  const weft_tensor *model, int axis)
+{
+    if (weft_rank(parameter) <= 1)
+        return along_axis(self, parameter, model, (int)greater(axis, 0));
+    draft check = {.context = self->context, .name = self->name};
+    expect_broadcast_to(&check, parameter, weft_shape(model));
+    return draft_attach(&check,
+                        weft_expand(part_name(self, "parameter"), parameter, WEFT_NO_EXPRS));
+}
+
+/* Bytes, less their zero points. Padding is then a plain zero. */
+static weft_tensor *centred(const call *self, weft_tensor *bytes, weft_tensor *zero_points,
+                            int axis)
+{
+    if (!zero_points || is_all_zeros(weft_tensor_values(zero_points)))
+        return bytes;
+    if (weft_type_size(bytes->type) != 1 || zero_points->type != bytes->type)
+        return UNSUPPORTED(self, "%s and its zero point %s must be both int8 or both uint8",
+                           tensor_label(bytes), tensor_label(zero_points));
+    weft_tensor *operands[] = {bytes, parameter_for(self, zero_points, bytes, axis)};
+    return weft_elementwise(weft_format(self->context, "%s.centred", bytes->name), 2, operands,
+                            less_zero_point, NULL);
+}
+
+static bool is_conv(const call *self)
+{
+    return self->row->variant == CONVOLUTION;
+}
+
+/* The axis of the weights that the outputs run along. */
+static int output_axis(const call *self, const weft_tensor *weights)
+{
+    return is_conv(self) ? 0 : weights->rank - 1;
+}
+
+/* `inputs` has the two factors, their zero points, and the bias. */
+static weft_tensor *integer_sums(const call *self, const char *name, weft_tensor *const *inputs)
+{
+    for (int i = 0; i < 2; i++)
+        if (!weft_type_is_integer(inputs[i]->type) || weft_type_size(inputs[i]->type) != 1)
+            return MALFORMED(self, "%s must hold int8 or uint8", tensor_label(inputs[i]));
+    weft_tensor *left =
+        centred(self, inputs[0], inputs[2], is_conv(self) ? 1 : inputs[0]->rank - 2);
+    weft_tensor *right = centred(self, inputs[1], inputs[3], output_axis(self, inputs[1]));
+    if (!is_conv(self))
+        return weft_matmul(name, left, right, (weft_matmul_options){0});
+    weft_conv_options options = conv_attributes(self);
+    options.bias = inputs[4];
+    return weft_conv(name, left, right, options);
+}
+
+weft_tensor *convert_integer_layer(call *self)
+{
+    return integer_sums(self, self->name, self->inputs);
+}
+
+static weft_quantized_weights scaled_weights(const call *self, weft_tensor *tensor,
+                                             const weft_array *scales)
+{
+    int64_t count = weft_array_count(scales);
+    weft_array *wide = weft_array_create(self->context, WEFT_F64, 1, &count);
+    if (!wide)
+        return (weft_quantized_weights){0};
+    for (int64_t i = 0; i < count; i++)
+        weft_array_set_real(wide, i, weft_array_get_real(scales, i));
+    return (weft_quantized_weights){tensor, count,
+                                    weft_array_data(context_adopt_array(self->context, wide))};
+}
+
+/* NULL, with no error, unless the scales are constants that integers can apply. */
+static weft_tensor *layer_of_known_scales(const call *self)
+{
+    weft_quantization from = {.type = self->inputs[0]->type}, to = {.type = self->inputs[7]->type};
+    const weft_array *scales = known_input(self, 4);
+    if (!scales || weft_array_rank(scales) > 1 || !known_quantization(self, 1, &from) ||
+        !known_quantization(self, 6, &to) || call_failed(self))
+        return NULL;
+    weft_quantized input = {self->inputs[0], from.scale, from.zero_point};
+    weft_tensor *tensor =
+        centred(self, self->inputs[3], self->inputs[5], output_axis(self, self->inputs[3]));
+    if (known_input(self, 3))
+        fold_tensor(tensor);
+    weft_quantized_weights weights = scaled_weights(self, tensor, scales);
+    weft_conv_options options = is_conv(self) ? conv_attributes(self) : (weft_conv_options){0};
+    known_input(self, 8);
+    options.bias = self->inputs[8];
+    weft_tensor *result =
+        is_conv(self)
+            ? weft_quantized_conv(self->name, input, weights, options, to)
+            : weft_quantized_matmul(self->name, input, weights, (weft_matmul_options){0}, to);
+    weft_clear_error(self->context);
+    return result;
+}
+
+/* The elements are the sum, the three scales and the result's zero point. */
+static weft_expr *requantize_in_floats(weft_expr *const *elements, const void *data)
+{
+    (void)data;
+    weft_expr *reals[5];
+    for (int i = 0; i < COUNT_OF(reals); i++)
+        reals[i] = weft_cast(WEFT_F32, elements[i]);
+    weft_expr *factor = weft_div(weft_mul(reals[1], reals[2]), reals[3]);
+    return weft_cast(weft_expr_type(elements[4]),
+                     weft_add(weft_round(weft_mul(reals[0], factor)), reals[4]));
+}
+
+weft_tensor *convert_quantized_layer(call *self)
+{
+    weft_tensor **given = self->inputs;
+    weft_tensor *sums =
+        integer_sums(self, part_name(self, "sums"),
+                     (weft_tensor *[]){given[0], given[3], given[2], given[5], given[8]});
+    if (!sums)
+        return NULL;
+    if (!weft_type_is_integer(given[7]->type))
+        return MALFORMED(self, "the zero point %s must hold integers", tensor_label(given[7]));
+    int rows = is_conv(self) ? 0 : sums->rank - 2, columns = is_conv(self) ? 1 : sums->rank - 1;
+    weft_tensor *operands[] = {sums, parameter_for(self, given[1], sums, rows),
+                               parameter_for(self, given[4], sums, columns),
+                               parameter_for(self, given[6], sums, rows),
+                               parameter_for(self, given[7], sums, rows)};
+    weft_tensor *in_floats =
+        weft_elementwise(self->name, COUNT_OF(operands), operands, requantize_in_floats, NULL);
+    weft_tensor *in_integers = in_floats ? layer_of_known_scales(self) : NULL;
+    return in_integers ? in_integers : in_floats;
+}
+
+/* The second input, if it is dequantised by one scale, or by one for each along `axis`. */
+static weft_quantized_weights dequantized_weights(const call *self, int axis)
+{
+    const onnx_value *value = self->node->inputs[1];
+    bool is_fixed = imported(self->owner, value)->depends == ON_NOTHING;
+    weft_quantized whole = quantized_input(self, 1);
+    weft_quantized_weights weights = {0};
+    if (whole.tensor) {
+        weft_expr *zero = weft_integer(self->context, whole.tensor->type, whole.zero_point);
+        weft_tensor *zero_point = weft_compute(part_name(self, "zero_point"), WEFT_NO_EXPRS, zero);
+        fold_tensor(zero_point);
+        weights = (weft_quantized_weights){centred(self, whole.tensor, zero_point, axis), 1,
+                                           arena_copy(self->context, &whole.scale, sizeof(double))};
+    } else if (value->producer && strcmp(value->producer->op_type, "DequantizeLinear") == 0) {
+        call source = begin_call(self->owner, value->producer, value->name);
+        const weft_array *scales = known_input(&source, 1);
+        if (scales && weft_array_rank(scales) == 1 && axis_attribute(&source, 1) == axis &&
+            integer_attribute(&source, "block_size", 0) == 0)
+            weights = scaled_weights(self, centred(self, source.inputs[0], source.inputs[2], axis),
+                                     scales);
+    }
+    if (is_fixed)
+        fold_tensor(weights.tensor);
+    return weights;
+}
+
+/* The third input in steps of the sums. False unless it is a constant for each output that those
+ * steps can express. */
+static bool integer_bias(const call *self, weft_quantized input, weft_quantized_weights weights,
+                         int axis, weft_quantization to, weft_tensor **bias)
+{
+    const weft_array *reals = known_input(self, 2);
+    int64_t count = 0;
+    if (!reals || !weft_as_integer(weft_dim(weights.tensor, axis), &count))
+        return !self->inputs[2];
+    bool is_shared = weft_array_count(reals) == 1;
+    if (!is_shared && (weft_array_count(reals) != count ||
+                       weft_array_shape(reals)[weft_array_rank(reals) - 1] != count))
+        return false;
+    weft_array *integers = weft_array_create(self->context, WEFT_I32, 1, &count);
+    if (!integers)
+        return false;
+    *bias = make_constant(self->context, self->inputs[2]->name,
+                          context_adopt_array(self->context, integers));
+    double beta = real_attribute(self, "beta", 1);
+    for (int64_t i = 0; i < count; i++) {
+        double step = input.scale * weights.scales[weights.scale_count == 1 ? 0 : i];
+        double steps = beta * weft_array_get_real(reals, is_shared ? 0 : i) / step;
+        if (!(fabs(steps) <= INT32_MAX) ||
+            fabs(steps - round(steps)) * step > WORST_BIAS_ERROR * to.scale)
+            return false;
+        weft_array_set_real(integers, i, round(steps));
+    }
+    return true;
+}
+
+weft_tensor *quantize_conv(call *self, weft_quantization to)
+{
+    weft_quantized input = quantized_input(self, 0);
+    weft_quantized_weights weights =
+        input.tensor ? dequantized_weights(self, 0) : (weft_quantized_weights){0};
+    weft_conv_options options = conv_attributes(self);
+    if (!weights.tensor || !integer_bias(self, input, weights, 0, to, &options.bias))
+        return NULL;
+    return weft_quantized_conv(self->name, input, weights, options, to);
+}
+
+weft_tensor *quantize_product(call *self, weft_quantization to)
+{
+    weft_matmul_options options = {flag_attribute(self, "transA", false),
+                                   flag_attribute(self, "transB", false), NULL};
+    int axis = options.transpose_right ? 0 : weft_rank(self->inputs[1]) - 1;
+    weft_quantized input = quantized_input(self, 0);
+    if (!input.tensor || weft_rank(self->inputs[1]) < 2)
+        return NULL;
+    input.scale *= real_attribute(self, "alpha", 1);
+    weft_quantized_weights weights = dequantized_weights(self, axis);
+    if (!weights.tensor || !integer_bias(self, input, weights, axis, to, &options.bias))
+        return NULL;
+    return weft_quantized_matmul(self->name, input, weights, options, to);
+}
