@@ -18,13 +18,12 @@ static const char *assembly(weft_program *program)
     return text_of(program, LLVM_ASSEMBLY);
 }
 
-weft_status program_object(weft_program *program, const char *name, const void **bytes,
-                           size_t *size)
+const machine_code *program_object(weft_program *program, const char *name)
 {
-    const machine_code *object = llvm_generate(program->code, program->target, name, LLVM_OBJECT);
-    *bytes = object ? object->bytes : NULL;
-    *size = object ? object->size : 0;
-    return weft_context_status(program->context);
+    if (name || !program->object)
+        program->object =
+            llvm_generate(program->code, program->target, name ? name : "model", LLVM_OBJECT);
+    return program->object;
 }
 
 const back_end llvm_back_end = {.source = source, .assembly = assembly, .ship = ship_object};

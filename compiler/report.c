@@ -2,6 +2,7 @@
  * cannot disagree. */
 #include "compiler/report.h"
 
+#include "compiler/report_memory.h"
 #include "compiler/ship.h"
 #include "ir/print.h"
 #include "ir/rewrite.h"
@@ -77,14 +78,14 @@ static bool is_quantized(const weft_graph *graph)
 }
 
 /* JSON holds only UTF-8, so any other name is given as its C literal. */
-static json_t *text_json(weft_context *context, const char *text)
+json_t *text_json(weft_context *context, const char *text)
 {
     json_t *string = json_string(text);
     return string ? string : json_string(quoted(context, text));
 }
 
 /* A number, or the formula if it depends on run-time sizes. */
-static json_t *size_json(weft_expr *size)
+json_t *size_json(weft_expr *size)
 {
     return is_constant(size) ? json_integer(size->integer)
                              : text_json(size->context, weft_expr_text(size));
@@ -127,7 +128,7 @@ static json_t *kernel_json(weft_context *context, const step *work)
     return facts;
 }
 
-static json_t *report_json(const weft_program *program)
+static json_t *report_json(weft_program *program)
 {
     weft_context *context = program->context;
     const module *code = program->code;
@@ -144,6 +145,7 @@ static json_t *report_json(const weft_program *program)
     json_object_set_new(report, "workspace_bytes", size_json(code->workspace_bytes));
     json_object_set_new(report, "constant_bytes",
                         size_json(total_bytes(context, &code->constants)));
+    add_memory_figures(report, program);
     json_object_set_new(report, "kernels", kernels);
     return report;
 }
@@ -161,7 +163,7 @@ static void print_value(UT_string *text, const json_t *value)
     }
 }
 
-static void print_field(UT_string *text, const char *before, const json_t *object, const char *key)
+void print_field(UT_string *text, const char *before, const json_t *object, const char *key)
 {
     append_text(text, "%s", before);
     print_value(text, json_object_get(object, key));
@@ -217,6 +219,7 @@ const char *weft_program_report(weft_program *program)
     print_field(&text, "\nworkspace  ", report, "workspace_bytes");
     print_field(&text, " bytes\nconstants  ", report, "constant_bytes");
     append_text(&text, " bytes\n");
+    print_memory_figures(&text, report);
     const json_t *kernels = json_object_get(report, "kernels");
     for (size_t i = 0; i < json_array_size(kernels); i++)
         print_kernel(&text, json_array_get(kernels, i));

@@ -4,6 +4,7 @@
  * in it, so two models never claim the same file. The runtime's files are shared. */
 #include "compiler/ship.h"
 
+#include "codegen/llvm/llvm.h"
 #include "compiler/files.h"
 #include "compiler/report.h"
 #include "compiler/runtime_files.h"
@@ -121,10 +122,9 @@ void ship_runtime_file(shipment *out, const char *name)
 
 void ship_object(weft_program *program, const char *name, shipment *out)
 {
-    const void *object = NULL;
-    size_t size = 0;
-    program_object(program, name, &object, &size);
-    add_file(out, weft_format(out->context, "%s.o", name), object, size);
+    const machine_code *object = program_object(program, name);
+    if (object)
+        add_file(out, weft_format(out->context, "%s.o", name), object->bytes, object->size);
 }
 
 static void add_code(shipment *out, weft_program *program)

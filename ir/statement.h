@@ -26,6 +26,7 @@ typedef struct buffer {
     int first_step;
     int last_step;
     weft_expr *offset;
+    struct buffer *replaces; /* the one whose bytes it overwrites in its first step, or NULL */
 } buffer;
 
 typedef enum statement_kind {

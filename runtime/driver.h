@@ -40,7 +40,10 @@ const char *weft_driver_error(int status);
 
 /* These depend on the machine. */
 
-/* Nanoseconds since some moment, or instructions if the toolchain counts those. */
+/* How the clock of a program under qemu-user makes itself known to qemu_counter.c. */
+#define WEFT_DRIVER_COUNT_MARK 0x77656674
+
+/* Nanoseconds since some moment, or ticks that pass with instructions if the toolchain counts. */
 uint64_t weft_driver_clock(void);
 /* Memory that lasts to the program's end, or NULL. `bytes` is a multiple of `alignment`. */
 void *weft_driver_allocate(size_t bytes, size_t alignment);

@@ -14,12 +14,32 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#ifdef WEFT_COUNTS_INSTRUCTIONS
+
+#include <fcntl.h>
+#include <sys/syscall.h>
+
+/* It stands still unless the emulator has the plugin. */
+uint64_t weft_driver_clock(void)
+{
+    static int ends[2];
+    uint64_t count = 0;
+    if (ends[0] != ends[1] || pipe2(ends, O_NONBLOCK) == 0)
+        syscall(SYS_read, ends[0], &count, sizeof count, (long)WEFT_DRIVER_COUNT_MARK,
+                (long)ends[1]);
+    return count;
+}
+
+#else
+
 uint64_t weft_driver_clock(void)
 {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (uint64_t)now.tv_sec * 1000000000U + (uint64_t)now.tv_nsec;
 }
+
+#endif
 
 /* The block ends where a forbidden page starts, so that an access past its end is a fault. */
 void *weft_driver_allocate(size_t bytes, size_t alignment)

@@ -1,5 +1,5 @@
 /* Variants of a target. */
-#include "targets/target.h"
+#include "targets/arm.h"
 
 #include <string.h>
 
@@ -7,14 +7,18 @@ enum {
     MOST_TIMEOUT_DIGITS = 8
 };
 
-/* Why the target cannot take a value for one of the options on running, or NULL. */
-static const char *fault_in_running(const weft_target *target, weft_target_option option,
-                                    const char *value)
+/* Why the target cannot take a value for one of the options, or NULL. */
+static const char *fault_in_option(const weft_target *target, weft_target_option option,
+                                   const char *value)
 {
     bool is_for_child = option == WEFT_TARGET_COMPILER || option == WEFT_TARGET_RUNNER ||
                         option == WEFT_TARGET_TIMEOUT;
     if (is_for_child && !target->toolchain)
         return "its code runs inside weft, with no compiler, runner or timeout";
+    bool is_for_arm = option == WEFT_TARGET_CPU || option == WEFT_TARGET_FEATURES ||
+                      option == WEFT_TARGET_FLOAT_ABI;
+    if (is_for_arm && !target->arm)
+        return "only the Arm targets have a choice of processor, features and float ABI";
     size_t digits = strspn(value, "0123456789");
     if (option == WEFT_TARGET_TIMEOUT && (!digits || digits > MOST_TIMEOUT_DIGITS || value[digits]))
         return "a timeout is a whole number of seconds";
@@ -35,7 +39,7 @@ const weft_target *weft_target_with(weft_context *context, const weft_target *ta
                   "weft_target_with takes a target, one of its options and a value");
         return NULL;
     }
-    const char *fault = fault_in_running(target, option, value);
+    const char *fault = fault_in_option(target, option, value);
     if (fault) {
         weft_fail(context, WEFT_BAD_ARGUMENT, "the target %s cannot take '%s': %s", target->name,
                   value, fault);
@@ -43,5 +47,7 @@ const weft_target *weft_target_with(weft_context *context, const weft_target *ta
     }
     weft_target *variant = arena_copy(context, target, sizeof *target);
     variant->options[option] = arena_copy(context, value, strlen(value) + 1);
-    return variant;
+    if (variant->arm)
+        configure_arm(context, variant);
+    return context_failed(context) ? NULL : variant;
 }

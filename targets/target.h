@@ -18,6 +18,13 @@ typedef enum runner_kind {
     RUNNER_CHILD,
 } runner_kind;
 
+typedef enum arm_family {
+    NOT_ARM,
+    ARM_AARCH64,
+    ARM_V7,
+    ARM_CORTEX_M,
+} arm_family;
+
 enum {
     TARGET_OPTION_COUNT = WEFT_TARGET_DEVICE + 1
 };
@@ -35,7 +42,8 @@ struct weft_target {
         const char *cpu; /* NULL for this machine's own, with its features */
         const char *features;
     } llvm;
-    int x86_level; /* of the psABI, which a machine needs to run it; 0 for any other target */
+    arm_family arm; /* such a row is completed from its options, by targets/arm.c */
+    int x86_level;  /* of the psABI, which a machine needs to run it; 0 for any other target */
 
     int pointer_bytes;
     int buffer_alignment; /* of constants, and of each buffer in the workspace */
@@ -45,6 +53,7 @@ struct weft_target {
     bool converts_halves;      /* between float16 and float32, in one instruction */
     bool min_max_keep_nan;     /* its instructions for them give NaN if either operand is */
     bool keeps_vector_loops;   /* its language has no vectors, so a vector loop stays a loop */
+    bool is_bare_metal;        /* its code is linked at a fixed address, and flash is scarce */
     bool has_threads;
     bool has_nontemporal_stores;
 

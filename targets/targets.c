@@ -1,5 +1,5 @@
 /* The table of targets. */
-#include "targets/target.h"
+#include "targets/arm.h"
 
 #include <string.h>
 
@@ -29,6 +29,16 @@ static const toolchain host_c_toolchain = {
     .core_cache_bytes = 32 * KIB, .shared_cache_bytes = 1024 * KIB, .stack_bytes = 4 * KIB,        \
     .code_budget = 1000
 
+#define ARM_LINUX(family, bytes)                                                                   \
+    APPLICATION_CORE, .runner = RUNNER_CHILD, .arm = (family), .llvm.cpu = "generic",              \
+                                                               .pointer_bytes = (bytes)
+
+/* No caches to speak of, and flash and stack that are counted in kilobytes. */
+#define CORTEX_M(processor)                                                                        \
+    .runner = RUNNER_CHILD, .arm = ARM_CORTEX_M, .llvm.cpu = (processor), .is_bare_metal = true,   \
+    .pointer_bytes = 4, .buffer_alignment = 8, .core_cache_bytes = 32 * KIB,                       \
+    .shared_cache_bytes = 1024 * KIB, .stack_bytes = 2 * KIB, .code_budget = 600
+
 static const weft_target targets[] = {
     {
         X86_64(2),
@@ -51,6 +61,26 @@ static const weft_target targets[] = {
         .vector_registers = 32,
         .min_masked_lane_bytes = 1,
         .converts_halves = true,
+    },
+    {
+        ARM_LINUX(ARM_AARCH64, 8),
+        .name = "aarch64",
+        .description = "64-bit Arm with NEON, under Linux or Android",
+    },
+    {
+        ARM_LINUX(ARM_V7, 4),
+        .name = "armv7",
+        .description = "32-bit Arm with NEON, under Linux or Android",
+    },
+    {
+        CORTEX_M("cortex-m4"),
+        .name = "cortex-m4",
+        .description = "Cortex-M4 with its DSP instructions, on bare metal",
+    },
+    {
+        CORTEX_M("cortex-m55"),
+        .name = "cortex-m55",
+        .description = "Cortex-M55 with Helium, on bare metal",
     },
     {
         PORTABLE_C,
@@ -107,6 +137,11 @@ const weft_target *weft_find_target(weft_context *context, const char *name)
     if (!name || context_failed(context))
         return NULL;
     const weft_target *found = strcmp(name, "host") == 0 ? host_target(context) : row_named(name);
+    if (found && found->arm) {
+        weft_target *complete = arena_copy(context, found, sizeof *found);
+        configure_arm(context, complete);
+        return complete;
+    }
     if (found)
         return found;
     const char *names = "host";

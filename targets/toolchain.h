@@ -22,7 +22,10 @@ typedef struct toolchain {
     const char *const *support;
     tool emulator;                     /* with no program, the result starts by itself */
     const char *const *emulator_flags; /* the program's path comes after them */
-    bool counts_instructions;          /* its clock does, in place of nanoseconds */
+    const char *emulator_plugin;  /* a file of runtime/ that the emulator needs to count, or NULL */
+    bool counts_instructions;     /* its clock does, in place of nanoseconds */
+    double ticks_per_instruction; /* of that clock */
+    int64_t flash_bytes;          /* of the emulated board, for constants; 0 if not limited */
     int64_t ram_bytes; /* of the emulated board, for tensors and workspace; 0 if not limited */
     int fault_status;  /* the exit status of its start-up code after a fault, or 0 */
 } toolchain;

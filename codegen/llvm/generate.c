@@ -56,7 +56,8 @@ static LLVMTargetMachineRef create_machine(weft_context *context, const weft_tar
         features = weft_format(context, "%s%s%s", host_features, *features ? "," : "", features);
     LLVMTargetMachineRef machine = LLVMCreateTargetMachine(
         architecture, target->llvm.triple, target->llvm.cpu ? target->llvm.cpu : host_cpu, features,
-        LLVMCodeGenLevelDefault, LLVMRelocPIC, LLVMCodeModelDefault);
+        LLVMCodeGenLevelDefault, target->is_bare_metal ? LLVMRelocStatic : LLVMRelocPIC,
+        LLVMCodeModelDefault);
     LLVMDisposeMessage(host_cpu);
     LLVMDisposeMessage(host_features);
     return machine;
@@ -127,6 +128,20 @@ static void prepare_functions(generator *self)
     }
 }
 
+/* So that a firmware's linker can drop or place each by itself. */
+static void give_sections(const translator *translation)
+{
+    weft_context *context = translation->context;
+    for (LLVMValueRef function = LLVMGetFirstFunction(translation->output); function;
+         function = LLVMGetNextFunction(function))
+        if (!LLVMIsDeclaration(function))
+            LLVMSetSection(function, weft_format(context, ".text.%s", name_of(function)));
+    for (LLVMValueRef global = LLVMGetFirstGlobal(translation->output); global;
+         global = LLVMGetNextGlobal(global))
+        if (!LLVMIsDeclaration(global))
+            LLVMSetSection(global, weft_format(context, ".rodata.%s", name_of(global)));
+}
+
 static void add_up_stack(machine_function *function)
 {
     int64_t deepest = 0;
@@ -183,6 +198,8 @@ static machine_code *emit(generator *self)
     const translator *translation = &self->translation;
     weft_context *context = translation->context;
     prepare_functions(self);
+    if (translation->target->is_bare_metal)
+        give_sections(translation);
     LLVMCodeGenFileType kind =
         translation->product == LLVM_ASSEMBLY ? LLVMAssemblyFile : LLVMObjectFile;
     LLVMMemoryBufferRef memory = NULL;

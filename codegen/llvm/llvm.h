@@ -34,6 +34,16 @@ typedef struct machine_code {
 machine_code *llvm_generate(const module *code, const weft_target *target, const char *name,
                             llvm_product product);
 
+/* What a bare-metal object needs of a device. */
+typedef struct footprint {
+    int64_t code_bytes;
+    int64_t constant_bytes;
+    int64_t stack_bytes;
+    pointer_list library_calls; /* the names of the functions that it does not define */
+} footprint;
+
+footprint object_footprint(weft_context *context, const machine_code *object);
+
 /* Makes LLVM's targets ready, once in the process. */
 void llvm_start(void);
 

@@ -176,6 +176,22 @@ const char *build_program(weft_program *program)
     return NULL;
 }
 
+const char *build_plugin(weft_context *context, const char *folder, const char *source)
+{
+    const char *plugin = weft_format(context, "%s/plugin.so", folder);
+    if (!can_start("cc"))
+        weft_fail(context, WEFT_UNSUPPORTED,
+                  "counting instructions needs cc, which is in Debian's package gcc");
+    write_runtime_files(context, folder, WORDS(source));
+    process compiler = {.role = "this machine's C compiler",
+                        .log = weft_format(context, "%s/log", folder)};
+    append_words(context, &compiler.words,
+                 WORDS("cc", "-O2", "-shared", "-fPIC",
+                       weft_format(context, "%s/%s", folder, source), "-o", plugin));
+    run_process(context, &compiler);
+    return plugin;
+}
+
 const char *compile_to_assembly(weft_program *program)
 {
     weft_context *context = program->context;

@@ -18,6 +18,8 @@ const char *missing_tool(weft_context *context, const weft_target *target);
 /* Ships the model to a new temporary folder, and builds it there with the driver. Gives the folder,
  * for the caller to remove, or NULL after an error. */
 const char *build_program(weft_program *program);
+/* Builds a file of runtime/ in that folder, as a plugin for the emulator. Gives its path. */
+const char *build_plugin(weft_context *context, const char *folder, const char *source);
 /* What the C compiler makes of the model's own C file. */
 const char *compile_to_assembly(weft_program *program);
 

@@ -2,10 +2,12 @@
  * files that runtime/driver.h describes. */
 #include "compiler/child/build.h"
 #include "compiler/child/process.h"
+#include "compiler/report.h"
 #include "runtime/driver.h"
 
 #include <errno.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,6 +24,7 @@ typedef struct build {
     const char *request;
     const char *reply;
     process child;
+    bool has_plugin;
 } build;
 
 typedef struct builds {
@@ -46,7 +49,7 @@ static build make_build(weft_program *program)
     };
     list_append(context, &child.words, weft_format(context, "%s" PROGRAM_FILE, folder));
     return (build){folder, weft_format(context, "%s/request", folder),
-                   weft_format(context, "%s/reply", folder), child};
+                   weft_format(context, "%s/reply", folder), child, false};
 }
 
 /* The same kernels behind an entry with one more size, which says what step to run. */
@@ -71,8 +74,23 @@ static weft_program *program_by_step(const weft_program *program)
     return arena_copy(context, &variant, sizeof variant);
 }
 
+static void check_flash(const weft_program *program)
+{
+    const weft_target *target = program->target;
+    int64_t needed = total_bytes(program->context, &program->code->constants)->high;
+    int64_t available = target->toolchain->flash_bytes;
+    if (available && needed > available && !target->options[WEFT_TARGET_RUNNER])
+        weft_fail(program->context, WEFT_UNSUPPORTED,
+                  "the model's constants take %" PRId64
+                  " bytes of flash, and the board that runs code for %s has %" PRId64,
+                  needed, target->name, available);
+}
+
 static void load(weft_program *program)
 {
+    check_flash(program);
+    if (context_failed(program->context))
+        return;
     builds *made = ARENA_NEW(program->context, builds, 1);
     made->whole = make_build(program);
     if (made->whole.folder)
@@ -156,12 +174,14 @@ static bool read_reply(const program_call *call, const char *path, weft_driver_r
         return false;
     bool is_whole = get(stream, reply, sizeof *reply);
     reply->message[sizeof reply->message - 1] = '\0';
-    double unit = call->program->target->toolchain->counts_instructions ? 1 : 1e-9;
+    const toolchain *tools = call->program->target->toolchain;
     for (int part = 0; part < parts && is_whole; part++) {
         int64_t taken = 0;
         is_whole = get(stream, &taken, sizeof taken);
         if (elapsed)
-            elapsed[part] = (double)taken * unit;
+            elapsed[part] = tools->counts_instructions
+                                ? round((double)taken / tools->ticks_per_instruction)
+                                : (double)taken * 1e-9;
     }
     int output_count = reply->status ? 0 : call->program->code->graph->outputs.count;
     for (int i = 0; i < output_count && is_whole; i++)
@@ -204,12 +224,36 @@ static int run(program_call *call, int step_index)
     return 0;
 }
 
+/* The plugin slows the emulator, so it is added only for counting. Threads would spin for a number
+ * of instructions that differs each time, so there is one. */
+static void prepare_to_count(const weft_program *program, build *made)
+{
+    weft_context *context = program->context;
+    const weft_target *target = program->target;
+    if (target->options[WEFT_TARGET_RUNNER])
+        weft_fail(context, WEFT_UNSUPPORTED,
+                  "instructions on %s are counted by weft's own emulator, so leave out the runner",
+                  target->name);
+    if (!target->toolchain->emulator_plugin || made->has_plugin || context_failed(context))
+        return;
+    const char *plugin = build_plugin(context, made->folder, target->toolchain->emulator_plugin);
+    pointer_list *words = &made->child.words;
+    const char *executable = words->items[--words->count];
+    for (const char *const *word = WORDS("-E", "WEFT_NUM_THREADS=1", "-plugin", plugin, executable);
+         *word; word++)
+        list_append(context, words, *word);
+    made->has_plugin = true;
+}
+
 static void measure(program_call *call, int64_t runs, int parts, double *elapsed)
 {
     builds *made = call->program->loaded;
     if (parts > 1 && !made->by_step.folder)
         made->by_step = make_build(program_by_step(call->program));
-    exchange(call, parts > 1 ? &made->by_step : &made->whole, runs, parts, elapsed);
+    build *chosen = parts > 1 ? &made->by_step : &made->whole;
+    if (call->program->target->toolchain->counts_instructions)
+        prepare_to_count(call->program, chosen);
+    exchange(call, chosen, runs, parts, elapsed);
 }
 
 const runner child_runner = {
