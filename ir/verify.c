@@ -1,5 +1,5 @@
 /* The verifier: every variable and buffer is in scope where it is used, and types and lanes agree.
- * It runs after each pass, so that a fault is blamed on the pass that made it. */
+ * It runs on every module, so that a fault of a pass is a message and never reaches a back end. */
 #include "ir/number.h"
 #include "ir/statement.h"
 

@@ -42,7 +42,8 @@ weft_expr *layout_offset(const layout *storage, int rank, weft_expr *const *shap
     }
     if (!storage->block)
         return offset;
-    weft_expr *lane = make_binary_int(EXPR_FLOOR_MOD, indices[storage->blocked_axis], storage->block);
+    weft_expr *lane =
+        make_binary_int(EXPR_FLOOR_MOD, indices[storage->blocked_axis], storage->block);
     return fold(EXPR_ADD, make_binary_int(EXPR_MUL, offset, storage->block), lane);
 }
 

@@ -5,8 +5,8 @@ weft_loop *add_loop(weft_stage *stage, const char *name, weft_expr *extent, bool
                     uint32_t axes)
 {
     weft_loop *loop = ARENA_NEW(stage->context, weft_loop, 1);
-    *loop = (weft_loop){stage,  name_loop(stage, name), stage->history.count, extent,
-                        reduces, axes, .kind = LOOP_SERIAL};
+    *loop = (weft_loop){stage, name_loop(stage, name), stage->history.count, extent, reduces,
+                        axes,  .kind = LOOP_SERIAL};
     list_append(stage->context, &stage->history, loop);
     return loop;
 }
@@ -33,6 +33,21 @@ uint32_t axes_used(const weft_stage *stage, weft_expr *expr)
     for (int i = 0; expr->contents & HAS_AXIS && i < stage->axis_count; i++)
         used |= (uint32_t)depends_on(expr, stage->axes[i]) << i;
     return used;
+}
+
+uint32_t axes_needed(const weft_stage *stage, weft_expr *expr)
+{
+    uint32_t needed = axes_used(stage, expr);
+    for (int i = stage->axis_count - 1; i >= 0; i--)
+        if (needed >> i & 1)
+            needed |=
+                axes_used(stage, stage->begins[i]) | axes_used(stage, axis_loop(stage, i)->extent);
+    return needed;
+}
+
+weft_loop *axis_loop(const weft_stage *stage, int axis)
+{
+    return stage->history.items[axis];
 }
 
 bool is_marked(const weft_loop *loop)
@@ -69,7 +84,7 @@ bool is_outer_part(const weft_loop *loop)
 }
 
 void gather_values(const weft_stage *stage, const loop_table *extents, loop_table *values,
-                   pointer_list *guards)
+                   pointer_list *overruns)
 {
     weft_expr **of = values->of;
     for (int i = stage->relations.count - 1; i >= 0; i--) {
@@ -79,8 +94,7 @@ void gather_values(const weft_stage *stage, const loop_table *extents, loop_tabl
         if (parts->is_split && of[outer] && of[inner]) {
             of[whole] = fold(EXPR_ADD, make_binary(EXPR_MUL, of[outer], span), of[inner]);
             if (!is_outer_part(parts->whole))
-                list_append(stage->context, guards,
-                            make_binary(EXPR_LESS, of[whole], extents->of[whole]));
+                list_append(stage->context, overruns, parts->whole);
         } else if (!parts->is_split && of[whole]) {
             of[outer] = fold(EXPR_FLOOR_DIV, of[whole], span);
             of[inner] = fold(EXPR_FLOOR_MOD, of[whole], span);

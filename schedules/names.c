@@ -62,8 +62,9 @@ const char *input_name(const weft_schedule *schedule, const weft_tensor *tensor)
     if (!producer)
         return clean_name(schedule->context, tensor->name);
     int index = (int)(result_of(producer, tensor) - producer->results);
-    return producer->result_count > 1 ? weft_format(schedule->context, "%s.%d", producer->name, index)
-                                      : producer->name;
+    return producer->result_count > 1
+               ? weft_format(schedule->context, "%s.%d", producer->name, index)
+               : producer->name;
 }
 
 weft_tensor *find_named_input(const weft_stage *stage, const char *name, objection *why)

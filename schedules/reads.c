@@ -5,7 +5,7 @@ void range_exprs(const weft_stage *stage, pointer_list *exprs)
 {
     for (int i = 0; i < stage->axis_count; i++) {
         list_append(stage->context, exprs, stage->begins[i]);
-        list_append(stage->context, exprs, ((weft_loop *)stage->history.items[i])->extent);
+        list_append(stage->context, exprs, axis_loop(stage, i)->extent);
     }
 }
 
@@ -90,17 +90,6 @@ weft_expr *guard_reads(weft_expr *expr)
     expr = rewrite(&guarding, expr);
     map_clear(&guarding.done);
     return simplify(expr);
-}
-
-weft_expr *without_conjuncts(weft_expr *condition, const pointer_list *known)
-{
-    pointer_list parts = {0};
-    split_conjunction(condition, &parts);
-    weft_expr *rest = make_bool(condition->context, true);
-    FOR_EACH (weft_expr, part, parts)
-        if (list_find(known, part) < 0)
-            rest = make_both(rest, part);
-    return rest;
 }
 
 /* An element is only computed where the reduction's condition holds. */

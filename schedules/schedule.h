@@ -10,12 +10,12 @@
 
 enum {
     MAX_AXES = 2 * WEFT_MAX_RANK,
-    MAX_LOOPS = 64,     /* in a stage at one time */
-    MAX_LANES = 256,    /* in a vector loop */
-    MAX_UNROLL = 1024,  /* copies of a stage's body */
-    MAX_NESTING = 16,   /* stages computed inside each other */
-    MAX_BLOCK = 4096,   /* of a blocked axis */
-    MAX_HISTORY = 256,  /* loops that a stage has had in all */
+    MAX_LOOPS = 64,    /* in a stage at one time */
+    MAX_LANES = 256,   /* in a vector loop */
+    MAX_UNROLL = 1024, /* copies of a stage's body */
+    MAX_NESTING = 16,  /* stages computed inside each other */
+    MAX_BLOCK = 4096,  /* of a blocked axis */
+    MAX_HISTORY = 256, /* loops that a stage has had in all */
 };
 
 typedef struct prefetch {
@@ -124,7 +124,8 @@ const char *input_name(const weft_schedule *schedule, const weft_tensor *tensor)
 weft_stage *add_stage(weft_schedule *schedule, const char *name, weft_stage *next);
 /* Gives the stage the axes, values and plain loops of `definition`. Call update_reads next. */
 void define_stage(weft_stage *stage, const formula *definition);
-void add_axis(weft_stage *stage, weft_expr *axis, weft_expr *begin, weft_expr *extent, bool reduces);
+void add_axis(weft_stage *stage, weft_expr *axis, weft_expr *begin, weft_expr *extent,
+              bool reduces);
 result *add_result(weft_stage *stage, weft_tensor *tensor, weft_expr *value);
 /* A new stage that copies `source` into a new tensor. */
 weft_stage *add_copy(weft_schedule *schedule, const char *name, weft_tensor *source,
@@ -159,8 +160,6 @@ weft_expr *read_guard(const weft_expr *read);
 weft_expr *guarded_read(weft_tensor *tensor, weft_expr *const *indices);
 /* A formula's expression as a stage holds it. */
 weft_expr *guard_reads(weft_expr *expr);
-/* `condition` without the conjuncts that are in `known`. */
-weft_expr *without_conjuncts(weft_expr *condition, const pointer_list *known);
 /* Rewrites and simplifies each expression of the stage, and clears the rewriter. */
 void rewrite_stage(weft_stage *stage, rewriter *self);
 /* Brings `inputs`, `sources` and the sources' `readers` up to date. */
@@ -178,6 +177,10 @@ int loop_position(const weft_loop *loop);
 int first_reducing(const weft_stage *stage);
 /* A bit for each axis that `expr` uses. */
 uint32_t axes_used(const weft_stage *stage, weft_expr *expr);
+/* Those, and the axes that their ranges use in turn. */
+uint32_t axes_needed(const weft_stage *stage, weft_expr *expr);
+/* The loop that ran through the axis before any split or fuse. */
+weft_loop *axis_loop(const weft_stage *stage, int axis);
 /* Whether the loop has a kind, a prefetch or a stage inside it. */
 bool is_marked(const weft_loop *loop);
 weft_expr *ceil_quotient(weft_expr *dividend, int64_t divisor);
@@ -190,10 +193,10 @@ typedef struct loop_table {
 /* From the extents of the axes' loops, those of the rest. */
 void spread_extents(const weft_stage *stage, loop_table *extents);
 /* From the values of present loops, those of each earlier one that they settle. The extents are in
- * terms of the axes, and so may the values be. Appends the conditions that a split stays inside its
- * whole. */
+ * terms of the axes, and so may the values be. Appends each split loop whose value has to be
+ * kept below its extent. */
 void gather_values(const weft_stage *stage, const loop_table *extents, loop_table *values,
-                   pointer_list *guards);
+                   pointer_list *overruns);
 /* Whether running past its extent would take the loop that it was split from past its own. */
 bool is_outer_part(const weft_loop *loop);
 

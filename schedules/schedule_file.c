@@ -99,7 +99,8 @@ static void replay_rfactor(const arguments *line)
 static void replay_fuse_post_ops(const arguments *line)
 {
     weft_stage *stage = line->stage;
-    weft_fuse_post_ops(stage, line->count ? weft_find_stage(stage->schedule, line->words[0]) : NULL);
+    weft_fuse_post_ops(stage,
+                       line->count ? weft_find_stage(stage->schedule, line->words[0]) : NULL);
 }
 
 static void replay_compute_at(const arguments *line)
@@ -208,8 +209,8 @@ static void replay_step(weft_schedule *schedule, int count, const char *const *w
 static void check_header(weft_context *context, int count, const char *const *words)
 {
     if (count != 2 || strcmp(words[0], FORMAT_NAME) != 0)
-        weft_fail(context, WEFT_BAD_FILE, "a schedule file starts with the line '" FORMAT_NAME " %d'",
-                  FORMAT_VERSION);
+        weft_fail(context, WEFT_BAD_FILE,
+                  "a schedule file starts with the line '" FORMAT_NAME " %d'", FORMAT_VERSION);
     else if (strcmp(words[1], weft_format(context, "%d", FORMAT_VERSION)) != 0)
         weft_fail(context, WEFT_UNSUPPORTED,
                   "the file has format version '%s', but this release of weft reads version %d",
@@ -269,6 +270,7 @@ weft_status weft_replay(weft_schedule *schedule, const char *text, size_t length
     }
     if (!has_header)
         check_header(context, 0, NULL);
-    context_locate_error(context, "%s:%zu", file_name ? file_name : "schedule", number ? number : 1);
+    context_locate_error(context, "%s:%zu", file_name ? file_name : "schedule",
+                         number ? number : 1);
     return weft_context_status(context);
 }

@@ -224,7 +224,10 @@ weft_schedule *weft_schedule_create(const weft_graph *graph, const weft_target *
         return NULL;
     }
     weft_schedule *schedule = ARENA_NEW(context, weft_schedule, 1);
-    *schedule = (weft_schedule){context, graph, target, .producers = context_new_map(context),
+    *schedule = (weft_schedule){context,
+                                graph,
+                                target,
+                                .producers = context_new_map(context),
                                 .names = context_new_map(context),
                                 .suffixes = context_new_map(context)};
     FOR_EACH (const formula, definition, graph->formulas) {

@@ -8,6 +8,8 @@
 
 /* Simplifies each expression with what the branches around it say. Loops of one trip or none go. */
 statement *simplify_statement(statement *code, const weft_target *target);
+/* The same, where each key of `facts` is known to be its value. Clears `facts`. */
+statement *simplify_assuming(statement *code, pointer_map *facts);
 /* Splits loops into borders and an interior that needs no guards. */
 statement *partition_loops(statement *code, const weft_target *target);
 statement *unroll_loops(statement *code, const weft_target *target);

@@ -13,7 +13,8 @@ static void check_known(search *self, const weft_tensor *tensor)
     const weft_stage *stage = self->stage;
     weft_stage *source = producer_of(stage->schedule, tensor);
     if (source && source->fate) {
-        pointer_list reads = reads_in(&(pointer_list){1, (void *[]){result_of(source, tensor)->value}});
+        pointer_list reads =
+            reads_in(&(pointer_list){1, (void *[]){result_of(source, tensor)->value}});
         FOR_EACH (weft_expr, read, reads)
             check_known(self, read->tensor);
     } else if (source ? source->computed_at || source->position >= stage->position
@@ -29,8 +30,8 @@ static void find_needs(search *self, const formula *definition, int depth)
     pointer_list reads = {0};
     formula_reads(definition, &reads);
     if (depth > MAX_NESTING)
-        self->why = OBJECT(stage, "a shorter form", "that form is more than %d tensors deep",
-                           MAX_NESTING);
+        self->why =
+            OBJECT(stage, "a shorter form", "that form is more than %d tensors deep", MAX_NESTING);
     FOR_EACH (weft_expr, read, reads) {
         const formula *needed = read->tensor->formula;
         if (self->why.reason)

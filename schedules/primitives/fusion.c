@@ -123,7 +123,8 @@ static int count_kept_results(const weft_stage *stage, const weft_stage *consume
     for (int k = 0; k < stage->result_count; k++) {
         bool is_kept = stage->results[k].output >= 0 || stage->results[k].verdict_of;
         FOR_EACH (const weft_stage, reader, stage->readers)
-            is_kept |= reader != consumer && list_find(&reader->inputs, stage->results[k].tensor) >= 0;
+            is_kept |=
+                reader != consumer && list_find(&reader->inputs, stage->results[k].tensor) >= 0;
         count += is_kept;
     }
     return count;
@@ -153,8 +154,8 @@ static objection object_to_post_op(weft_stage *stage, const weft_stage *consumer
                       WEFT_MAX_TUPLE);
     FOR_EACH (const weft_stage, reader, stage->readers)
         if (reader->position < consumer->position && has_later_source(consumer, stage))
-            return OBJECT(stage, "leave the two stages apart",
-                          "'%s' needs it before '%s' can run", reader->name, consumer->name);
+            return OBJECT(stage, "leave the two stages apart", "'%s' needs it before '%s' can run",
+                          reader->name, consumer->name);
     return NO_OBJECTION;
 }
 

@@ -1,5 +1,6 @@
 /* What lowering needs of a stage's loops and of its place. A primitive makes its change, asks here,
- * and takes the change back if there is an objection. So no order of steps can get around a rule. */
+ * and takes the change back if there is an objection. So no order of steps can get around a rule.
+ */
 #include "schedules/primitives/primitive.h"
 
 static objection object_to_vector(const weft_loop *loop, int position)
@@ -26,7 +27,8 @@ static objection object_to_parallel(const weft_loop *loop, int position)
     if (!stage->schedule->target->has_threads)
         return OBJECT(stage, "leave the loop as it is", "the target has no threads");
     if (loop->reduces && stage->reducing.is_scan)
-        return OBJECT(stage, "parallelise another axis", "each step of a scan needs the one before");
+        return OBJECT(stage, "parallelise another axis",
+                      "each step of a scan needs the one before");
     if (loop->reduces)
         return OBJECT(stage, "rfactor it, then parallelise that axis of the partial stage",
                       "its threads would share one accumulator");
@@ -39,7 +41,8 @@ static objection object_to_parallel(const weft_loop *loop, int position)
     for (int i = 0; i < position; i++)
         if (stage->loops[i]->kind == LOOP_PARALLEL)
             return OBJECT(stage, "fuse the two loops, then parallelise the result",
-                          "'%s' and '%s' would both be parallel", stage->loops[i]->name, loop->name);
+                          "'%s' and '%s' would both be parallel", stage->loops[i]->name,
+                          loop->name);
     if (stage->computed_at)
         return OBJECT(stage, "parallelise a loop of the outer stage",
                       "a stage that is computed inside another has no parallel loop");
@@ -53,12 +56,7 @@ static objection object_to_range(const weft_loop *loop, int position)
     const weft_stage *stage = loop->stage;
     if (loop->reduces && !(loop->extent->contents & HAS_READ))
         return NO_OBJECTION;
-    uint32_t needed = axes_used(stage, loop->extent);
-    for (int i = stage->axis_count - 1; i >= 0; i--) {
-        const weft_loop *own = stage->history.items[i];
-        if (needed >> i & 1)
-            needed |= axes_used(stage, stage->begins[i]) | axes_used(stage, own->extent);
-    }
+    uint32_t needed = axes_needed(stage, loop->extent);
     for (int i = position + 1; i < stage->loop_count; i++)
         if (stage->loops[i]->axes & needed)
             return OBJECT(stage, "keep that loop outside it", "the extent of '%s' depends on '%s'",
@@ -197,14 +195,16 @@ objection object_to_placement(const weft_stage *stage)
     const weft_loop *at = stage->computed_at;
     FOR_EACH (const weft_stage, reader, stage->readers)
         if (!runs_inside(reader, at))
-            return OBJECT(stage, "place that reader first, or use a loop that encloses every reader",
+            return OBJECT(stage,
+                          "place that reader first, or use a loop that encloses every reader",
                           "'%s' reads '%s' outside '%s' of '%s'", reader->name, stage->name,
                           at->name, at->stage->name);
     objection why = object_to_host(stage, at);
     if (!why.reason && stage->stored_at)
         why = object_to_storage(stage);
     if (!why.reason && nesting_below(outermost_host(at->stage)) > MAX_NESTING)
-        why = OBJECT(stage, "leave it at the top level", "stages nest at most %d deep", MAX_NESTING);
+        why =
+            OBJECT(stage, "leave it at the top level", "stages nest at most %d deep", MAX_NESTING);
     return why;
 }
 

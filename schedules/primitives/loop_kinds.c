@@ -70,7 +70,8 @@ weft_status weft_prefetch(weft_loop *loop, const char *tensor, int64_t distance)
         why = object_to_prefetch(loop, wanted.tensor, distance);
     if (why.reason)
         return refuse(stage, "prefetch", loop, why);
-    list_append(stage->context, &loop->prefetches, arena_copy(stage->context, &wanted, sizeof wanted));
+    list_append(stage->context, &loop->prefetches,
+                arena_copy(stage->context, &wanted, sizeof wanted));
     return record_arrangement(stage, "prefetch",
                               weft_format(stage->context, "%s %s %" PRId64, loop->name,
                                           input_name(stage->schedule, wanted.tensor), distance));

@@ -1,4 +1,5 @@
-/* The primitives that change which loops there are, and in what order: split, fuse, reorder, tile. */
+/* The primitives that change which loops there are, and in what order: split, fuse, reorder, tile.
+ */
 #include "schedules/primitives/primitive.h"
 
 #include <inttypes.h>
@@ -13,8 +14,9 @@ static objection object_to_replacing(const weft_loop *loop, int added)
                       "of a stage",
                       loop->name);
     if (stage->loop_count + added > MAX_LOOPS || stage->history.count + 2 * added + 1 > MAX_HISTORY)
-        return OBJECT(stage, "fewer splits", "a stage has at most %d loops at a time, and %d in all",
-                      MAX_LOOPS, MAX_HISTORY);
+        return OBJECT(stage, "fewer splits",
+                      "a stage has at most %d loops at a time, and %d in all", MAX_LOOPS,
+                      MAX_HISTORY);
     return NO_OBJECTION;
 }
 
@@ -55,7 +57,8 @@ static weft_status settle(weft_stage *stage, const checkpoint *saved, const char
 static void relate(relation parts)
 {
     weft_stage *stage = parts.whole->stage;
-    list_append(stage->context, &stage->relations, arena_copy(stage->context, &parts, sizeof parts));
+    list_append(stage->context, &stage->relations,
+                arena_copy(stage->context, &parts, sizeof parts));
 }
 
 static objection object_to_split(const weft_loop *loop, int64_t factor)
@@ -136,9 +139,9 @@ weft_status weft_fuse(weft_loop *outer, weft_loop *inner, weft_loop **fused)
     if (why.reason)
         return refuse(stage, "fuse", outer, why);
     checkpoint saved = save_loops(stage);
-    weft_loop *whole = add_loop(stage, weft_format(stage->context, "%s.%s", outer->name, inner->name),
-                                fold(EXPR_MUL, outer->extent, inner->extent), outer->reduces,
-                                outer->axes | inner->axes);
+    weft_loop *whole = add_loop(
+        stage, weft_format(stage->context, "%s.%s", outer->name, inner->name),
+        fold(EXPR_MUL, outer->extent, inner->extent), outer->reduces, outer->axes | inner->axes);
     relate((relation){false, whole, outer, inner});
     int position = loop_position(outer);
     stage->loops[position] = whole;

@@ -137,7 +137,8 @@ weft_status weft_store_blocked(weft_stage *stage, int axis, int64_t block)
         stage->results[k].storage.block = block;
     }
     stage->is_laid_out = true;
-    return record_step(stage, "store_blocked", weft_format(stage->context, "%d %" PRId64, axis, block));
+    return record_step(stage, "store_blocked",
+                       weft_format(stage->context, "%d %" PRId64, axis, block));
 }
 
 weft_status weft_store_nontemporal(weft_stage *stage)
@@ -187,8 +188,8 @@ weft_status weft_cache_read(weft_stage *stage, const char *tensor, weft_stage **
     if (original)
         why = object_to_rereading(stage, original);
     if (source && source->computed_at)
-        why = OBJECT(stage, "cache_read before compute_at", "'%s' is computed at '%s'", source->name,
-                     source->computed_at->name);
+        why = OBJECT(stage, "cache_read before compute_at", "'%s' is computed at '%s'",
+                     source->name, source->computed_at->name);
     if (why.reason || !original)
         return refuse(stage, "cache_read", NULL, why);
     const char *name = input_name(schedule, original);

@@ -25,15 +25,10 @@ static objection object_to_factoring(const weft_loop *loop)
             return OBJECT(stage, "rfactor before compute_at", "it reads '%s', which is placed",
                           source->name);
     weft_expr *count = fold(EXPR_MUL, tensor_element_count(stage->results[0].tensor), loop->extent);
-    if (stage->rank == WEFT_MAX_RANK || reducing > WEFT_MAX_RANK || count->low > WEFT_MAX_ELEMENTS ||
-        stage->history.count == MAX_HISTORY)
+    if (stage->rank == WEFT_MAX_RANK || reducing > WEFT_MAX_RANK ||
+        count->low > WEFT_MAX_ELEMENTS || stage->history.count == MAX_HISTORY)
         return OBJECT(stage, "fuse some loops first", "the partial stage would be too large");
     return NO_OBJECTION;
-}
-
-static weft_loop *axis_loop(const weft_stage *stage, int axis)
-{
-    return stage->history.items[axis];
 }
 
 static weft_expr *add_loop_as_axis(weft_stage *partial, const weft_loop *loop, bool reduces)
@@ -60,13 +55,13 @@ static void define_partial(weft_stage *partial, const weft_stage *stage, const w
         if (stage->loops[i]->reduces && stage->loops[i] != factored)
             values.of[stage->loops[i]->index] = add_loop_as_axis(partial, stage->loops[i], true);
 
-    pointer_list guards = {0};
-    gather_values(stage, &extents, &values, &guards);
+    pointer_list overruns = {0};
+    gather_values(stage, &extents, &values, &overruns);
     partial->reduces = true;
     partial->reducing = stage->reducing;
     weft_expr *condition = make_bool(stage->context, true);
-    FOR_EACH (weft_expr, guard, guards)
-        condition = make_both(condition, simplify(guard));
+    FOR_EACH (const weft_loop, whole, overruns)
+        condition = make_both(condition, fold(EXPR_LESS, values.of[whole->index], whole->extent));
     partial->reducing.condition = make_both(condition, stage->reducing.condition);
     rewriter renaming = {0};
     for (int i = stage->rank; i < stage->axis_count; i++)
@@ -124,7 +119,8 @@ static void merge_partials(weft_loop *factored, const weft_stage *partial)
     keep_only(factored);
     weft_expr *zero = make_index(stage->context, 0);
     stage->axis_count = stage->rank + 1;
-    stage->axes[stage->rank] = make_ranged(factored->name, VARIABLE_REDUCE_AXIS, zero, factored->extent);
+    stage->axes[stage->rank] =
+        make_ranged(factored->name, VARIABLE_REDUCE_AXIS, zero, factored->extent);
     stage->begins[stage->rank] = zero;
     stage->reducing.condition = make_bool(stage->context, true);
     for (int k = 0; k < partial->result_count; k++)

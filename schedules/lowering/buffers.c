@@ -1,0 +1,210 @@
+/* Giving tensors buffers, and turning reads into loads. */
+#include "schedules/lowering/lowering.h"
+
+#include <string.h>
+
+buffer *make_buffer(lowering *self, const char *name, weft_type type, buffer_home home,
+                    weft_expr *count)
+{
+    module *code = self->code;
+    buffer *storage = ARENA_NEW(self->context, buffer, 1);
+    *storage = (buffer){
+        name, type, home, count, .first_step = code->steps.count, .last_step = code->steps.count};
+    pointer_list *lists[] = {[BUFFER_INPUT] = &code->inputs,
+                             [BUFFER_OUTPUT] = &code->outputs,
+                             [BUFFER_CONSTANT] = &code->constants,
+                             [BUFFER_WORKSPACE] = &code->workspace,
+                             [BUFFER_STACK] = NULL};
+    if (lists[home])
+        list_append(self->context, lists[home], storage);
+    return storage;
+}
+
+static buffer *plain_buffer(lowering *self, const weft_tensor *tensor, buffer_home home)
+{
+    return make_buffer(self, clean_name(self->context, tensor->name), tensor->type, home,
+                       tensor_element_count(tensor));
+}
+
+void declare_signature(lowering *self)
+{
+    const weft_graph *graph = self->schedule->graph;
+    FOR_EACH (const weft_tensor, input, graph->inputs)
+        map_put(&self->buffers, input, plain_buffer(self, input, BUFFER_INPUT));
+    FOR_EACH (const weft_tensor, output, graph->outputs)
+        plain_buffer(self, output, BUFFER_OUTPUT);
+}
+
+static weft_expr *stored_count(const result *value)
+{
+    const weft_tensor *tensor = value->tensor;
+    return layout_count(&value->storage, tensor->rank, tensor->shape, tensor->context);
+}
+
+buffer *buffer_of(lowering *self, const weft_tensor *tensor)
+{
+    buffer *storage = map_get(&self->buffers, tensor);
+    if (storage)
+        return storage;
+    weft_stage *stage = producer_of(self->schedule, tensor);
+    const result *value = stage ? result_of(stage, tensor) : NULL;
+    if (!value) {
+        storage = plain_buffer(self, tensor, BUFFER_CONSTANT);
+        storage->values = tensor->values;
+    } else if (value->output >= 0) {
+        storage = self->code->outputs.items[value->output];
+    } else {
+        storage = make_buffer(self, input_name(self->schedule, tensor), tensor->type,
+                              BUFFER_WORKSPACE, stored_count(value));
+    }
+    map_put(&self->buffers, tensor, storage);
+    return storage;
+}
+
+static const weft_array *constant_copied(const weft_stage *stage)
+{
+    const weft_expr *read = stage->results[0].value;
+    if (stage->is_arranged || stage->reduces || stage->places || stage->result_count > 1 ||
+        is_wanted(stage) || read->kind != EXPR_READ || read->tensor->rank != stage->rank)
+        return NULL;
+    for (int i = 0; i < stage->rank; i++)
+        if (read->tensor->shape[i] != stage->results[0].tensor->shape[i] ||
+            read->operands[i] != simplify(stage->axes[i]))
+            return NULL;
+    return read_guard(read)->low == 1 ? read->tensor->values : NULL;
+}
+
+/* A layout as numbers: an index adds (index / block) * stride + index % block to the position. */
+typedef struct packing {
+    int rank;
+    const int64_t *shape;
+    int64_t strides[WEFT_MAX_RANK];
+    int64_t blocks[WEFT_MAX_RANK];
+    size_t element_bytes;
+    const char *next;
+} packing;
+
+static void pack_axis(packing *self, int axis, char *place)
+{
+    if (axis == self->rank) {
+        memcpy(place, self->next, self->element_bytes);
+        self->next += self->element_bytes;
+        return;
+    }
+    int64_t block = self->blocks[axis];
+    for (int64_t i = 0; i < self->shape[axis]; i++) {
+        int64_t position =
+            block == 1 ? i * self->strides[axis] : i / block * self->strides[axis] + i % block;
+        pack_axis(self, axis + 1, place + (size_t)position * self->element_bytes);
+    }
+}
+
+bool pack_constant(lowering *self, const weft_stage *stage)
+{
+    const weft_array *source = constant_copied(stage);
+    if (!source)
+        return false;
+    const result *value = stage->results;
+    const layout *storage = &value->storage;
+    packing plan = {stage->rank, weft_array_shape(source), .next = weft_array_data(source),
+                    .element_bytes = weft_type_size(value->tensor->type)};
+    int64_t count = greater(storage->block, 1);
+    for (int i = stage->rank - 1; i >= 0; i--) {
+        int axis = storage->order[i];
+        plan.blocks[axis] = storage->block && storage->blocked_axis == axis ? storage->block : 1;
+        plan.strides[axis] = count;
+        count *= (plan.shape[axis] + plan.blocks[axis] - 1) / plan.blocks[axis];
+    }
+    weft_array *packed = weft_array_create(self->context, value->tensor->type, 1, &count);
+    if (packed && count > 0)
+        pack_axis(&plan, 0, weft_array_data(packed));
+    buffer *copy =
+        make_buffer(self, stage->name, value->tensor->type, BUFFER_CONSTANT, stored_count(value));
+    copy->values = packed ? context_adopt_array(self->context, packed) : NULL;
+    map_put(&self->buffers, value->tensor, copy);
+    return true;
+}
+
+typedef struct flattening {
+    rewriter base;
+    lowering *owner;
+    /* For an inner stage: */
+    const weft_stage *stage;
+    const region *box;
+    buffer *buffers[WEFT_MAX_TUPLE];
+    weft_expr *starts[WEFT_MAX_TUPLE];
+} flattening;
+
+static weft_expr *load_from_region(const flattening *self, int k, weft_expr *read)
+{
+    const weft_stage *stage = self->stage;
+    weft_expr *indices[WEFT_MAX_RANK];
+    for (int i = 0; i < stage->rank; i++)
+        indices[i] = fold(EXPR_SUB, read->operands[i], self->box->begins[i]);
+    weft_expr *offset = layout_offset(&stage->results[k].storage, stage->rank, self->box->extents,
+                                      indices, stage->context);
+    return make_load(self->buffers[k], fold(EXPR_ADD, self->starts[k], offset), read_guard(read));
+}
+
+static weft_expr *flatten_read(rewriter *base, weft_expr *expr)
+{
+    const flattening *self = (flattening *)base;
+    if (!(expr->contents & (HAS_READ | HAS_MOVING_RANGE)))
+        return expr;
+    expr = rewrite_operands(base, expr);
+    if (expr->kind != EXPR_READ)
+        return expr;
+    if (!self->stage)
+        return make_load(buffer_of(self->owner, expr->tensor),
+                         read_offset(self->owner->schedule, expr), read_guard(expr));
+    for (int k = 0; k < self->stage->result_count; k++)
+        if (self->stage->results[k].tensor == expr->tensor)
+            return load_from_region(self, k, expr);
+    return expr;
+}
+
+/* What does not fit the stack goes in the workspace, with a slice for each parallel iteration. */
+static void place_region(flattening *self, int k, weft_expr *thread)
+{
+    lowering *owner = self->owner;
+    const result *value = &self->stage->results[k];
+    weft_type type = value->tensor->type;
+    const char *name = input_name(owner->schedule, value->tensor);
+    weft_expr *count =
+        layout_count(&value->storage, self->stage->rank, self->box->extents, owner->context);
+    int64_t bytes = saturating_mul(count->high, (int64_t)weft_type_size(type));
+    self->starts[k] = make_index(owner->context, 0);
+    if (is_constant(count) && bytes <= owner->stack_left) {
+        owner->stack_left -= bytes;
+        self->buffers[k] =
+            make_buffer(owner, name, type, BUFFER_STACK, fold_int(EXPR_MAX, count, 1));
+        return;
+    }
+    if (thread) {
+        self->starts[k] = fold(EXPR_MUL, thread, count);
+        count = fold(EXPR_MUL, thread->variable->end, count);
+    }
+    self->buffers[k] = make_buffer(owner, name, type, BUFFER_WORKSPACE, count);
+}
+
+statement *store_region(lowering *self, const weft_stage *stage, const region *box,
+                        weft_expr *thread, statement *body)
+{
+    flattening reads = {{.rule = flatten_read}, self, .stage = stage, .box = box};
+    for (int k = 0; k < stage->result_count; k++)
+        place_region(&reads, k, thread);
+    body = rewrite_statement(&reads.base, body);
+    map_clear(&reads.base.done);
+    for (int k = stage->result_count - 1; k >= 0; k--)
+        if (reads.buffers[k]->home == BUFFER_STACK)
+            body = make_allocate(reads.buffers[k], body);
+    return body;
+}
+
+statement *flatten_reads(lowering *self, statement *code)
+{
+    flattening reads = {{.rule = flatten_read}, self, .stage = NULL};
+    code = rewrite_statement(&reads.base, code);
+    map_clear(&reads.base.done);
+    return code;
+}

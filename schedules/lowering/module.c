@@ -1,0 +1,83 @@
+/* The driver: each stage at the top level becomes a step, and goes through the passes. */
+#include "schedules/lower.h"
+#include "schedules/lowering/lowering.h"
+#include "schedules/passes/passes.h"
+
+static statement *(*const passes[])(statement *code, const weft_target *target) = {
+    partition_loops, /* interiors lose their guards */
+    unroll_loops,
+    vectorize_loops, /* the guards that remain become masks */
+    legalize,
+};
+
+static void note_buffer(lowering *self, pointer_list *list, buffer *storage)
+{
+    if (storage->home == BUFFER_STACK)
+        return;
+    storage->last_step = self->code->steps.count;
+    list_include(self->context, list, storage);
+}
+
+static void note_buffers(lowering *self, step *current)
+{
+    pointer_list statements = {0};
+    pointer_list nodes = {0};
+    collect_statements(current->loops, &statements);
+    collect_statement_nodes(current->loops, &nodes);
+    FOR_EACH (const statement, code, statements)
+        for (int k = 0; k < code->store_count; k++)
+            note_buffer(self, &current->writes, code->places[k]->buffer);
+    FOR_EACH (const weft_expr, node, nodes)
+        if (node->kind == EXPR_LOAD && list_find(&current->writes, node->buffer) < 0)
+            note_buffer(self, &current->reads, node->buffer);
+}
+
+static statement *check_verdicts(lowering *self, const weft_stage *stage)
+{
+    statement *checks = NULL;
+    for (int k = 0; k < stage->result_count; k++) {
+        const result *value = &stage->results[k];
+        if (!value->verdict_of)
+            continue;
+        weft_expr *holds = make_load(buffer_of(self, value->tensor), make_index(self->context, 0),
+                                     make_bool(self->context, true));
+        checks = make_sequence(checks, make_check(self, holds, value->verdict_of->message));
+    }
+    return checks;
+}
+
+static void add_step(lowering *self, const weft_stage *stage)
+{
+    const weft_target *target = self->schedule->target;
+    step *current = self->current = ARENA_NEW(self->context, step, 1);
+    *current = (step){.name = stage->name, .lanes = 1};
+    self->stack_left = target->stack_bytes / 2;
+    statement *code = flatten_reads(self, lower_stage(self, stage, NULL, NULL));
+    code = current->loops = code ? simplify_statement(code, target) : NULL;
+    if (!code)
+        return;
+    note_buffers(self, current);
+    for (int i = 0; code && i < COUNT_OF(passes); i++)
+        code = passes[i](code, target);
+    current->code =
+        make_sequence(outline_kernels(self->code, stage->name, code), check_verdicts(self, stage));
+    list_append(self->context, &self->code->steps, current);
+}
+
+module *lower_schedule(const weft_schedule *schedule)
+{
+    weft_context *context = schedule->context;
+    lowering self = {context, schedule, ARENA_NEW(context, module, 1), .current = NULL};
+    self.code->graph = schedule->graph;
+    declare_signature(&self);
+    self.code->checks = check_sizes(&self);
+    for (const weft_stage *stage = schedule->stages; stage; stage = stage->next)
+        if (!context_failed(context) && !stage->computed_at && !pack_constant(&self, stage))
+            add_step(&self, stage);
+    map_clear(&self.buffers);
+    map_clear(&self.statuses);
+    const char *fault = context_failed(context) ? NULL : verify_module(self.code);
+    if (fault)
+        weft_fail(context, WEFT_SYSTEM_ERROR, "this is a fault in weft: after lowering, %s", fault);
+    return context_failed(context) ? NULL : self.code;
+}

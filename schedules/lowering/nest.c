@@ -1,0 +1,278 @@
+/* One stage's loop nest. With a reduction, the loops outside it hold a tile of accumulators, and
+ * three nests over that tile: one to start it, one to update it, and one to store the results. */
+#include "schedules/lowering/lowering.h"
+
+/* Wraps `body` in the guards whose level is from `least` to `most`. Those that read go inside, one
+ * by one, since an earlier one may be what makes a later one's read safe. */
+static statement *guard_levels(const pointer_list *guards, int least, int most, statement *body)
+{
+    weft_expr *plain = NULL;
+    for (int i = guards->count - 1; i >= 0; i--) {
+        const guard *each = guards->items[i];
+        if (each->level < least || each->level > most)
+            continue;
+        if (each->condition->contents & HAS_READ)
+            body = make_if(each->condition, body, NULL);
+        else
+            plain = plain ? make_both(each->condition, plain) : each->condition;
+    }
+    return plain ? make_if(plain, body, NULL) : body;
+}
+
+static statement *guard_level(const nest *self, int position, bool is_update, statement *body)
+{
+    if (is_update)
+        body = guard_levels(&self->reduce_guards, position, position, body);
+    return guard_levels(&self->output_guards, position, position, body);
+}
+
+static bool has_sliding_guest(const weft_loop *loop)
+{
+    FOR_EACH (const weft_stage, guest, loop->computed)
+        if (guest->stored_at && guest->stored_at != loop)
+            return true;
+    return false;
+}
+
+/* A guest that slides counts on each earlier iteration, so no guard may skip it. */
+static statement *wrap_loops(const nest *self, int first, int end, bool is_update, statement *body)
+{
+    for (int i = end - 1; i >= first; i--) {
+        const weft_loop *loop = self->stage->loops[i];
+        if (has_sliding_guest(loop))
+            body = add_guests(self, i, guard_level(self, i, is_update, body));
+        else
+            body = guard_level(self, i, is_update, add_guests(self, i, body));
+        body = make_for(self->counters[i], loop->kind, body);
+    }
+    return body;
+}
+
+/* The address of a later iteration. Reads inside it may then be past their tensors. */
+static weft_expr *guard_afresh(rewriter *self, weft_expr *expr)
+{
+    expr = rewrite_operands(self, expr);
+    return expr->kind == EXPR_READ ? guarded_read(expr->tensor, expr->operands) : expr;
+}
+
+static statement *prefetch_ahead(weft_expr *read, weft_expr *counter, int64_t distance)
+{
+    rewriter ahead = {.rule = guard_afresh};
+    map_put(&ahead.done, counter, make_binary_int(EXPR_ADD, counter, distance));
+    read = rewrite_operands(&ahead, read);
+    map_clear(&ahead.done);
+    return make_prefetch(make_read(read->tensor, read->operands, make_bool(read->context, true)));
+}
+
+static statement *add_prefetches(const nest *self, statement *store)
+{
+    statement *before = NULL;
+    for (int i = 0; i < self->stage->loop_count; i++) {
+        FOR_EACH (const prefetch, wanted, self->stage->loops[i]->prefetches) {
+            pointer_list reads =
+                reads_in(&(pointer_list){store->store_count, (void **)store->values});
+            FOR_EACH (weft_expr, read, reads)
+                if (read->tensor == wanted->tensor)
+                    before = make_sequence(
+                        before, prefetch_ahead(read, self->counters[i], wanted->distance));
+        }
+    }
+    return make_sequence(before, store);
+}
+
+typedef struct finishing {
+    rewriter base;
+    weft_expr *const *state;
+} finishing;
+
+static weft_expr *read_state(rewriter *self, weft_expr *expr)
+{
+    if (expr->kind == EXPR_STATE)
+        return ((finishing *)self)->state[expr->integer];
+    return expr->contents & HAS_STATE ? rewrite_operands(self, expr) : expr;
+}
+
+static statement *store_results(nest *self, weft_expr *const *state)
+{
+    const weft_stage *stage = self->stage;
+    weft_expr *indices[WEFT_MAX_RANK];
+    for (int i = 0; i < stage->results[0].tensor->rank; i++)
+        indices[i] = at_point(self, stage->places ? stage->places[i] : stage->axes[i]);
+    weft_expr *places[WEFT_MAX_TUPLE] = {0};
+    weft_expr *values[WEFT_MAX_TUPLE] = {0};
+    finishing final = {{.rule = read_state}, state};
+    for (int k = 0; k < stage->result_count; k++) {
+        weft_tensor *tensor = stage->results[k].tensor;
+        places[k] = stage->places ? guarded_read(tensor, indices)
+                                  : make_read(tensor, indices, make_bool(stage->context, true));
+        values[k] = rewrite(&final.base, at_point(self, stage->results[k].value));
+    }
+    map_clear(&final.base.done);
+    statement *store = make_store(stage->result_count, places, values);
+    store->is_nontemporal = stage->is_nontemporal;
+    return store;
+}
+
+/* The accumulators: one for each point of the output loops inside the reduction, and for each lane
+ * of a vector loop that reduces. */
+typedef struct tile {
+    nest *loops;
+    int first; /* the position of the outermost loop that reduces */
+    int state_count;
+    buffer *buffers[WEFT_MAX_TUPLE];
+    weft_expr *slot; /* of lane 0 */
+    weft_expr *lane; /* the counter of the vector loop that reduces, or 0 */
+    int64_t lanes;
+} tile;
+
+static int64_t most_trips(const nest *loops, int position)
+{
+    return greater(1, lesser(loops->counters[position]->variable->end->high,
+                             loops->stage->loops[position]->extent->high));
+}
+
+static tile make_tile(nest *loops)
+{
+    const weft_stage *stage = loops->stage;
+    weft_expr *zero = make_index(stage->context, 0);
+    tile self = {loops, first_reducing(stage), stage->reducing.state_count, {0}, zero, zero, 1};
+    int64_t count = 1;
+    for (int i = stage->loop_count - 1; i >= self.first; i--) {
+        const weft_loop *loop = stage->loops[i];
+        if (loop->reduces && loop->kind != LOOP_VECTOR)
+            continue;
+        if (loop->reduces) {
+            self.lane = loops->counters[i];
+            self.lanes = most_trips(loops, i);
+        } else {
+            self.slot =
+                fold(EXPR_ADD, self.slot, make_binary_int(EXPR_MUL, loops->counters[i], count));
+        }
+        count *= most_trips(loops, i);
+    }
+    for (int k = 0; k < self.state_count; k++) {
+        const char *name =
+            weft_format(stage->context, k ? "%s.state%d" : "%s.state", stage->name, k);
+        self.buffers[k] = make_buffer(loops->owner, name, stage->reducing.element[k]->type,
+                                      BUFFER_STACK, make_index(stage->context, count));
+        self.buffers[k]->is_accumulator = true;
+    }
+    return self;
+}
+
+static void load_state(const tile *self, weft_expr *lane, weft_expr **state)
+{
+    for (int k = 0; k < self->state_count; k++)
+        state[k] = make_load(self->buffers[k], fold(EXPR_ADD, self->slot, lane),
+                             make_bool(lane->context, true));
+}
+
+static statement *merge_into(const tile *self, weft_expr *lane, weft_expr *const *element)
+{
+    const reduction *reducing = &self->loops->stage->reducing;
+    weft_expr *state[WEFT_MAX_TUPLE] = {0};
+    weft_expr *merged[WEFT_MAX_TUPLE] = {0};
+    load_state(self, lane, state);
+    rewriter arguments = {0};
+    for (int k = 0; k < self->state_count; k++) {
+        map_put(&arguments.done, reducing->left[k], state[k]);
+        map_put(&arguments.done, reducing->right[k], element[k]);
+    }
+    for (int k = 0; k < self->state_count; k++)
+        merged[k] = rewrite(&arguments, reducing->merged[k]);
+    map_clear(&arguments.done);
+    return make_store(self->state_count, state, merged);
+}
+
+static statement *over_tile(const tile *self, bool is_guarded, statement *body)
+{
+    const nest *loops = self->loops;
+    for (int i = loops->stage->loop_count - 1; i >= self->first; i--) {
+        const weft_loop *loop = loops->stage->loops[i];
+        if (is_guarded)
+            body = guard_level(loops, i, false, body);
+        if (!loop->reduces)
+            body = make_for(loops->counters[i], loop->kind, body);
+    }
+    return body;
+}
+
+static statement *start_tile(const tile *self)
+{
+    weft_expr *state[WEFT_MAX_TUPLE] = {0};
+    load_state(self, self->lane, state);
+    statement *store = make_store(self->state_count, state, self->loops->stage->reducing.identity);
+    if (is_constant(self->lane))
+        return over_tile(self, false, store);
+    weft_expr *lane =
+        make_ranged(self->lane->variable->name, VARIABLE_LOOP, self->lane->variable->begin,
+                    make_index(store->context, self->lanes));
+    load_state(self, lane, store->places);
+    return over_tile(self, false, make_for(lane, LOOP_VECTOR, store));
+}
+
+/* Folds the upper half of the lanes onto the lower, until lane 0 has them all. */
+static statement *merge_lanes(const tile *self)
+{
+    weft_context *context = self->slot->context;
+    statement *tree = NULL;
+    for (int64_t count = self->lanes; count > 1; count -= count / 2) {
+        weft_expr *lane = make_ranged("lane", VARIABLE_LOOP, make_index(context, 0),
+                                      make_index(context, count / 2));
+        weft_expr *upper[WEFT_MAX_TUPLE] = {0};
+        load_state(self, make_binary_int(EXPR_ADD, lane, count - count / 2), upper);
+        tree = make_sequence(tree, make_for(lane, LOOP_VECTOR, merge_into(self, lane, upper)));
+    }
+    return tree;
+}
+
+static statement *lower_reduction(nest *loops)
+{
+    const weft_stage *stage = loops->stage;
+    tile self = make_tile(loops);
+    weft_expr *element[WEFT_MAX_TUPLE] = {0};
+    weft_expr *state[WEFT_MAX_TUPLE] = {0};
+    for (int k = 0; k < self.state_count; k++)
+        element[k] = at_point(loops, stage->reducing.element[k]);
+    load_state(&self, make_index(stage->context, 0), state);
+
+    statement *update = add_prefetches(loops, merge_into(&self, self.lane, element));
+    statement *finish = make_sequence(merge_lanes(&self), store_results(loops, state));
+    if (stage->reducing.is_scan)
+        update = make_sequence(update, finish);
+    update = guard_levels(&loops->reduce_guards, stage->loop_count, stage->loop_count, update);
+    update = wrap_loops(loops, self.first, stage->loop_count, true, update);
+    update = guard_levels(&loops->reduce_guards, -1, self.first - 1, update);
+
+    statement *body = make_sequence(start_tile(&self), update);
+    if (!stage->reducing.is_scan)
+        body = make_sequence(body, over_tile(&self, true, finish));
+    for (int k = self.state_count - 1; k >= 0; k--)
+        body = make_allocate(self.buffers[k], body);
+    return body;
+}
+
+static void note_in_step(step *current, const weft_stage *stage)
+{
+    FOR_EACH (const char, origin, stage->origins)
+        list_include(stage->context, &current->origins, origin);
+    for (int i = 0; i < stage->loop_count; i++) {
+        const weft_loop *loop = stage->loops[i];
+        current->is_parallel |= loop->kind == LOOP_PARALLEL;
+        if (loop->kind == LOOP_VECTOR)
+            current->lanes = (int)greater(current->lanes, loop->extent->high);
+    }
+}
+
+statement *lower_stage(lowering *owner, const weft_stage *stage, const region *box,
+                       weft_expr *thread)
+{
+    nest self = {owner, stage, thread, .counters = {0}};
+    bind_counters(&self, box);
+    statement *body =
+        stage->reduces ? lower_reduction(&self) : add_prefetches(&self, store_results(&self, NULL));
+    body = wrap_loops(&self, 0, first_reducing(stage), false, body);
+    map_clear(&self.axes.done);
+    note_in_step(owner->current, stage);
+    return guard_levels(&self.output_guards, -1, -1, body);
+}

@@ -1,0 +1,66 @@
+/* How a stage walks through memory, and which way of vectorizing it suits that best. */
+#ifndef WEFT_SCHEDULES_RULES_SURVEY_H
+#define WEFT_SCHEDULES_RULES_SURVEY_H
+
+#include "schedules/rules/rules.h"
+
+/* Axes that every access walks as if they were one. Axes of extent 1 are in no run. */
+typedef struct run {
+    int count;
+    int axes[WEFT_MAX_RANK]; /* outermost first */
+    uint32_t mask;
+    bool reduces;
+    bool is_constant;
+    double extent;
+    double stride; /* the shortest in any large access, in bytes */
+} run;
+
+typedef struct survey {
+    const weft_stage *stage;
+    int run_count;
+    run runs[MAX_AXES]; /* output runs, then those that reduce; in each, long strides first */
+    int first_reducing;
+    double outputs;
+    double taps;
+    double element_cost;
+    double bytes_read; /* of the largest tensor that it reads */
+
+    int vector;    /* the run to vectorize, or -1 */
+    int lanes;     /* in one register of its narrowest elements */
+    int registers; /* that so many lanes of its widest values take */
+    double work;   /* for the whole stage */
+} survey;
+
+/* The axes in `apart` join no run with another. `extents` has one for each output axis of a stage
+ * that is computed in parts, and is otherwise NULL. */
+survey survey_stage(const weft_stage *stage, uint32_t apart, const double *extents);
+/* How many lanes to give the vector loop: several registers, where one would leave the core
+ * waiting for the last result. */
+int vector_width(const survey *self);
+/* A reduction down long columns would read narrow strips of many pages, which no prefetcher
+ * follows. It takes whole rows instead, a few at a time. */
+bool wants_whole_rows(const survey *plan);
+/* weft_reorder, unless the loops are in that order. */
+void reorder_if_needed(planner *rules, int count, weft_loop *const *loops);
+/* Reorders the run's loops to be neighbours, and fuses them. */
+weft_loop *fuse_run(planner *rules, const weft_stage *stage, const run *axes);
+
+/* A stage's loops as the rules arranged them. */
+typedef struct arrangement {
+    int outer_count;
+    weft_loop *outer[MAX_LOOPS]; /* the output loops outside the reduction */
+    int width;                   /* of the vector loop */
+} arrangement;
+
+/* Orders, splits, vectorizes and unrolls. The runs within `shared` go outermost. */
+arrangement arrange_loops(planner *rules, weft_stage *stage, const survey *plan, uint32_t shared);
+/* Makes a parallel loop of the outermost ones, if the work pays for threads. It takes in no loop
+ * from position `most` on. */
+void share_among_threads(planner *rules, arrangement *loops, int most, double work);
+
+/* Below this much work, waking the threads takes about as long as they save. */
+#define LEAST_PARALLEL_WORK 12000.0
+/* Iterations of a parallel loop that are enough to keep the threads of most machines even. */
+#define ENOUGH_TASKS 48.0
+
+#endif
