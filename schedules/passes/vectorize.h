@@ -71,7 +71,7 @@ statement *widen_store(mask_scope *scope, const statement *store);
 /* The `count` lanes of `vector` from `first` on. Those that it lacks hold any value. */
 weft_expr *slice_lanes(weft_expr *vector, int first, int count);
 /* Equally wide `vectors` laid end to end, and cut to `lanes`. Overwrites `vectors`. */
-weft_expr *concatenate(weft_expr **vectors, int count, int lanes);
+weft_expr *join_vectors(weft_expr **vectors, int count, int lanes);
 /* The vector whose lane k is lane `positions[k]` of equally wide `vectors` laid end to end, or any
  * value where that is negative. Overwrites both arrays. */
 weft_expr *pick_lanes(weft_expr **vectors, int count, int *positions, int lanes);

@@ -265,7 +265,7 @@ static weft_expr *load_shuffled(const access *self)
         if (!chunks[i])
             return NULL;
     }
-    return concatenate(chunks, count, loop->lanes);
+    return join_vectors(chunks, count, loop->lanes);
 }
 
 /* The offset that lane 0 has, or would have, in a dense access. */

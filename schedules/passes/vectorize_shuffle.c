@@ -32,7 +32,7 @@ weft_expr *slice_lanes(weft_expr *vector, int first, int count)
     return shuffle(vector, NULL, count, picks);
 }
 
-weft_expr *concatenate(weft_expr **vectors, int count, int lanes)
+weft_expr *join_vectors(weft_expr **vectors, int count, int lanes)
 {
     for (; count > 1; count = (count + 1) / 2) {
         int width = (int)lesser(2 * (int64_t)vectors[0]->lanes, lanes);
