@@ -35,7 +35,8 @@ bool check_exprs(weft_context *context, const char *user, weft_exprs exprs)
         if (!expr)
             weft_fail(context, WEFT_BAD_ARGUMENT, "%s: an expression is NULL", user);
         else if (expr->context != context)
-            weft_fail(context, WEFT_BAD_ARGUMENT, "%s: an expression is from another context", user);
+            weft_fail(context, WEFT_BAD_ARGUMENT, "%s: an expression is from another context",
+                      user);
         else if (expr->depth >= WEFT_MAX_DEPTH)
             weft_fail(context, WEFT_UNSUPPORTED,
                       "%s: the expression nests past the limit of %d; make part of it a tensor",
@@ -67,8 +68,9 @@ weft_expr *checked_extent(const char *user, weft_expr *extent)
     weft_context *context = extent->context;
     extent = simplify(extent);
     if (extent->contents & ~HAS_SIZE)
-        weft_fail(context, WEFT_BAD_ARGUMENT, "%s: the extent %s is not made of constants and sizes",
-                  user, weft_expr_text(extent));
+        weft_fail(context, WEFT_BAD_ARGUMENT,
+                  "%s: the extent %s is not made of constants and sizes", user,
+                  weft_expr_text(extent));
     else if (extent->high < 0)
         weft_fail(context, WEFT_BAD_ARGUMENT, "%s: the extent %s is negative", user,
                   weft_expr_text(extent));
@@ -162,7 +164,8 @@ weft_expr *weft_axis(const char *name, weft_expr *extent)
                        make_index(context, 0), extent);
 }
 
-weft_expr *weft_reduce_axis(const char *name, weft_expr *begin, weft_expr *end)
+static weft_expr *axis_between(const char *name, variable_role role, weft_expr *begin,
+                               weft_expr *end)
 {
     weft_context *context = context_of(WEFT_EXPRS(begin, end));
     const char *user = weft_format(context, "axis '%s'", name ? name : "");
@@ -170,7 +173,17 @@ weft_expr *weft_reduce_axis(const char *name, weft_expr *begin, weft_expr *end)
         !check_type(user, "its beginning", begin, WEFT_INDEX) ||
         !check_type(user, "its end", end, WEFT_INDEX))
         return NULL;
-    return make_ranged(intern_text(context, name ? name : "r"), VARIABLE_REDUCE_AXIS, begin, end);
+    return make_ranged(intern_text(context, name ? name : "r"), role, begin, end);
+}
+
+weft_expr *weft_reduce_axis(const char *name, weft_expr *begin, weft_expr *end)
+{
+    return axis_between(name, VARIABLE_REDUCE_AXIS, begin, end);
+}
+
+weft_expr *weft_ragged_axis(const char *name, weft_expr *begin, weft_expr *end)
+{
+    return axis_between(name ? name : "i", VARIABLE_AXIS, begin, end);
 }
 
 weft_expr *weft_cast(weft_type type, weft_expr *value)

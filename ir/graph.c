@@ -111,7 +111,7 @@ static void check_sizes_are_given(const weft_graph *graph, const pointer_list *g
     for (int i = 0; i < graph->formulas.count; i++) {
         const formula *definition = graph->formulas.items[i];
         formula_exprs(definition, &exprs);
-        for (int axis = 0; axis < definition->rank; axis++)
+        for (int axis = 0; axis < definition->tensors[0]->rank; axis++)
             list_append(graph->context, &exprs, definition->tensors[0]->shape[axis]);
     }
     for (int i = 0; i < graph->requirements.count; i++)
@@ -195,7 +195,8 @@ weft_tensor *weft_graph_input(const weft_graph *graph, int index)
 
 weft_tensor *weft_graph_output(const weft_graph *graph, int index)
 {
-    return index >= 0 && index < weft_graph_output_count(graph) ? graph->outputs.items[index] : NULL;
+    return index >= 0 && index < weft_graph_output_count(graph) ? graph->outputs.items[index]
+                                                                : NULL;
 }
 
 weft_exprs weft_graph_sizes(const weft_graph *graph)

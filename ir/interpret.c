@@ -51,6 +51,7 @@ typedef struct machine {
     cell *finals[WEFT_MAX_TUPLE];
     number state[WEFT_MAX_TUPLE];
     tape shape, identity, bounds, element, merge, values;
+    tape places; /* of a ragged formula, whose `bounds` are those of its axes */
 } machine;
 
 static const weft_array *array_of(const interpreter *self, const weft_tensor *tensor)
@@ -128,8 +129,8 @@ static void record_reduction(machine *self, const reduction *reduces)
 
 static void free_machine(machine *self)
 {
-    tape *tapes[] = {&self->shape,   &self->identity, &self->bounds,
-                     &self->element, &self->merge,    &self->values};
+    tape *tapes[] = {&self->shape, &self->identity, &self->bounds, &self->element,
+                     &self->merge, &self->values,   &self->places};
     for (int i = 0; i < COUNT_OF(tapes); i++)
         map_clear(&tapes[i]->cells);
     map_clear(&self->leaves);
@@ -263,10 +264,14 @@ static void update_state(machine *self, const reduction *reduces)
 
 static void store_values(const machine *self, const formula *definition, weft_array *const *results)
 {
+    cell *const *places = definition->places ? self->places.results : self->axes;
     int64_t position = 0;
-    for (int i = 0; i < definition->rank; i++)
-        position =
-            (position * self->shape.results[i]->value.integer) + self->axes[i]->value.integer;
+    for (int i = 0; i < self->shape.result_count; i++) {
+        int64_t extent = self->shape.results[i]->value.integer, place = places[i]->value.integer;
+        if (place < 0 || place >= extent)
+            return;
+        position = (position * extent) + place;
+    }
     for (int i = 0; i < definition->value_count; i++) {
         number value = self->values.results[i]->value;
         if (weft_type_is_float(definition->tensors[i]->type))
@@ -294,12 +299,31 @@ static void fill_results(machine *self, const formula *definition, weft_array *c
     }
 }
 
+/* Runs the axes from `first` on. Their bounds depend on the present values of those before. */
+static void fill_ragged(machine *self, const formula *definition, int first,
+                        weft_array *const *results)
+{
+    if (first == definition->rank) {
+        play(&self->places);
+        play(&self->values);
+        store_values(self, definition, results);
+        return;
+    }
+    play(&self->bounds);
+    cell *const *bounds = &self->bounds.results[(size_t)2 * first];
+    int64_t end = bounds[1]->value.integer;
+    for (int64_t at = bounds[0]->value.integer; at < end; at++) {
+        self->axes[first]->value.integer = at;
+        fill_ragged(self, definition, first + 1, results);
+    }
+}
+
 static void run_machine(machine *self, const formula *definition)
 {
     weft_context *context = self->owner->context;
     int64_t shape[WEFT_MAX_RANK] = {0};
     play(&self->shape);
-    for (int i = 0; i < definition->rank; i++)
+    for (int i = 0; i < self->shape.result_count; i++)
         shape[i] = self->shape.results[i]->value.integer;
     weft_array *results[WEFT_MAX_TUPLE] = {0};
     for (int i = 0; i < definition->value_count; i++) {
@@ -309,6 +333,8 @@ static void run_machine(machine *self, const formula *definition)
     }
     if (context_failed(context))
         context_locate_error(context, "tensor '%s'", definition->name);
+    else if (definition->places)
+        fill_ragged(self, definition, 0, results);
     else
         fill_results(self, definition, results);
 }
@@ -318,7 +344,14 @@ static void compute(interpreter *owner, const formula *definition)
     machine self = {.owner = owner};
     for (int i = 0; i < definition->rank; i++)
         self.axes[i] = record(&self, &self.values, definition->axes[i]);
-    record_results(&self, &self.shape, definition->rank, definition->tensors[0]->shape);
+    const weft_tensor *first = definition->tensors[0];
+    record_results(&self, &self.shape, first->rank, first->shape);
+    for (int i = 0; definition->places && i < definition->rank; i++) {
+        const variable *axis = definition->axes[i]->variable;
+        record_results(&self, &self.bounds, 2, (weft_expr *[]){axis->begin, axis->end});
+    }
+    if (definition->places)
+        record_results(&self, &self.places, first->rank, definition->places);
     record_results(&self, &self.values, definition->value_count, definition->values);
     if (definition->reduction)
         record_reduction(&self, definition->reduction);

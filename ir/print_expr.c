@@ -223,9 +223,18 @@ void print_formula(UT_string *text, const formula *definition)
     print_shared_parts(&printer, &exprs, 1);
     if (definition->reduction)
         print_reduction(&printer, definition->reduction);
+    for (int i = 0; definition->places && i < definition->rank; i++) {
+        const variable *axis = definition->axes[i]->variable;
+        append_text(text, "  for %s in ", axis->name);
+        print_expr(&printer, axis->begin);
+        append_text(text, "..");
+        print_expr(&printer, axis->end);
+        append_text(text, "\n");
+    }
     for (int k = 0; k < definition->value_count; k++) {
         append_text(text, "  %s[", definition->tensors[k]->name);
-        print_list(&printer, definition->rank, definition->axes);
+        print_list(&printer, definition->tensors[k]->rank,
+                   definition->places ? definition->places : definition->axes);
         append_text(text, "] = ");
         print_expr(&printer, definition->values[k]);
         append_text(text, "\n");

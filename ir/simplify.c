@@ -6,6 +6,9 @@
 #include "ir/rewrite.h"
 #include "ir/tensor.h"
 
+/* How many minima and maxima, one inside another, a proof looks into. */
+static const int MOST_CASES = 4;
+
 static int count_divisions(const linear *sum)
 {
     int count = 0;
@@ -75,12 +78,38 @@ static weft_expr *latest_variable(weft_expr *expr)
     return latest;
 }
 
+/* A maximum that is added, or a minimum that is subtracted, is at least either of its operands in
+ * its place. This is how a range that is read from data, and clamped, proves its accesses safe. */
+static bool is_nonnegative_by_cases(weft_expr *margin, int depth)
+{
+    if (margin->low >= 0 || margin->high < 0 || depth == 0)
+        return margin->low >= 0;
+    linear sum = linear_of(margin);
+    for (int i = 0; i < sum.count && !sum.overflowed; i++) {
+        term each = sum.terms[i];
+        if (each.product->kind != (each.coefficient > 0 ? EXPR_MAX : EXPR_MIN))
+            continue;
+        for (int side = 0; side < 2; side++) {
+            linear trial = sum;
+            linear_add(&trial, each.product, -each.coefficient);
+            linear_add(&trial, each.product->operands[side], each.coefficient);
+            if (!trial.overflowed && is_nonnegative_by_cases(linear_expr(&trial), depth - 1))
+                return true;
+        }
+        break;
+    }
+    return false;
+}
+
 bool is_at_most(weft_expr *left, weft_expr *right)
 {
     weft_expr *margin = fold(EXPR_SUB, right, left);
     /* Constant bounds lose that a variable's range moves with the rest of the sum. */
-    while (margin && margin->low < 0 && margin->high >= 0 && margin->contents & HAS_MOVING_RANGE)
+    while (margin && margin->low < 0 && margin->high >= 0 && margin->contents & HAS_MOVING_RANGE) {
         margin = bound_over(margin, latest_variable(margin), false);
+        if (margin && margin->contents & HAS_READ && is_nonnegative_by_cases(margin, MOST_CASES))
+            return true;
+    }
     return margin && margin->low >= 0;
 }
 
@@ -177,7 +206,8 @@ static weft_expr *simplify_read(weft_expr *read)
     }
     if (weft_type_is_float(read->type))
         return make_real(read->context, read->type, weft_array_get_real(tensor->values, position));
-    return make_integer(read->context, read->type, weft_array_get_integer(tensor->values, position));
+    return make_integer(read->context, read->type,
+                        weft_array_get_integer(tensor->values, position));
 }
 
 static weft_expr *simplify_logic(weft_expr *expr)

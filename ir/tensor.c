@@ -58,6 +58,12 @@ void formula_exprs(const formula *definition, pointer_list *exprs)
 {
     weft_context *context = definition->values[0]->context;
     const reduction *reducing = definition->reduction;
+    for (int i = 0; definition->places && i < definition->rank; i++) {
+        list_append(context, exprs, definition->axes[i]->variable->begin);
+        list_append(context, exprs, definition->axes[i]->variable->end);
+    }
+    for (int i = 0; definition->places && i < definition->tensors[0]->rank; i++)
+        list_append(context, exprs, definition->places[i]);
     for (int i = 0; reducing && i < reducing->axis_count; i++) {
         list_append(context, exprs, reducing->axes[i]->variable->begin);
         list_append(context, exprs, reducing->axes[i]->variable->end);
@@ -102,9 +108,22 @@ static weft_tensor *within_limit(weft_tensor *tensor)
         least = saturating_mul(least, greater(tensor->shape[i]->low, 1));
     if (least <= WEFT_MAX_ELEMENTS)
         return tensor;
-    weft_fail(tensor->context, WEFT_UNSUPPORTED, "tensor '%s' is %s, past the limit of 2^44 elements",
-              tensor->name, weft_tensor_describe(tensor));
+    weft_fail(tensor->context, WEFT_UNSUPPORTED,
+              "tensor '%s' is %s, past the limit of 2^44 elements", tensor->name,
+              weft_tensor_describe(tensor));
     return NULL;
+}
+
+static weft_tensor *checked_tensor(weft_context *context, const char *user, const char *name,
+                                   weft_type type, weft_exprs shape)
+{
+    weft_expr *extents[WEFT_MAX_RANK];
+    for (int i = 0; i < shape.count; i++) {
+        extents[i] = checked_extent(user, shape.items[i]);
+        if (!extents[i])
+            return NULL;
+    }
+    return within_limit(make_tensor(context, name, type, shape.count, extents));
 }
 
 weft_tensor *weft_input(weft_context *context, const char *name, weft_type type, weft_exprs shape)
@@ -114,13 +133,7 @@ weft_tensor *weft_input(weft_context *context, const char *name, weft_type type,
     if (!check_exprs(context, user, shape) || !check_rank(context, user, shape.count) ||
         !check_element_type(context, user, type))
         return NULL;
-    weft_expr *extents[WEFT_MAX_RANK];
-    for (int i = 0; i < shape.count; i++) {
-        extents[i] = checked_extent(user, shape.items[i]);
-        if (!extents[i])
-            return NULL;
-    }
-    return within_limit(make_tensor(context, name, type, shape.count, extents));
+    return checked_tensor(context, user, name, type, shape);
 }
 
 weft_tensor *weft_constant(weft_context *context, const char *name, const weft_array *values)
@@ -151,7 +164,8 @@ bool check_axes(const char *user, weft_exprs axes, variable_role role)
         weft_expr *axis = axes.items[i];
         if (axis->kind != EXPR_VARIABLE || axis->variable->role != role)
             weft_fail(axis->context, WEFT_BAD_ARGUMENT, "%s: '%s' is not from %s", user,
-                      weft_expr_text(axis), role == VARIABLE_AXIS ? "weft_axis" : "weft_reduce_axis");
+                      weft_expr_text(axis),
+                      role == VARIABLE_AXIS ? "weft_axis" : "weft_reduce_axis");
         else if (is_among(axis, i, axes.items))
             weft_fail(axis->context, WEFT_BAD_ARGUMENT, "%s: axis '%s' is listed twice", user,
                       axis->variable->name);
@@ -213,22 +227,35 @@ static const reduction *find_reduction(const char *user, weft_exprs values)
     return found;
 }
 
+static void check_not_ragged(const char *user, const variable *axis)
+{
+    if (!is_integer(axis->begin, 0) || axis->end->contents & ~HAS_SIZE ||
+        axis->end != checked_extent(user, axis->end))
+        weft_fail(axis->end->context, WEFT_BAD_ARGUMENT,
+                  "%s has the ragged axis '%s'; make it with weft_compute_ragged", user,
+                  axis->name);
+}
+
 weft_status weft_compute_tuple(const char *name, weft_exprs axes, weft_exprs values,
                                weft_tensor **tensors)
 {
     weft_context *context = context_of(values) ? context_of(values) : context_of(axes);
-    formula draft = {.name = name ? name : "tensor", .rank = axes.count, .value_count = values.count};
+    formula draft = {
+        .name = name ? name : "tensor", .rank = axes.count, .value_count = values.count};
     const char *user = weft_format(context, "tensor '%s'", draft.name);
     if (values.count < 1 || values.count > WEFT_MAX_TUPLE || !tensors)
         return weft_fail(context, WEFT_BAD_ARGUMENT,
-                         "%s needs 1 to %d values, and a place for the results", user, WEFT_MAX_TUPLE);
+                         "%s needs 1 to %d values, and a place for the results", user,
+                         WEFT_MAX_TUPLE);
     for (int k = 0; k < values.count; k++)
         tensors[k] = NULL;
     if (!check_exprs(context, user, axes) || !check_exprs(context, user, values) ||
         !check_axes(user, axes, VARIABLE_AXIS))
         return weft_context_status(context);
-    for (int i = 0; i < axes.count; i++)
+    for (int i = 0; i < axes.count; i++) {
         draft.axes[i] = axes.items[i];
+        check_not_ragged(user, axes.items[i]->variable);
+    }
     for (int k = 0; k < values.count; k++) {
         draft.values[k] = values.items[k];
         check_element_type(context, user, values.items[k]->type);
@@ -247,6 +274,53 @@ weft_tensor *weft_compute(const char *name, weft_exprs axes, weft_expr *value)
 {
     weft_tensor *tensor = NULL;
     weft_compute_tuple(name, axes, WEFT_EXPRS(value), &tensor);
+    return tensor;
+}
+
+static bool check_ragged(const char *user, formula *draft, weft_exprs axes, weft_exprs places)
+{
+    weft_context *context = draft->values[0]->context;
+    unsigned contents = draft->values[0]->contents;
+    for (draft->rank = 0; draft->rank < axes.count; draft->rank++) {
+        const variable *range = axes.items[draft->rank]->variable;
+        check_scope(user, draft, NULL, range->begin);
+        check_scope(user, draft, NULL, range->end);
+        contents |= range->begin->contents | range->end->contents;
+        draft->axes[draft->rank] = axes.items[draft->rank];
+    }
+    for (int i = 0; i < places.count; i++) {
+        check_type(user, "a place", places.items[i], WEFT_INDEX);
+        check_scope(user, draft, NULL, places.items[i]);
+        contents |= places.items[i]->contents;
+    }
+    check_scopes(user, draft);
+    if (contents & HAS_STATE)
+        weft_fail(context, WEFT_BAD_ARGUMENT,
+                  "%s is ragged, and has a reduction; give that its own tensor", user);
+    return check_element_type(context, user, draft->values[0]->type);
+}
+
+weft_tensor *weft_compute_ragged(const char *name, weft_exprs shape, weft_exprs axes,
+                                 weft_exprs places, weft_expr *value)
+{
+    weft_context *context = value ? value->context : context_of(axes);
+    formula draft = {.name = name ? name : "tensor", .value_count = 1, .values = {value}};
+    const char *user = weft_format(context, "tensor '%s'", draft.name);
+    if (places.count != shape.count || places.count < 1)
+        weft_fail(context, WEFT_BAD_ARGUMENT, "%s needs a shape, and a place for each extent",
+                  user);
+    if (!check_exprs(context, user, WEFT_EXPRS(value)) || !check_exprs(context, user, shape) ||
+        !check_exprs(context, user, axes) || !check_exprs(context, user, places) ||
+        !check_rank(context, user, shape.count) || !check_axes(user, axes, VARIABLE_AXIS) ||
+        !check_ragged(user, &draft, axes, places))
+        return NULL;
+    weft_tensor *tensor = checked_tensor(context, user, draft.name, value->type, shape);
+    if (!tensor)
+        return NULL;
+    draft.name = tensor->name;
+    draft.tensors[0] = tensor;
+    draft.places = arena_copy(context, places.items, (size_t)places.count * sizeof(weft_expr *));
+    tensor->formula = arena_copy(context, &draft, sizeof draft);
     return tensor;
 }
 

@@ -85,7 +85,7 @@ weft_expr *make_state(const reduction *reducing, int index);
 /* The product of the tensor's extents, simplified. */
 weft_expr *tensor_element_count(const weft_tensor *tensor);
 
-/* Appends each expression of the formula: values, elements, condition and reduction bounds. */
+/* Appends each expression of the formula: values, elements, condition, bounds and places. */
 void formula_exprs(const formula *definition, pointer_list *exprs);
 /* Appends each distinct EXPR_READ node of the formula. */
 void formula_reads(const formula *definition, pointer_list *reads);

@@ -76,8 +76,7 @@ static void count_uses(importer *self)
         imported(self, model->outputs[i])->use_count++;
 }
 
-/* Gives the inputs of the graph. */
-static pointer_list bind_values(importer *self)
+static void bind_values(importer *self)
 {
     const onnx_model *model = self->model;
     for (int i = 0; i < model->value_count; i++) {
@@ -86,16 +85,14 @@ static pointer_list bind_values(importer *self)
             imported(self, value)->tensor =
                 make_constant(self->context, value->name, value->initializer);
     }
-    pointer_list inputs = {0};
     for (int i = 0; i < model->input_count; i++) {
         imported_value *input = imported(self, model->inputs[i]);
         input->tensor = self->bindings->inputs[i];
         if (input->tensor->values)
             continue;
         input->depends = ON_DATA;
-        list_append(self->context, &inputs, input->tensor);
+        list_append(self->context, &self->inputs, input->tensor);
     }
-    return inputs;
 }
 
 static void warn_of_declaration(const importer *self, const onnx_value *output,
@@ -122,7 +119,7 @@ static void warn_of_declaration(const importer *self, const onnx_value *output,
                      weft_tensor_describe(tensor));
 }
 
-static weft_graph *finish_graph(const importer *self, const pointer_list *inputs)
+static weft_graph *finish_graph(const importer *self)
 {
     const onnx_model *model = self->model;
     weft_tensor **outputs = ARENA_NEW(self->context, weft_tensor *, model->output_count);
@@ -131,8 +128,9 @@ static weft_graph *finish_graph(const importer *self, const pointer_list *inputs
         warn_of_declaration(self, model->outputs[i], outputs[i]);
     }
     fold_constants(self->context, model->output_count, outputs);
-    return weft_graph_create(self->context, inputs->count, (weft_tensor *const *)inputs->items,
-                             model->output_count, outputs);
+    return weft_graph_create(self->context, self->inputs.count,
+                             (weft_tensor *const *)self->inputs.items, model->output_count,
+                             outputs);
 }
 
 weft_graph *import_graph(const onnx_model *model, const import_bindings *bindings)
@@ -143,9 +141,9 @@ weft_graph *import_graph(const onnx_model *model, const import_bindings *binding
                      .bindings = bindings,
                      .values = ARENA_NEW(context, imported_value, model->value_count)};
     count_uses(&self);
-    pointer_list inputs = bind_values(&self);
+    bind_values(&self);
     for (int i = 0; i < model->node_count && !context_failed(context); i++)
         convert_node(&self, model->nodes[i]);
     map_clear(&self.entries);
-    return context_failed(context) ? NULL : finish_graph(&self, &inputs);
+    return context_failed(context) ? NULL : finish_graph(&self);
 }

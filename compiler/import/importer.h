@@ -31,6 +31,7 @@ typedef struct importer {
     const onnx_model *model;
     const import_bindings *bindings;
     imported_value *values;
+    pointer_list inputs; /* of the graph */
     int depth;           /* of the search for a quantised operator's inputs */
     pointer_map entries; /* small tensor that sizes decide -> an expression for each element */
 } importer;
@@ -87,7 +88,8 @@ typedef struct operator_table {
 } operator_table;
 
 extern const operator_table elementwise_operators, reduction_operators, pool_operators,
-    weft_pool_operators, view_operators, constant_operators, network_operators, quantized_operators;
+    weft_pool_operators, view_operators, constant_operators, network_operators, quantized_operators,
+    ragged_operators;
 /* Ends with NULL. */
 extern const operator_table *const operator_tables[];
 

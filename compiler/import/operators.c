@@ -10,10 +10,11 @@ enum {
     MOST_COMPLAINTS = 100
 };
 
-const operator_table *const operator_tables[] = {
-    &pool_operators,      &reduction_operators, &elementwise_operators,
-    &view_operators,      &constant_operators,  &network_operators,
-    &quantized_operators, &weft_pool_operators, NULL};
+const operator_table *const operator_tables[] = {&pool_operators,        &reduction_operators,
+                                                 &elementwise_operators, &view_operators,
+                                                 &constant_operators,    &network_operators,
+                                                 &quantized_operators,   &weft_pool_operators,
+                                                 &ragged_operators,      NULL};
 
 const onnx_operator *find_operator(const onnx_node *node)
 {

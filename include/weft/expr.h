@@ -51,6 +51,8 @@ WEFT_API weft_expr *weft_axis(const char *name, weft_expr *extent);
 /* An axis to reduce over, from `begin` up to `end`, and empty if `end` is not greater. The bounds
  * may use the tensor's output axes and read other tensors. */
 WEFT_API weft_expr *weft_reduce_axis(const char *name, weft_expr *begin, weft_expr *end);
+/* An axis of weft_compute_ragged. Its bounds may read tensors, and use the axes before it. */
+WEFT_API weft_expr *weft_ragged_axis(const char *name, weft_expr *begin, weft_expr *end);
 
 /* A float becomes an integer by truncation, saturates, and gives 0 for NaN. An integer wraps into
  * a narrower one, but saturates at WEFT_MAX_ELEMENTS either side of 0 when it becomes an index.

@@ -290,6 +290,26 @@ WEFT_API weft_tensor *weft_gather(const char *name, weft_tensor *input, weft_ten
 WEFT_API weft_tensor *weft_gather_nd(const char *name, weft_tensor *input, weft_tensor *indices,
                                      int batch_axes);
 
+/* Ragged data: segments that lie end to end along the first axis of `values`, and may leave some of
+ * it over. Lengths and orders are int32 or int64. A negative length, lengths that pass the end of
+ * the values, and an order that is out of range each stop the graph with a status. */
+
+typedef struct weft_ragged {
+    weft_tensor *lengths;
+    weft_tensor *values;
+    weft_tensor *weights; /* in the same segments, or NULL */
+} weft_ragged;
+
+/* Segment i of the result is segment order[i]. Where the lengths have more than one axis, `order`
+ * picks whole rows of segments. `total` is the first extent of the new values, and is checked; with
+ * NULL, only the lengths are given. The values and the weights offer "blocked", whose outermost
+ * axis is equal blocks of the result, so that threads get equal work whatever the lengths are. */
+WEFT_API weft_ragged weft_permute_segments(const char *name, weft_ragged input, weft_tensor *order,
+                                           weft_expr *total);
+/* The sum, mean, maximum or minimum of each segment. An empty one gives 0. */
+WEFT_API weft_tensor *weft_reduce_segments(const char *name, weft_tensor *values,
+                                           weft_tensor *lengths, weft_reduction kind);
+
 /* Quantised operators. They use no float, and are within one step of dequantising, applying the
  * operator and quantising. They saturate. A maximum or a view needs no such form: apply it to the
  * integers. WEFT_UNSUPPORTED means that 64 bits cannot hold that accuracy for these scales. */

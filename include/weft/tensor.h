@@ -23,6 +23,13 @@ WEFT_API weft_tensor *weft_compute(const char *name, weft_exprs axes, weft_expr 
 WEFT_API weft_status weft_compute_tuple(const char *name, weft_exprs axes, weft_exprs values,
                                         weft_tensor **tensors);
 
+/* The tensor of `shape` whose element at `places` is `value`, at each point of `axes`. Those may be
+ * from weft_ragged_axis, so that the data decides the loops. `value` has no reduction. A place
+ * outside the tensor is dropped. An element that no point or several points reach has no particular
+ * value, so use weft_require to rule that out. */
+WEFT_API weft_tensor *weft_compute_ragged(const char *name, weft_exprs shape, weft_exprs axes,
+                                          weft_exprs places, weft_expr *value);
+
 /* One element. Outside the tensor it is zero, and no memory is touched. */
 WEFT_API weft_expr *weft_at(weft_tensor *tensor, weft_exprs indices);
 #define WEFT_AT(tensor, ...) weft_at(tensor, WEFT_EXPRS(__VA_ARGS__))
