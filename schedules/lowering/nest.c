@@ -131,11 +131,19 @@ static int64_t most_trips(const nest *loops, int position)
                              loops->stage->loops[position]->extent->high));
 }
 
+/* rfactor can leave a reduction with no loop. Then each lane of a vector still needs a state. */
+static int tile_start(const weft_stage *stage)
+{
+    int last = stage->loop_count - 1;
+    bool has_vector = stage->reduces && last >= 0 && stage->loops[last]->kind == LOOP_VECTOR;
+    return has_vector ? (int)lesser(first_reducing(stage), last) : first_reducing(stage);
+}
+
 static tile make_tile(nest *loops)
 {
     const weft_stage *stage = loops->stage;
     weft_expr *zero = make_index(stage->context, 0);
-    tile self = {loops, first_reducing(stage), stage->reducing.state_count, {0}, zero, zero, 1};
+    tile self = {loops, tile_start(stage), stage->reducing.state_count, {0}, zero, zero, 1};
     int64_t count = 1;
     for (int i = stage->loop_count - 1; i >= self.first; i--) {
         const weft_loop *loop = stage->loops[i];
@@ -271,7 +279,7 @@ statement *lower_stage(lowering *owner, const weft_stage *stage, const region *b
     bind_counters(&self, box);
     statement *body =
         stage->reduces ? lower_reduction(&self) : add_prefetches(&self, store_results(&self, NULL));
-    body = wrap_loops(&self, 0, first_reducing(stage), false, body);
+    body = wrap_loops(&self, 0, tile_start(stage), false, body);
     map_clear(&self.axes.done);
     note_in_step(owner->current, stage);
     return guard_levels(&self.output_guards, -1, -1, body);
