@@ -1,0 +1,29 @@
+/* Random definitions and random schedules, from the harness's seeded numbers. */
+#ifndef WEFT_TESTS_SCHEDULES_RANDOM_H
+#define WEFT_TESTS_SCHEDULES_RANDOM_H
+
+#include "tests/schedules/oracle.h"
+
+#include "ir/context.h"
+
+#define ONE_IN(count) (random_between(1, count) == 1)
+#define ONE_OF(...)                                                                                \
+    ((const int[]){__VA_ARGS__})[random_bits() % (sizeof((int[]){__VA_ARGS__}) / sizeof(int))]
+
+/* A few operators at awkward sizes. On whole numbers, only the last can round. */
+weft_graph *random_graph(void);
+
+enum {
+    PRIMITIVE_COUNT = 18
+};
+
+typedef struct tally {
+    int64_t tried[PRIMITIVE_COUNT];
+    int64_t accepted[PRIMITIVE_COUNT];
+} tally;
+
+const char *primitive_name(int index);
+/* Tries random primitives. The context is left with an error only if it is not a refusal. */
+void apply_random_steps(weft_schedule *schedule, tally *counts);
+
+#endif
