@@ -145,7 +145,7 @@ const weft_array *known_input(const call *self, int index)
 {
     weft_tensor *input = self->inputs[index];
     if (input && imported(self->owner, self->node->inputs[index])->depends == ON_NOTHING)
-        fold_tensor(input);
+        fold_tensor(self->owner, input);
     return weft_tensor_values(input);
 }
 
@@ -249,7 +249,7 @@ weft_tensor *along_axis(const call *self, weft_tensor *vector, const weft_tensor
         weft_tensor *scalar =
             vector->rank == 0 ? vector : weft_reshape(result.name, vector, WEFT_NO_EXPRS);
         if (vector->values)
-            fold_tensor(scalar);
+            fold_tensor(self->owner, scalar);
         return scalar;
     }
     weft_expr *extent = weft_dim(model, axis);

@@ -13,6 +13,12 @@ static weft_tensor *convert_binary(call *self)
     return weft_zip(self->name, self->inputs[0], self->inputs[1], self->row->binary);
 }
 
+static weft_tensor *convert_add(call *self)
+{
+    weft_tensor *rolled = rolled_sum(self);
+    return rolled ? rolled : convert_binary(self);
+}
+
 /* `function` gets an element of each of the node's inputs, and the call. */
 static weft_tensor *combine(const call *self,
                             weft_expr *(*function)(weft_expr *const *elements, const void *data))
@@ -242,7 +248,7 @@ static weft_tensor *convert_dropout(call *self)
 
 static const onnx_operator rows[] = {
     {"Abs", 1, 1, 1, NUMBERS, convert_unary, .unary = weft_abs, .quantize = quantize_by_table},
-    {"Add", 1, 2, 2, NUMBERS, convert_binary, .binary = weft_add, .quantize = quantize_add},
+    {"Add", 1, 2, 2, NUMBERS, convert_add, .binary = weft_add, .quantize = quantize_add},
     {"And", 1, 2, 2, BOOLS, convert_binary, .binary = weft_and},
     {"Cast", 6, 1, 1, ANY_TYPE, convert_cast, .attributes = "to saturate round_mode",
      .note = "A float that an integer cannot hold saturates, and NaN gives 0."},

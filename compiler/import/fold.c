@@ -8,6 +8,7 @@
  * fill, which is smaller and faster as a formula. */
 static const int64_t MOST_GROWTH = 4;
 static const int64_t ALWAYS_SMALL_ENOUGH = 1024;
+static const int64_t STEPS_FOR_EACH_WEIGHT = 8;
 
 /* What is known of a formula that can be computed now. */
 typedef struct foldable {
@@ -28,17 +29,44 @@ int64_t fixed_count(const weft_tensor *tensor)
 
 static bool is_within_limits(const formula *definition)
 {
-    int64_t steps = fixed_count(definition->tensors[0]);
+    int64_t count = fixed_count(definition->tensors[0]);
     for (int k = 0; k < definition->value_count; k++)
-        if (steps < 0 ||
-            steps * (int64_t)weft_type_size(definition->tensors[k]->type) > MOST_FOLDED_BYTES)
+        if (count < 0 ||
+            count * (int64_t)weft_type_size(definition->tensors[k]->type) > MOST_FOLDED_BYTES)
             return false;
+    return true;
+}
+
+static int64_t count_steps(const formula *definition)
+{
+    int64_t steps = fixed_count(definition->tensors[0]);
     const reduction *reducing = definition->reduction;
     for (int i = 0; reducing && !reducing->is_scan && i < reducing->axis_count; i++) {
         const weft_expr *axis = reducing->axes[i];
-        steps = saturating_mul(steps, greater(saturating_add(axis->high, 1 - axis->low), 1));
+        int64_t extent =
+            saturating_add(saturating_add(axis->high, 1), saturating_mul(axis->low, -1));
+        steps = saturating_mul(steps, greater(extent, 1));
     }
-    return steps <= MOST_FOLDED_STEPS;
+    return steps;
+}
+
+/* Takes from the model's allowance what the graph costs beyond its constants' share. */
+static bool afford(importer *owner, const weft_graph *graph)
+{
+    int64_t steps = 0, share = ALWAYS_SMALL_ENOUGH * graph->formulas.count;
+    FOR_EACH (const formula, definition, graph->formulas) {
+        pointer_list reads = {0};
+        formula_reads(definition, &reads);
+        FOR_EACH (weft_expr, read, reads)
+            if (read->tensor->values)
+                share += STEPS_FOR_EACH_WEIGHT * fixed_count(read->tensor);
+        steps = saturating_add(steps, count_steps(definition));
+    }
+    int64_t excess = greater(steps - share, 0);
+    if (excess > MOST_FOLDED_STEPS - owner->folded_steps)
+        return false;
+    owner->folded_steps += excess;
+    return true;
 }
 
 /* Adds the elements behind `source` to the count. False if it cannot be computed now. */
@@ -90,8 +118,9 @@ static pointer_list examine_all(pointer_map *found, int count, weft_tensor *cons
     return needed.formulas;
 }
 
-static void compute_now(weft_context *context, const pointer_list *formulas)
+static void compute_now(importer *owner, const pointer_list *formulas)
 {
+    weft_context *context = owner->context;
     pointer_list tensors = {0};
     FOR_EACH (const formula, definition, *formulas)
         for (int k = 0; k < definition->value_count; k++)
@@ -101,7 +130,8 @@ static void compute_now(weft_context *context, const pointer_list *formulas)
     weft_graph *graph =
         weft_graph_create(context, 0, NULL, tensors.count, (weft_tensor *const *)tensors.items);
     weft_array **arrays = ARENA_NEW(context, weft_array *, tensors.count);
-    if (!graph || weft_graph_create_outputs(graph, NULL, arrays) != WEFT_OK)
+    if (!graph || !afford(owner, graph) ||
+        weft_graph_create_outputs(graph, NULL, arrays) != WEFT_OK)
         return;
     for (int i = 0; i < tensors.count; i++)
         context_adopt_array(context, arrays[i]);
@@ -114,7 +144,7 @@ static void compute_now(weft_context *context, const pointer_list *formulas)
     }
 }
 
-void fold_tensor(weft_tensor *tensor)
+void fold_tensor(importer *owner, weft_tensor *tensor)
 {
     if (!tensor || !tensor->formula || context_failed(tensor->context))
         return;
@@ -124,7 +154,7 @@ void fold_tensor(weft_tensor *tensor)
     if (map_get(&found, tensor->formula))
         list_append(tensor->context, &chosen, tensor->formula);
     map_clear(&found);
-    compute_now(tensor->context, &chosen);
+    compute_now(owner, &chosen);
 }
 
 static void mark_read(pointer_map *is_read, const weft_tensor *tensor)
@@ -133,7 +163,7 @@ static void mark_read(pointer_map *is_read, const weft_tensor *tensor)
         map_put(is_read, tensor->formula, tensor);
 }
 
-void fold_constants(weft_context *context, int count, weft_tensor *const *roots)
+void fold_constants(importer *owner, int count, weft_tensor *const *roots)
 {
     pointer_map found = {0}, is_read = {0};
     pointer_list formulas = examine_all(&found, count, roots), chosen = {0};
@@ -146,7 +176,7 @@ void fold_constants(weft_context *context, int count, weft_tensor *const *roots)
         if (known && !map_get(&is_read, definition))
             continue;
         if (known && known->is_worth_folding) {
-            list_append(context, &chosen, definition);
+            list_append(owner->context, &chosen, definition);
             continue;
         }
         pointer_list reads = {0};
@@ -156,5 +186,5 @@ void fold_constants(weft_context *context, int count, weft_tensor *const *roots)
     }
     map_clear(&found);
     map_clear(&is_read);
-    compute_now(context, &chosen);
+    compute_now(owner, &chosen);
 }

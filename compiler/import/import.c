@@ -44,7 +44,7 @@ static void keep_result(const call *self, const onnx_value *value, weft_tensor *
     if (tensor && depends == ON_SIZES)
         tensor = settle_entries(self->owner, tensor);
     else if (tensor && depends == ON_NOTHING && fixed_count(tensor) <= MOST_FOLDED_AT_ONCE)
-        fold_tensor(tensor);
+        fold_tensor(self->owner, tensor);
     imported_value *kept = imported(self->owner, value);
     kept->tensor = tensor;
     kept->depends = weft_tensor_values(tensor) ? ON_NOTHING : depends;
@@ -68,10 +68,15 @@ static void convert_node(importer *owner, const onnx_node *node)
 static void count_uses(importer *self)
 {
     const onnx_model *model = self->model;
-    for (int i = 0; i < model->node_count; i++)
-        for (int k = 0; k < model->nodes[i]->input_count; k++)
-            if (model->nodes[i]->inputs[k])
-                imported(self, model->nodes[i]->inputs[k])->use_count++;
+    for (int i = 0; i < model->node_count; i++) {
+        const onnx_node *node = model->nodes[i];
+        for (int k = 0; k < node->input_count; k++) {
+            if (!node->inputs[k])
+                continue;
+            imported(self, node->inputs[k])->use_count++;
+            imported(self, node->inputs[k])->last_reader = node;
+        }
+    }
     for (int i = 0; i < model->output_count; i++)
         imported(self, model->outputs[i])->use_count++;
 }
@@ -119,7 +124,7 @@ static void warn_of_declaration(const importer *self, const onnx_value *output,
                      weft_tensor_describe(tensor));
 }
 
-static weft_graph *finish_graph(const importer *self)
+static weft_graph *finish_graph(importer *self)
 {
     const onnx_model *model = self->model;
     weft_tensor **outputs = ARENA_NEW(self->context, weft_tensor *, model->output_count);
@@ -127,7 +132,7 @@ static weft_graph *finish_graph(const importer *self)
         outputs[i] = imported(self, model->outputs[i])->tensor;
         warn_of_declaration(self, model->outputs[i], outputs[i]);
     }
-    fold_constants(self->context, model->output_count, outputs);
+    fold_constants(self, model->output_count, outputs);
     return weft_graph_create(self->context, self->inputs.count,
                              (weft_tensor *const *)self->inputs.items, model->output_count,
                              outputs);

@@ -22,6 +22,7 @@ typedef struct imported_value {
     weft_tensor *tensor;
     dependence depends;
     int use_count;
+    const onnx_node *last_reader;
     weft_quantized integers; /* what it is the dequantised form of, once that has been found */
     bool has_no_integers;
 } imported_value;
@@ -31,9 +32,10 @@ typedef struct importer {
     const onnx_model *model;
     const import_bindings *bindings;
     imported_value *values;
-    pointer_list inputs; /* of the graph */
-    int depth;           /* of the search for a quantised operator's inputs */
-    pointer_map entries; /* small tensor that sizes decide -> an expression for each element */
+    pointer_list inputs;  /* of the graph */
+    int depth;            /* of the search for a quantised operator's inputs */
+    int64_t folded_steps; /* so far, against MOST_FOLDED_STEPS */
+    pointer_map entries;  /* small tensor that sizes decide -> an expression for each element */
 } importer;
 
 typedef struct onnx_operator onnx_operator;
@@ -153,14 +155,15 @@ weft_tensor *copy_tensor(const char *name, weft_tensor *tensor);
 
 /* fold.c */
 
-/* The most that is computed at compile time for one tensor. A larger one is left to run time. */
+/* The largest tensor that is computed at compile time, and the most steps that a model gets beyond
+ * a few for each of its weights. Whatever is past them is left to run time. */
 #define MOST_FOLDED_BYTES ((int64_t)256 << 20)
 #define MOST_FOLDED_STEPS ((int64_t)1 << 26)
 
 /* Turns a tensor into a constant, in place, if it depends on nothing and is within the limits. */
-void fold_tensor(weft_tensor *tensor);
+void fold_tensor(importer *owner, weft_tensor *tensor);
 /* The same for whatever `roots` need, but not where a few values would become many. */
-void fold_constants(weft_context *context, int count, weft_tensor *const *roots);
+void fold_constants(importer *owner, int count, weft_tensor *const *roots);
 /* The number of elements, or -1 if a run-time size decides it. */
 int64_t fixed_count(const weft_tensor *tensor);
 
@@ -176,6 +179,11 @@ weft_expr *entry_at(const importer *owner, const weft_tensor *tensor, int64_t po
 weft_expr *entry_as_index(weft_expr *entry);
 /* The product of `dividend` over that of `divisor`, with common factors cancelled. */
 weft_expr *quotient_of_products(weft_context *context, weft_exprs dividend, weft_exprs divisor);
+
+/* unrolled.c */
+
+/* If this Add ends a sum of every slice of one tensor, the reduction that it is. Otherwise NULL. */
+weft_tensor *rolled_sum(const call *self);
 
 /* network.c */
 

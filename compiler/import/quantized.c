@@ -155,7 +155,7 @@ weft_tensor *quantize_by_table(call *self, weft_quantization to)
     weft_tensor *results = self->row->convert(self);
     weft_tensor *table =
         weft_elementwise(part_name(self, "table"), 1, &results, quantize_entry, &to);
-    fold_tensor(table);
+    fold_tensor(self->owner, table);
     return table ? weft_elementwise(self->name, 1, &input.tensor, look_up, table) : NULL;
 }
 

@@ -106,7 +106,7 @@ static weft_tensor *layer_of_known_scales(const call *self)
     weft_tensor *tensor =
         centred(self, self->inputs[3], self->inputs[5], output_axis(self, self->inputs[3]));
     if (known_input(self, 3))
-        fold_tensor(tensor);
+        fold_tensor(self->owner, tensor);
     weft_quantized_weights weights = scaled_weights(self, tensor, scales);
     weft_conv_options options = is_conv(self) ? conv_attributes(self) : (weft_conv_options){0};
     known_input(self, 8);
@@ -162,7 +162,7 @@ static weft_quantized_weights dequantized_weights(const call *self, int axis)
     if (whole.tensor) {
         weft_expr *zero = weft_integer(self->context, whole.tensor->type, whole.zero_point);
         weft_tensor *zero_point = weft_compute(part_name(self, "zero_point"), WEFT_NO_EXPRS, zero);
-        fold_tensor(zero_point);
+        fold_tensor(self->owner, zero_point);
         weights = (weft_quantized_weights){centred(self, whole.tensor, zero_point, axis), 1,
                                            arena_copy(self->context, &whole.scale, sizeof(double))};
     } else if (value->producer && strcmp(value->producer->op_type, "DequantizeLinear") == 0) {
@@ -174,7 +174,7 @@ static weft_quantized_weights dequantized_weights(const call *self, int axis)
                                      scales);
     }
     if (is_fixed)
-        fold_tensor(weights.tensor);
+        fold_tensor(self->owner, weights.tensor);
     return weights;
 }
 
