@@ -20,10 +20,7 @@ static const char *assembly(weft_program *program)
 
 const machine_code *program_object(weft_program *program, const char *name)
 {
-    if (name || !program->object)
-        program->object =
-            llvm_generate(program->code, program->target, name ? name : "model", LLVM_OBJECT);
-    return program->object;
+    return llvm_generate(program->code, program->target, name, LLVM_OBJECT);
 }
 
 const back_end llvm_back_end = {.source = source, .assembly = assembly, .ship = ship_object};

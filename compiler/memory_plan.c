@@ -102,7 +102,8 @@ typedef struct slot {
 
 static weft_expr *rounded_up(weft_expr *bytes, int alignment)
 {
-    weft_expr *blocks = fold_int(EXPR_FLOOR_DIV, fold_int(EXPR_ADD, bytes, alignment - 1), alignment);
+    weft_expr *blocks =
+        fold_int(EXPR_FLOOR_DIV, fold_int(EXPR_ADD, bytes, alignment - 1), alignment);
     return fold_int(EXPR_MUL, blocks, alignment);
 }
 
@@ -135,25 +136,35 @@ static weft_expr *fill_slots(const claim *wanted, int count, weft_expr *end, int
             list_append(end->context, &slots, home);
             end = fold(EXPR_ADD, end, rounded_up(home->bytes, alignment));
         }
-        home->last_step = storage->last_step;
+        home->last_step = wanted[i].last_step;
         storage->offset = home->offset;
     }
     return end;
 }
 
-/* The buffers of constant size, or the others, in the order in which they come alive. */
+/* The buffers of constant size, or the others, in the order in which they come alive. One that
+ * replaces another, which comes before it in the list, only prolongs that one's claim. */
 static claim *claims_of(const module *code, bool are_constant, int alignment, int *count)
 {
     claim *claims = ARENA_NEW(code->graph->context, claim, code->workspace.count + 1);
+    pointer_map claimed = {0};
     *count = 0;
     for (int i = 0; i < code->workspace.count; i++) {
         buffer *storage = code->workspace.items[i];
         weft_expr *bytes = buffer_bytes(storage);
         if (is_constant(bytes) != are_constant)
             continue;
+        if (storage->replaces) {
+            claim *shared = map_get(&claimed, storage->replaces);
+            shared->last_step = storage->last_step;
+            map_put(&claimed, storage, shared);
+            continue;
+        }
+        map_put(&claimed, storage, &claims[*count]);
         int64_t size = are_constant ? rounded_up(bytes, alignment)->integer : 0;
         claims[(*count)++] = (claim){0, size, storage->first_step, storage->last_step, i, storage};
     }
+    map_clear(&claimed);
     qsort(claims, (size_t)*count, sizeof *claims, by_first_step);
     return claims;
 }
@@ -166,4 +177,7 @@ void plan_memory(module *code, int alignment)
     weft_expr *end = make_index(context, pack(context, wanted, count));
     wanted = claims_of(code, false, alignment, &count);
     code->workspace_bytes = fill_slots(wanted, count, end, alignment);
+    FOR_EACH (buffer, storage, code->workspace)
+        if (storage->replaces)
+            storage->offset = storage->replaces->offset;
 }

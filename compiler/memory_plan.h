@@ -8,4 +8,7 @@
  * Buffers share space unless some step has both alive. */
 void plan_memory(module *code, int alignment);
 
+/* Before the plan: has each element-wise step write over a tensor that dies in it, where it can. */
+void work_in_place(module *code);
+
 #endif

@@ -50,6 +50,8 @@ weft_program *weft_compile(const weft_schedule *schedule)
         return NULL;
     weft_context *context = schedule_context(schedule);
     const weft_target *target = schedule_target(schedule);
+    if (target->back_end == BACK_END_LLVM || target->back_end == BACK_END_C)
+        work_in_place(code);
     plan_memory(code, target->buffer_alignment);
     weft_program *program = ARENA_NEW(context, weft_program, 1);
     *program = (weft_program){.context = context, .target = target, .code = code};

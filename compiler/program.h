@@ -10,15 +10,13 @@ struct weft_program {
     weft_context *context;
     const weft_target *target;
     module *code;
-    void *loaded;                      /* the runner's, from the first call on */
-    const struct machine_code *object; /* the last that program_object gave */
+    void *loaded; /* the runner's, from the first call on */
 };
 
 /* A relocatable object, which the context owns. It defines
  *   int    <name>_run(inputs..., outputs..., int64_t sizes..., void *workspace)
  *   size_t <name>_workspace_size(int64_t sizes...)
- * and, if a step is parallel, calls weft_rt1_parallel_for. With no name, the object that was made
- * last will do. NULL after an error. */
+ * and, if a step is parallel, calls weft_rt1_parallel_for. NULL after an error. */
 const struct machine_code *program_object(weft_program *program, const char *name);
 
 /* A program bound to its arrays and a workspace, so that running it costs nothing else. */

@@ -4,6 +4,7 @@
 #include "compiler/report.h"
 
 #include "runtime/threads.h"
+#include "targets/target.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -25,6 +26,7 @@ typedef struct samples {
 struct weft_timing {
     const char *name;
     samples seconds;
+    bool is_counted; /* then it has one sample, in instructions */
     int64_t runs;
     int64_t bytes;
     int threads;
@@ -121,18 +123,26 @@ static void sample_kernels(const trial *subject, double *elapsed)
         record(&whole->kernels[i], elapsed[i], subject->batch);
 }
 
+static bool is_counted(const weft_program *program)
+{
+    return program->target->toolchain && program->target->toolchain->counts_instructions;
+}
+
 static void describe(const weft_program *program, const int64_t *sizes, weft_timing *whole)
 {
     weft_context *context = program->context;
     const module *code = program->code;
     whole->name = "total";
-    whole->threads = program_is_parallel(program) ? weft_rt1_thread_count() : 1;
+    whole->is_counted = is_counted(program);
+    whole->threads =
+        program_is_parallel(program) && !whole->is_counted ? weft_rt1_thread_count() : 1;
     whole->kernel_count = code->steps.count;
     whole->kernels = ARENA_NEW(context, weft_timing, whole->kernel_count);
     for (int i = 0; i < whole->kernel_count; i++) {
         const step *work = code->steps.items[i];
         weft_timing *part = &whole->kernels[i];
         part->name = work->name;
+        part->is_counted = whole->is_counted;
         part->threads = work->is_parallel ? whole->threads : 1;
         part->bytes = graph_evaluate_size(code->graph, sizes, total_bytes(context, &work->reads)) +
                       graph_evaluate_size(code->graph, sizes, total_bytes(context, &work->writes));
@@ -155,7 +165,8 @@ static trial start_trial(weft_program *program, weft_array *const *inputs,
         graph_bind_sizes(graph, inputs, outputs, sizes) != WEFT_OK)
         return subject;
     describe(program, sizes, result);
-    while (time_batch(&subject) < seconds / MOST_SAMPLES && !context_failed(context))
+    while (!result->is_counted && time_batch(&subject) < seconds / MOST_SAMPLES &&
+           !context_failed(context))
         subject.batch *= 2;
     return subject;
 }
@@ -170,7 +181,8 @@ static void end_trial(const trial *subject)
 static bool wants_sample(const trial *subject, double deadline)
 {
     int count = subject->result->seconds.count;
-    return !context_failed(subject->context) && count < MOST_SAMPLES &&
+    return !context_failed(subject->context) &&
+           count < (subject->result->is_counted ? 1 : MOST_SAMPLES) &&
            (count < FEWEST_SAMPLES || now() < deadline);
 }
 
@@ -214,6 +226,9 @@ const weft_comparison *weft_time_in_turns(weft_program *first, weft_program *sec
         return NULL;
     }
     seconds = checked_seconds(context, seconds);
+    if (is_counted(first) != is_counted(second))
+        weft_fail(context, WEFT_BAD_ARGUMENT,
+                  "a time cannot be compared with a count of instructions");
     weft_comparison *result = ARENA_NEW(context, weft_comparison, 1);
     trial subjects[2];
     for (int i = 0; i < 2; i++)
@@ -237,7 +252,12 @@ const weft_comparison *weft_time_in_turns(weft_program *first, weft_program *sec
 
 double weft_timing_seconds(const weft_timing *timing)
 {
-    return weft_timing_quantile(timing, 0.5);
+    return timing && !timing->is_counted ? quantile(&timing->seconds, 0.5) : 0;
+}
+
+int64_t weft_timing_instructions(const weft_timing *timing)
+{
+    return timing && timing->is_counted ? (int64_t)fmax(quantile(&timing->seconds, 0.5), 1) : 0;
 }
 
 double weft_timing_quantile(const weft_timing *timing, double share)

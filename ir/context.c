@@ -32,6 +32,8 @@ typedef struct interned {
 } interned;
 
 struct weft_context {
+    weft_progress_observer *observe_progress;
+    void *progress_state;
     block *blocks;
     adoption *adoptions;
     interned *interned;
@@ -233,4 +235,18 @@ weft_expr **context_expr_table(weft_context *context)
 pointer_map *context_sizes(weft_context *context)
 {
     return &context->sizes;
+}
+
+void weft_observe_progress(weft_context *context, weft_progress_observer *observe, void *state)
+{
+    if (!context)
+        return;
+    context->observe_progress = observe;
+    context->progress_state = state;
+}
+
+void context_tell_progress(weft_context *context, const char *activity, int done, int total)
+{
+    if (context->observe_progress)
+        context->observe_progress(context->progress_state, activity, done, total);
 }

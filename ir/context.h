@@ -26,6 +26,8 @@ void context_locate_error(weft_context *context, const char *format, ...)
 void context_warn(weft_context *context, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
+void context_tell_progress(weft_context *context, const char *activity, int done, int total);
+
 /* A list of pointers in the arena. Zeroed, it is empty. */
 typedef struct pointer_list {
     int count;

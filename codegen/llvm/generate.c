@@ -19,7 +19,15 @@ typedef struct generator {
     translator translation;
     LLVMTargetMachineRef machine;
     pointer_map functions; /* machine_function, by interned name */
+    int function_count;
+    int finished_count;
 } generator;
+
+static void tell_progress(const generator *self, int done)
+{
+    context_tell_progress(self->translation.context, "making machine code", done,
+                          self->function_count);
+}
 
 static void start_targets(void)
 {
@@ -92,6 +100,7 @@ static void hear_diagnostic(LLVMDiagnosticInfoRef diagnostic, void *data)
     if (size && name) {
         name[1 + strcspn(name + 1, "'")] = '\0';
         function_named(self, name + 1)->frame_bytes = strtoll(size + strlen(before_size), NULL, 10);
+        tell_progress(self, ++self->finished_count);
     }
     LLVMDisposeMessage(text);
 }
@@ -125,6 +134,7 @@ static void prepare_functions(generator *self)
             function, LLVMAttributeFunctionIndex,
             LLVMCreateStringAttribute(translation->llvm, limit, sizeof limit - 1, "0", 1));
         note_callers(self, function);
+        self->function_count++;
     }
 }
 
@@ -198,6 +208,7 @@ static machine_code *emit(generator *self)
     const translator *translation = &self->translation;
     weft_context *context = translation->context;
     prepare_functions(self);
+    tell_progress(self, 0);
     if (translation->target->is_bare_metal)
         give_sections(translation);
     LLVMCodeGenFileType kind =
@@ -211,6 +222,7 @@ static machine_code *emit(generator *self)
                                                    : keep_bytes(context, LLVMGetBufferStart(memory),
                                                                 LLVMGetBufferSize(memory));
     LLVMDisposeMemoryBuffer(memory);
+    tell_progress(self, self->function_count);
     if (result) {
         result->entry = function_named(self, weft_format(context, "%s_run", translation->name));
         add_up_stack(result->entry);

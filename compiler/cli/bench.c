@@ -24,6 +24,10 @@ static double gigabytes_per_second(const weft_timing *timing)
 
 static json_t *timing_json(const char *name, const weft_timing *timing)
 {
+    if (weft_timing_instructions(timing))
+        return json_pack("{so sI sI}", "name", text_json(name), "instructions",
+                         (json_int_t)weft_timing_instructions(timing), "bytes",
+                         (json_int_t)weft_timing_bytes(timing));
     return json_pack(
         "{so sf sf sf sI sf si sI}", "name", text_json(name), "seconds",
         weft_timing_seconds(timing), "seconds_low", weft_timing_quantile(timing, low_share),
@@ -33,14 +37,24 @@ static json_t *timing_json(const char *name, const weft_timing *timing)
 }
 
 /* The name comes last, since it can be of any length. */
-static void print_heading(const char *subject)
+static void print_heading(const weft_timing *timing, const char *subject)
 {
+    if (weft_timing_instructions(timing)) {
+        printf("%12s %12s  %s\n", "instructions", "bytes", subject);
+        return;
+    }
     printf("%10s  %-21s %12s %8s %8s  %s\n", "time", "10% to 90%", "bytes", "GB/s", "threads",
            subject);
 }
 
 static void print_row(weft_context *context, const char *name, const weft_timing *timing)
 {
+    if (weft_timing_instructions(timing)) {
+        print_text(stdout,
+                   weft_format(context, "%12" PRId64 " %12" PRId64 "  %s\n",
+                               weft_timing_instructions(timing), weft_timing_bytes(timing), name));
+        return;
+    }
     const char *spread = weft_format(context, "%s to %s",
                                      time_text(context, weft_timing_quantile(timing, low_share)),
                                      time_text(context, weft_timing_quantile(timing, high_share)));
@@ -58,7 +72,7 @@ static void time_one(const invocation *self, weft_program *program, const worklo
         return;
     json_t *kernels = has_option(self, "json") ? json_array() : NULL;
     if (!kernels)
-        print_heading("kernel");
+        print_heading(whole, "kernel");
     const weft_timing *kernel = NULL;
     for (int i = 0; (kernel = weft_timing_kernel(whole, i)); i++) {
         if (kernels)
@@ -117,9 +131,16 @@ static void print_comparison(const invocation *self, const weft_comparison *resu
                              ratio, "ratio_low", low, "ratio_high", high));
         return;
     }
-    print_heading("schedule");
+    print_heading(weft_comparison_timing(result, 0), "schedule");
     for (int i = 0; i < 2; i++)
         print_row(self->context, names[i], weft_comparison_timing(result, i));
+    if (weft_timing_instructions(weft_comparison_timing(result, 0))) {
+        print_text(stdout,
+                   weft_format(self->context,
+                               "The results agree. '%s' takes %.2fx the instructions of '%s'.\n",
+                               names[0], ratio, names[1]));
+        return;
+    }
     print_text(stdout, weft_format(self->context,
                                    "The results agree. '%s' is %.2fx as fast as '%s' (%.2fx to "
                                    "%.2fx over the turns).\n",

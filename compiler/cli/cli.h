@@ -114,6 +114,16 @@ json_t *text_json(const char *text);
 /* Prints `value`, and frees it. */
 void print_json(json_t *value);
 
+/* progress.c */
+
+typedef struct progress_line {
+    double next_update;
+    bool is_shown;
+} progress_line;
+
+/* `line` has to last as long as the context works. */
+void watch_progress(weft_context *context, progress_line *line);
+
 void compile_command(invocation *self);
 void run_command(invocation *self);
 void check_command(invocation *self);

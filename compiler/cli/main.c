@@ -107,6 +107,8 @@ int main(int count, char **arguments)
     /* A write past the limit on a file's size then fails, and is undone, like any other. */
     signal(SIGXFSZ, SIG_IGN);
     invocation self = {.context = weft_context_create()};
+    progress_line progress;
+    watch_progress(self.context, &progress);
     dispatch(&self, count - 1, arguments + 1);
     if (fflush(stdout) != 0 || ferror(stdout))
         weft_fail(self.context, WEFT_SYSTEM_ERROR, "cannot write to standard output: %s",

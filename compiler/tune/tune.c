@@ -57,7 +57,8 @@ static double default_budget(const weft_timing *profile)
     const weft_timing *part = NULL;
     int count = 0;
     for (int i = 0; (part = weft_timing_kernel(profile, i)); i++)
-        count += weft_timing_seconds(part) >= least_kernel_share * weft_timing_seconds(profile);
+        count += weft_timing_quantile(part, 0.5) >=
+                 least_kernel_share * weft_timing_quantile(profile, 0.5);
     return seconds_per_kernel * (count ? count : 1);
 }
 
@@ -68,8 +69,8 @@ static const char *draw_kernel(search *self)
     const char *name = "";
     double total = 0;
     for (int i = 0; (part = weft_timing_kernel(self->profile, i)); i++) {
-        total += weft_timing_seconds(part);
-        if (erand48(self->chance.state) * total <= weft_timing_seconds(part))
+        total += weft_timing_quantile(part, 0.5);
+        if (erand48(self->chance.state) * total <= weft_timing_quantile(part, 0.5))
             name = weft_timing_name(part);
     }
     return name;

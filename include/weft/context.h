@@ -77,6 +77,13 @@ WEFT_API weft_status weft_fail(weft_context *context, weft_status status, const 
 /* Things that were accepted but look wrong, oldest first. NULL past the last. */
 WEFT_API const char *weft_warning(const weft_context *context, int index);
 
+/* Hears how far a long piece of work has come. The last call for each has `done` equal to `total`.
+ */
+typedef void weft_progress_observer(void *state, const char *activity, int done, int total);
+/* Has the context tell `observe` about its compiles. NULL stops that. */
+WEFT_API void weft_observe_progress(weft_context *context, weft_progress_observer *observe,
+                                    void *state);
+
 /* Text that the context owns. Operators name their inner tensors with it. */
 WEFT_API const char *weft_format(weft_context *context, const char *format, ...)
     __attribute__((format(printf, 2, 3)));

@@ -15,9 +15,13 @@ typedef struct weft_comparison weft_comparison;
 WEFT_API const weft_timing *weft_time(weft_program *program, weft_array *const *inputs,
                                       weft_array *const *outputs, double seconds);
 
-/* The median time of one run. */
+/* Under an emulator, time would say nothing about the real machine. So instructions are counted
+ * instead, on one thread: the same number each time, and not cycles. Otherwise this is 0. */
+WEFT_API int64_t weft_timing_instructions(const weft_timing *timing);
+/* The median time of one run, or 0 if instructions were counted. */
 WEFT_API double weft_timing_seconds(const weft_timing *timing);
-/* The time that this share of the samples stayed within: 0 gives the least, 1 the greatest. */
+/* The time, or the count of instructions, that this share of the samples stayed within: 0 gives the
+ * least, 1 the greatest. */
 WEFT_API double weft_timing_quantile(const weft_timing *timing, double share);
 /* How many runs were timed. */
 WEFT_API int64_t weft_timing_runs(const weft_timing *timing);

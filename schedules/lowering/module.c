@@ -64,6 +64,19 @@ static void add_step(lowering *self, const weft_stage *stage)
     list_append(self->context, &self->code->steps, current);
 }
 
+static void add_steps(lowering *self)
+{
+    int count = 0;
+    int done = 0;
+    for (const weft_stage *stage = self->schedule->stages; stage; stage = stage->next)
+        count++;
+    for (const weft_stage *stage = self->schedule->stages; stage; stage = stage->next) {
+        if (!context_failed(self->context) && !stage->computed_at && !pack_constant(self, stage))
+            add_step(self, stage);
+        context_tell_progress(self->context, "lowering stages", ++done, count);
+    }
+}
+
 module *lower_schedule(const weft_schedule *schedule)
 {
     weft_context *context = schedule->context;
@@ -71,9 +84,7 @@ module *lower_schedule(const weft_schedule *schedule)
     self.code->graph = schedule->graph;
     declare_signature(&self);
     self.code->checks = check_sizes(&self);
-    for (const weft_stage *stage = schedule->stages; stage; stage = stage->next)
-        if (!context_failed(context) && !stage->computed_at && !pack_constant(&self, stage))
-            add_step(&self, stage);
+    add_steps(&self);
     map_clear(&self.buffers);
     map_clear(&self.statuses);
     const char *fault = context_failed(context) ? NULL : verify_module(self.code);
