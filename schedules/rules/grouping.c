@@ -19,6 +19,7 @@ typedef struct group {
     int count;
     member members[MOST_MEMBERS]; /* the host, then the others, readers first */
     uint32_t shared;              /* the host's axes that every member has */
+    bool shares_no_vector;
     int width;                    /* how many of each run's points the host takes at a time */
     uint32_t vector_axes;
 } group;
@@ -102,12 +103,40 @@ static double rows_in(const weft_stage *host, uint32_t shared)
     return rows;
 }
 
-/* Joining must leave the threads enough rows, and the host its vectors. */
+static survey survey_host(group *self)
+{
+    constraints given = {self->shared, self->shares_no_vector ? self->shared : 0, NULL};
+    survey plan = survey_stage(self->members[0].stage, given);
+    self->vector_axes = plan.vector >= 0 ? plan.runs[plan.vector].mask : 0;
+    self->width = vector_width(&plan);
+    return plan;
+}
+
+/* The group must leave the threads enough rows, and its members their vectors. */
+static bool is_worthwhile(group *self)
+{
+    double before = survey_stage(self->members[0].stage, UNCONSTRAINED).work;
+    double after = survey_host(self).work;
+    for (int i = 1; i < self->count; i++) {
+        double extents[WEFT_MAX_RANK];
+        region_of(self, &self->members[i], self->shared, extents);
+        survey alone = survey_stage(self->members[i].stage, UNCONSTRAINED);
+        survey part = survey_stage(self->members[i].stage, (constraints){.extents = extents});
+        if (wants_whole_rows(&alone))
+            return false;
+        before += alone.work;
+        after += part.work * alone.outputs / fmax(part.outputs, 1);
+    }
+    const weft_target *target = self->rules->target;
+    double rows = rows_in(self->members[0].stage, self->shared) /
+                  (self->vector_axes & self->shared ? self->width : 1);
+    return (rows >= 8 || !target->has_threads || before < LEAST_PARALLEL_WORK) &&
+           after <= 1.3 * before && footprint(self, self->shared) <= (double)target->stack_bytes / 2;
+}
+
 static bool try_to_join(group *self, weft_stage *stage)
 {
-    const weft_stage *host = self->members[0].stage;
-    if (is_settled(self->rules, stage) || is_wanted(stage) || stage->places ||
-        stage->relations.count)
+    if (is_settled(self->rules, stage) || is_wanted(stage) || stage->places)
         return false;
     group larger = *self;
     member *guest = &larger.members[larger.count++];
@@ -115,21 +144,11 @@ static bool try_to_join(group *self, weft_stage *stage)
     larger.shared = trace_axes(self, guest);
     if (!larger.shared)
         return false;
-    survey plan = survey_stage(host, larger.shared, NULL);
-    survey alone = survey_stage(stage, 0, NULL);
-    larger.vector_axes = plan.vector >= 0 ? plan.runs[plan.vector].mask : 0;
-    larger.width = vector_width(&plan);
-    double extents[WEFT_MAX_RANK];
-    region_of(&larger, guest, larger.shared, extents);
-    survey part = survey_stage(stage, 0, extents);
-    double rows =
-        rows_in(host, larger.shared) / (larger.vector_axes & larger.shared ? larger.width : 1);
-    double before = survey_stage(host, 0, NULL).work + alone.work;
-    double after = plan.work + part.work * alone.outputs / fmax(part.outputs, 1);
-    bool needs_threads = self->rules->target->has_threads && before > LEAST_PARALLEL_WORK;
-    if ((needs_threads && rows < 8) || after > 1.3 * before || wants_whole_rows(&alone) ||
-        !(footprint(&larger, larger.shared) <= (double)self->rules->target->stack_bytes / 2))
-        return false;
+    if (!is_worthwhile(&larger)) {
+        larger.shares_no_vector = true;
+        if (self->shares_no_vector || !is_worthwhile(&larger))
+            return false;
+    }
     *self = larger;
     return true;
 }
@@ -207,7 +226,7 @@ static double total_work(const group *self)
 {
     double work = 0;
     for (int i = 0; i < self->count; i++)
-        work += survey_stage(self->members[i].stage, 0, NULL).work;
+        work += survey_stage(self->members[i].stage, UNCONSTRAINED).work;
     return work;
 }
 
@@ -231,7 +250,7 @@ static void place_members(group *self, const arrangement *loops)
             continue;
         double extents[WEFT_MAX_RANK];
         region_of(self, &self->members[i], fixed, extents);
-        survey plan = survey_stage(stage, 0, extents);
+        survey plan = survey_stage(stage, (constraints){.extents = extents});
         arrange_loops(self->rules, stage, &plan, 0);
         settle(self->rules, stage);
     }
@@ -241,11 +260,9 @@ void schedule_group(planner *self, weft_stage *host)
 {
     group members = {self, 1, {{host, {0}}}, .width = 1};
     gather_members(&members);
-    survey plan = survey_stage(host, members.shared, NULL);
+    survey plan = survey_host(&members);
     double work = total_work(&members);
     arrangement loops = arrange_loops(self, host, &plan, members.shared);
-    members.vector_axes = plan.vector >= 0 ? plan.runs[plan.vector].mask : 0;
-    members.width = loops.width;
     int most = 0;
     while (most < loops.outer_count &&
            (!members.shared || loops.outer[most]->axes & members.shared))

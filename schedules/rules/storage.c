@@ -152,7 +152,7 @@ void block_reduction(planner *self, weft_stage *stage)
         if (!stage->reduces || stage->reducing.is_scan || !has_fixed_ranges(stage) ||
             stage->rank == WEFT_MAX_RANK || stage->relations.count)
             return;
-        survey plan = survey_stage(stage, 0, NULL);
+        survey plan = survey_stage(stage, UNCONSTRAINED);
         double length = plan.first_reducing < plan.run_count ? block_length(&plan) : 0;
         bool is_known = is_constant(axis_loop(stage, stage->axis_count - 1)->extent);
         bool is_along = plan.vector >= plan.first_reducing;

@@ -21,7 +21,7 @@ typedef struct surveyor {
     pointer_list accesses;
     double largest_bytes;
     uint32_t apart;
-    uint32_t ranging; /* the axes that some loop's range depends on */
+    uint32_t scalar;
     double merge_cost;
     double value_cost;
     double narrowest;
@@ -89,7 +89,7 @@ static void find_entangled_axes(surveyor *self)
     for (int i = 0; i < stage->axis_count; i++) {
         uint32_t used =
             axes_used(stage, stage->begins[i]) | axes_used(stage, axis_loop(stage, i)->extent);
-        self->ranging |= used;
+        self->scalar |= used;
         self->apart |=
             used | (used || axis_loop(stage, i)->extent->contents & HAS_READ ? 1U << i : 0);
     }
@@ -264,7 +264,7 @@ static bool can_vectorize(const surveyor *self, int index)
     const run *axes = &self->found.runs[index];
     if (stage->places)
         return index + 1 == self->found.run_count;
-    return axes->reduces ? !stage->reducing.is_scan : !(axes->mask & self->ranging);
+    return axes->reduces ? !stage->reducing.is_scan : !(axes->mask & self->scalar);
 }
 
 static void choose_vector(surveyor *self)
@@ -287,13 +287,13 @@ static void choose_vector(surveyor *self)
     }
 }
 
-survey survey_stage(const weft_stage *stage, uint32_t apart, const double *extents)
+survey survey_stage(const weft_stage *stage, constraints given)
 {
     surveyor self = {{stage, .outputs = 1, .taps = 1, .vector = -1, .lanes = 1, .registers = 1},
-                     .apart = apart};
+                     .apart = given.apart, .scalar = given.scalar};
     find_accesses(&self);
     find_entangled_axes(&self);
-    find_runs(&self, extents);
+    find_runs(&self, given.extents);
     choose_vector(&self);
     self.found.element_cost += self.merge_cost;
     return self.found;

@@ -31,9 +31,16 @@ typedef struct survey {
     double work;   /* for the whole stage */
 } survey;
 
-/* The axes in `apart` join no run with another. `extents` has one for each output axis of a stage
- * that is computed in parts, and is otherwise NULL. */
-survey survey_stage(const weft_stage *stage, uint32_t apart, const double *extents);
+/* What a stage's place among others rules out. */
+typedef struct constraints {
+    uint32_t apart;        /* axes that join no run with another */
+    uint32_t scalar;       /* axes that are not to be vectorized */
+    const double *extents; /* of the output axes, if it is computed in parts */
+} constraints;
+
+#define UNCONSTRAINED ((constraints){0, 0, NULL})
+
+survey survey_stage(const weft_stage *stage, constraints given);
 /* How many lanes to give the vector loop: several registers, where one would leave the core
  * waiting for the last result. */
 int vector_width(const survey *self);

@@ -1,0 +1,24 @@
+# The examples, as a project that uses an installed weft:
+#
+#     cmake -S examples -B build-examples && cmake --build build-examples
+#     ctest --test-dir build-examples
+cmake_minimum_required(VERSION 3.21)
+project(weft_examples LANGUAGES C)
+enable_testing()
+
+if(NOT TARGET weft::weft)
+    find_package(weft 0.1 REQUIRED)
+endif()
+
+foreach(example new_operator schedule_reduction)
+    add_executable(${example} ${example}.c)
+    target_link_libraries(${example} PRIVATE weft::weft m)
+    add_test(NAME examples/${example} COMMAND ${example})
+endforeach()
+
+add_subdirectory(application)
+add_test(NAME examples/application COMMAND embed)
+set_tests_properties(examples/application PROPERTIES PASS_REGULAR_EXPRESSION "^0.6 0.8 0.0 0.0")
+
+# A golden test is a folder with a model, its inputs and the outputs that are expected.
+add_test(NAME examples/golden COMMAND weft::command check ${CMAKE_CURRENT_SOURCE_DIR}/golden/pool)

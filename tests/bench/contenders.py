@@ -1,0 +1,145 @@
+"""Each contender, set up as its own documentation advises."""
+
+import ctypes
+import hashlib
+import os
+import subprocess
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+import torch
+from workloads import Network, Pool, Workload
+
+BUILD_FOLDER = Path(__file__).parents[2] / "build"
+
+
+@dataclass
+class Job:
+    work: Workload
+    model: onnx.ModelProto
+    x: torch.Tensor
+    expected: torch.Tensor
+    threads: int
+    target: str
+    tvm_trials: int
+
+
+@dataclass
+class Entry:
+    """`run` is what is timed, and `result` turns what that gave into an array."""
+
+    run: Callable[[], Any]
+    result: Callable[[Any], np.ndarray]
+
+
+def new_output(job: Job) -> torch.Tensor:
+    return torch.full(job.expected.shape, 99, dtype=job.expected.dtype)
+
+
+def records_folder(job: Job, peer: str) -> Path:
+    """Where a peer keeps what its search found, so that a later run need not search again."""
+    key = hashlib.sha256(f"{peer} {job.work} {job.target} {job.threads}".encode()).hexdigest()
+    folder = BUILD_FOLDER / "bench/records" / key[:16]
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+def weft(job: Job) -> Entry:
+    """The files that `weft compile` writes, linked into a shared library."""
+    command = os.environ.get("WEFT", BUILD_FOLDER / "bin/weft")
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        onnx.save(job.model, folder / "m.onnx")
+        arguments = ["compile", folder / "m.onnx", "-o", folder, "--target", job.target]
+        subprocess.run([command, *arguments], check=True, stdout=subprocess.DEVNULL)
+        options = ["-O2", "-shared", "-fPIC", "-o", folder / "m.so", "-lm", "-pthread"]
+        subprocess.run(["cc", *folder.glob("*.[co]"), *options], check=True)
+        library = ctypes.CDLL(str(folder / "m.so"))
+    library.m_workspace_size.restype = ctypes.c_size_t
+    tensors = (job.x, new_output(job), torch.empty(library.m_workspace_size(), dtype=torch.uint8))
+    pointers = [ctypes.c_void_p(tensor.data_ptr()) for tensor in tensors]
+    return Entry(lambda: library.m_run(*pointers), lambda _: tensors[1].numpy())
+
+
+def in_torch(job: Job, function: Callable[[torch.Tensor], torch.Tensor]) -> Entry:
+    x = job.work.to_torch(job.x)
+    return Entry(lambda: function(x), lambda y: job.work.from_torch(y).numpy())
+
+
+def eager(job: Job) -> Entry:
+    return in_torch(job, job.work.in_torch)
+
+
+def compiled(job: Job) -> Entry | None:
+    """Static shapes and frozen weights. It does not take quantised tensors."""
+    from torch._inductor import cpu_vec_isa
+
+    if isinstance(job.work, Pool) and job.work.int8:
+        return None
+    if not cpu_vec_isa.pick_vec_isa():
+        raise RuntimeError("it cannot vectorise here, so its time would mislead")
+    torch.compiler.reset()
+    function = torch.compile(job.work.in_torch, dynamic=False, options={"freezing": True})
+    return in_torch(job, function)
+
+
+def onnx_runtime(job: Job) -> Entry:
+    """Every graph optimisation, with the input and the output bound beforehand."""
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = job.threads
+    options.log_severity_level = 3
+    session = onnxruntime.InferenceSession(job.model.SerializeToString(), options)
+    y = new_output(job).numpy()
+    bound = session.io_binding()
+    bound.bind_cpu_input(job.model.graph.input[0].name, job.x.numpy())
+    bound.bind_output(job.model.graph.output[0].name, "cpu", 0, y.dtype, y.shape, y.ctypes.data)
+    return Entry(lambda: session.run_with_iobinding(bound), lambda _: y)
+
+
+def tvm_tuned(job: Job) -> Entry | None:
+    """Relax's ONNX importer, then MetaSchedule. A network needs hours of that, and is left out."""
+    import tvm
+    from tvm.relax.frontend.onnx import from_onnx
+
+    if isinstance(job.work, Network):
+        return None
+    processor = tvm.target.codegen.llvm_get_system_cpu() if job.target == "host" else job.target
+    target = tvm.target.Target({"kind": "llvm", "mcpu": processor, "num-cores": job.threads})
+    records = records_folder(job, f"TVM {tvm.__version__} {job.tvm_trials}")
+    trials = 0 if (records / "done").exists() else job.tvm_trials
+    module = tvm.relax.get_pipeline(
+        "static_shape_tuning",
+        total_trials=trials * 8,
+        max_trials_per_task=trials,
+        target=target,
+        work_dir=str(records),
+    )(from_onnx(job.model))
+    (records / "done").touch()
+    machine = tvm.relax.VirtualMachine(tvm.compile(module, target=target), tvm.cpu())
+    function, x = machine["main"], tvm.runtime.tensor(job.x.numpy())
+    return Entry(lambda: function(x), lambda y: y.numpy())
+
+
+def halide_autoscheduled(job: Job) -> Entry | None:
+    from in_halide import autoscheduled
+
+    y = new_output(job).numpy()
+    saved = records_folder(job, "Halide") / "pipeline.hlpipe"
+    run = autoscheduled(job.work, job.x.numpy(), y, job.threads, job.target, saved)
+    return Entry(run, lambda _: y) if run else None
+
+
+PEERS: dict[str, Callable[[Job], Entry | None]] = {
+    "PyTorch": eager,
+    "torch.compile": compiled,
+    "ONNX Runtime": onnx_runtime,
+    "TVM": tvm_tuned,
+    "Halide": halide_autoscheduled,
+}
