@@ -312,6 +312,7 @@ const char *expr_kind_name(expr_kind kind)
         [EXPR_MUL_ADD] = "mul_add",
         [EXPR_RAMP] = "ramp",
         [EXPR_BROADCAST] = "broadcast",
+        [EXPR_SUM_LANES] = "sum_lanes",
         [EXPR_SHUFFLE] = "shuffle",
     };
     return names[kind];

@@ -52,6 +52,7 @@ typedef enum expr_kind {
     EXPR_MUL_ADD,   /* a * b + c, rounded once or twice */
     EXPR_RAMP,      /* <base, base + stride, ...> */
     EXPR_BROADCAST, /* one scalar in every lane */
+    EXPR_SUM_LANES, /* the sum of an integer vector's lanes */
     EXPR_SHUFFLE,   /* lanes picked from one or two operands laid end to end */
 } expr_kind;
 

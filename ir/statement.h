@@ -66,6 +66,7 @@ struct statement {
     weft_expr *places[WEFT_MAX_TUPLE];
     weft_expr *values[WEFT_MAX_TUPLE];
     bool is_nontemporal;
+    bool adds_lanes; /* it is `place + element`, and the lanes of its loop share the place */
     const struct kernel *kernel; /* CALL */
 };
 

@@ -140,6 +140,8 @@ weft_stage *producer_of(const weft_schedule *schedule, const weft_tensor *tensor
 result *result_of(weft_stage *stage, const weft_tensor *tensor);
 /* Whether one of its values is an output or a verdict. */
 bool is_wanted(const weft_stage *stage);
+/* Whether a vector loop that reduces adds its lanes to one accumulator, in each iteration. */
+bool sums_across_lanes(const weft_stage *stage);
 /* The stage at the top level that it runs in, which may be itself. */
 weft_stage *outermost_host(weft_stage *stage);
 

@@ -161,6 +161,7 @@ static void state_abilities(weft_target *target, unsigned abilities)
                                : has_vectors && !has_helium ? 16
                                                             : 8;
     target->min_masked_lane_bytes = has_helium;
+    target->sums_lanes = has_helium;
     target->converts_halves = abilities & ARM_HALVES;
     target->min_max_keep_nan = has_vectors && !has_helium;
 }

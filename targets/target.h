@@ -52,6 +52,7 @@ struct weft_target {
     int min_masked_lane_bytes; /* the narrowest lane that a load or store can mask; 0 if none can */
     bool converts_halves;      /* between float16 and float32, in one instruction */
     bool min_max_keep_nan;     /* its instructions for them give NaN if either operand is */
+    bool sums_lanes;           /* it adds all integer lanes of a vector to a scalar at once */
     bool keeps_vector_loops;   /* its language has no vectors, so a vector loop stays a loop */
     bool is_bare_metal;        /* its code is linked at a fixed address, and flash is scarce */
     bool has_threads;

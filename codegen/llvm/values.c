@@ -116,6 +116,10 @@ static LLVMValueRef combine(translator *self, const weft_expr *expr, LLVMValueRe
         return splat(self, operands[0], expr->lanes);
     case EXPR_RAMP:
         return translate_ramp(self, expr->lanes, operands[0], operands[1]);
+    case EXPR_SUM_LANES:
+        return call_intrinsic(
+            self,
+            (intrinsic_call){"llvm.vector.reduce.add", {LLVMTypeOf(operands[0])}, {operands[0]}});
     case EXPR_SHUFFLE:
         return translate_shuffle(self, expr, operands);
     default:

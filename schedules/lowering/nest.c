@@ -123,6 +123,7 @@ typedef struct tile {
     weft_expr *slot; /* of lane 0 */
     weft_expr *lane; /* the counter of the vector loop that reduces, or 0 */
     int64_t lanes;
+    bool adds_lanes; /* then the lanes have one accumulator after all */
 } tile;
 
 static int64_t most_trips(const nest *loops, int position)
@@ -143,11 +144,12 @@ static tile make_tile(nest *loops)
 {
     const weft_stage *stage = loops->stage;
     weft_expr *zero = make_index(stage->context, 0);
-    tile self = {loops, tile_start(stage), stage->reducing.state_count, {0}, zero, zero, 1};
+    tile self = {loops, tile_start(stage), stage->reducing.state_count, {0}, zero, zero, 1, false};
     int64_t count = 1;
     for (int i = stage->loop_count - 1; i >= self.first; i--) {
         const weft_loop *loop = stage->loops[i];
-        if (loop->reduces && loop->kind != LOOP_VECTOR)
+        self.adds_lanes |= loop->reduces && loop->kind == LOOP_VECTOR && sums_across_lanes(stage);
+        if (loop->reduces && (loop->kind != LOOP_VECTOR || self.adds_lanes))
             continue;
         if (loop->reduces) {
             self.lane = loops->counters[i];
@@ -189,18 +191,24 @@ static statement *merge_into(const tile *self, weft_expr *lane, weft_expr *const
     for (int k = 0; k < self->state_count; k++)
         merged[k] = rewrite(&arguments, reducing->merged[k]);
     map_clear(&arguments.done);
-    return make_store(self->state_count, state, merged);
+    statement *store = make_store(self->state_count, state, merged);
+    store->adds_lanes = self->adds_lanes;
+    return store;
 }
 
 static statement *over_tile(const tile *self, bool is_guarded, statement *body)
 {
     const nest *loops = self->loops;
-    for (int i = loops->stage->loop_count - 1; i >= self->first; i--) {
+    int last = loops->stage->loop_count - 1;
+    for (int i = last; i >= self->first; i--) {
         const weft_loop *loop = loops->stage->loops[i];
         if (is_guarded)
             body = guard_level(loops, i, false, body);
+        /* Around sums across lanes, the vectors are free to start and finish several outputs. */
+        bool takes_vector = self->adds_lanes && i == last - 1 && loop->kind == LOOP_UNROLLED &&
+                            most_trips(loops, i) <= MAX_LANES;
         if (!loop->reduces)
-            body = make_for(loops->counters[i], loop->kind, body);
+            body = make_for(loops->counters[i], takes_vector ? LOOP_VECTOR : loop->kind, body);
     }
     return body;
 }

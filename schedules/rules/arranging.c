@@ -6,15 +6,20 @@
 /* Accumulators that stay in the nearest cache while whole rows stream past them. */
 static const double ROW_TILE_BYTES = 8192;
 
-typedef struct loop_list {
-    int count;
-    weft_loop *items[MAX_LOOPS];
-} loop_list;
-
-static void push(loop_list *list, weft_loop *loop)
+void push_loop(loop_list *list, weft_loop *loop)
 {
     if (loop)
         list->items[list->count++] = loop;
+}
+
+void push_unit_loops(loop_list *list, const survey *plan, bool reducing)
+{
+    uint32_t in_runs = 0;
+    for (int i = 0; i < plan->run_count; i++)
+        in_runs |= plan->runs[i].mask;
+    for (int i = 0; i < plan->stage->axis_count; i++)
+        if (!(in_runs >> i & 1) && axis_loop(plan->stage, i)->reduces == reducing)
+            push_loop(list, axis_loop(plan->stage, i));
 }
 
 void reorder_if_needed(planner *rules, int count, weft_loop *const *loops)
@@ -35,9 +40,9 @@ weft_loop *fuse_run(planner *rules, const weft_stage *stage, const run *axes)
         loop_list order = {0};
         for (int at = 0; at < stage->loop_count; at++) {
             if (stage->loops[at] != next)
-                push(&order, stage->loops[at]);
+                push_loop(&order, stage->loops[at]);
             if (stage->loops[at] == whole)
-                push(&order, next);
+                push_loop(&order, next);
         }
         reorder_if_needed(rules, order.count, order.items);
         accepted(rules, weft_fuse(whole, next, &whole));
@@ -88,30 +93,22 @@ static void tile_rows(parts *self, int width)
 static loop_list order_loops(const parts *self, uint32_t shared, arrangement *made)
 {
     const survey *plan = self->plan;
-    const weft_stage *stage = plan->stage;
-    uint32_t in_runs = 0;
-    for (int i = 0; i < plan->run_count; i++)
-        in_runs |= plan->runs[i].mask;
     loop_list order = {0};
-    for (int i = 0; i < stage->axis_count; i++)
-        if (!(in_runs >> i & 1) && !axis_loop(stage, i)->reduces)
-            push(&order, axis_loop(stage, i));
+    push_unit_loops(&order, plan, false);
     for (int is_shared = 1; is_shared >= 0; is_shared--) {
         for (int i = 0; i < plan->first_reducing; i++) {
             if (((plan->runs[i].mask & shared) != 0) != is_shared)
                 continue;
-            push(&order, self->of_run[i]);
+            push_loop(&order, self->of_run[i]);
             made->outer[made->outer_count++] = self->of_run[i];
         }
     }
-    for (int i = 0; i < stage->axis_count; i++)
-        if (!(in_runs >> i & 1) && axis_loop(stage, i)->reduces)
-            push(&order, axis_loop(stage, i));
+    push_unit_loops(&order, plan, true);
     for (int i = plan->first_reducing; i < plan->run_count; i++)
-        push(&order, self->of_run[i]);
-    push(&order, self->tile);
-    push(&order, self->rows);
-    push(&order, self->vector);
+        push_loop(&order, self->of_run[i]);
+    push_loop(&order, self->tile);
+    push_loop(&order, self->rows);
+    push_loop(&order, self->vector);
     return order;
 }
 

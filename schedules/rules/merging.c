@@ -74,8 +74,22 @@ bool try_inline(planner *self, weft_stage *stage)
     return accepted(self, weft_inline(stage));
 }
 
+/* How many reads a value picks one of by their indices, as a Concat does; 0 for anything else. */
+static int count_parts(const weft_expr *value)
+{
+    if (value->kind != EXPR_SELECT || value->operands[0]->contents & HAS_READ)
+        return value->kind == EXPR_READ;
+    int early = count_parts(value->operands[1]);
+    int late = count_parts(value->operands[2]);
+    return early && late ? early + late : 0;
+}
+
 static bool is_worth_inlining(const weft_stage *stage)
 {
+    /* Partitioning gives each part a loop of its own. */
+    if (stage->result_count == 1 && count_parts(stage->results[0].value) == 2 &&
+        stage->readers.count <= 2)
+        return true;
     pointer_list values = {0};
     value_exprs(stage, &values);
     double cost = operation_cost(&values) + reads_in(&values).count - 1;

@@ -31,7 +31,7 @@ static void plan_storage(planner *self)
 {
     pointer_list stages = list_stages(self);
     FOR_EACH (weft_stage, stage, stages) {
-        if (is_settled(self, stage))
+        if (is_settled(self, stage) || tile_product(self, stage))
             continue;
         follow_strides(self, stage);
         block_reduction(self, stage);

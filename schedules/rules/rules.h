@@ -46,6 +46,11 @@ void follow_strides(planner *self, weft_stage *stage);
 /* The partial stages that it makes are laid out too. */
 void block_reduction(planner *self, weft_stage *stage);
 
+/* tiling.c: convolutions and matrix products. */
+
+/* Lays out and schedules a sum of products, and says whether the stage is one that suits a tile. */
+bool tile_product(planner *rules, weft_stage *stage);
+
 /* grouping.c: the loops of a stage at the top level, and of those that go inside it. */
 
 void schedule_group(planner *self, weft_stage *host);

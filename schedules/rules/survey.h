@@ -47,6 +47,16 @@ int vector_width(const survey *self);
 /* A reduction down long columns would read narrow strips of many pages, which no prefetcher
  * follows. It takes whole rows instead, a few at a time. */
 bool wants_whole_rows(const survey *plan);
+
+typedef struct loop_list {
+    int count;
+    weft_loop *items[MAX_LOOPS];
+} loop_list;
+
+/* Appends the loop, unless it is NULL. */
+void push_loop(loop_list *list, weft_loop *loop);
+/* Appends the loops of the axes that are in no run: those that reduce, or the others. */
+void push_unit_loops(loop_list *list, const survey *plan, bool reducing);
 /* weft_reorder, unless the loops are in that order. */
 void reorder_if_needed(planner *rules, int count, weft_loop *const *loops);
 /* Reorders the run's loops to be neighbours, and fuses them. */
