@@ -118,7 +118,7 @@ typedef struct tile_loops {
     weft_loop *of_run[MAX_AXES]; /* for the rows, the columns and vector taps, the outer part */
     weft_loop *rows;
     weft_loop *columns;
-    weft_loop *taps;
+    weft_loop *lanes; /* of the columns or of the taps, one register wide */
 } tile_loops;
 
 static bool split_tile(const tiling *self, tile_loops *loops)
@@ -134,8 +134,12 @@ static bool split_tile(const tiling *self, tile_loops *loops)
         accepted(self->rules, weft_split(*rows, self->rows, rows, &loops->rows));
     }
     if (self->tap_lanes)
-        accepted(self->rules, weft_split(*taps, self->tap_lanes, taps, &loops->taps));
-    return accepted(self->rules, weft_split(*columns, self->columns, columns, &loops->columns));
+        accepted(self->rules, weft_split(*taps, self->tap_lanes, taps, &loops->lanes));
+    if (!accepted(self->rules, weft_split(*columns, self->columns, columns, &loops->columns)))
+        return false;
+    return self->tap_lanes || self->lanes == 1 ||
+           accepted(self->rules,
+                    weft_split(loops->columns, self->lanes, &loops->columns, &loops->lanes));
 }
 
 /* Whichever of the weights and the data is the larger is read from memory only once. */
@@ -170,7 +174,7 @@ static void order_tile(const tiling *self, const tile_loops *loops, const arrang
         push_loop(&order, loops->of_run[i]);
     push_loop(&order, loops->rows);
     push_loop(&order, loops->columns);
-    push_loop(&order, loops->taps);
+    push_loop(&order, loops->lanes);
     reorder_if_needed(self->rules, order.count, order.items);
 }
 
@@ -192,12 +196,12 @@ static void unroll_tile(const tiling *self, const tile_loops *loops)
 {
     planner *rules = self->rules;
     const survey *plan = &self->plan;
-    if (loops->taps)
-        accepted(rules, weft_vectorize(loops->taps));
-    accepted(rules, (self->lanes > 1 && !loops->taps ? weft_vectorize : weft_unroll)(loops->columns));
+    if (loops->lanes)
+        accepted(rules, weft_vectorize(loops->lanes));
+    accepted(rules, weft_unroll(loops->columns));
     if (loops->rows)
         accepted(rules, weft_unroll(loops->rows));
-    double size = (double)self->rows * self->columns / (loops->taps ? 1 : self->lanes);
+    double size = (double)self->rows * self->columns / (self->tap_lanes ? 1 : self->lanes);
     uint32_t border = axes_at_border(self);
     bool is_straight = true;
     for (int i = plan->run_count - 1; i >= plan->first_reducing; i--) {
