@@ -10,8 +10,7 @@ static const char *module_text(weft_program *program, const char *name)
     c_start(&printer, context, &c99_dialect, program->target, name);
     c_include(&printer, weft_format(context, "\"%s.h\"", name));
     c_print_module(&printer, program->code);
-    return c_finish(&printer, weft_format(context, "/* " SHIP_MARK " %s for the target %s. */\n",
-                                          weft_version(), program->target->name));
+    return c_finish(&printer, ship_opening(program));
 }
 
 static const char *source(weft_program *program)

@@ -12,6 +12,7 @@
 static const back_end *const back_ends[] = {
     [BACK_END_LLVM] = &llvm_back_end,
     [BACK_END_C] = &c_back_end,
+    [BACK_END_OPENCL] = &opencl_back_end,
 };
 
 static const runner *const runners[] = {
@@ -50,7 +51,7 @@ weft_program *weft_compile(const weft_schedule *schedule)
         return NULL;
     weft_context *context = schedule_context(schedule);
     const weft_target *target = schedule_target(schedule);
-    if (target->back_end == BACK_END_LLVM || target->back_end == BACK_END_C)
+    if (!is_device(target))
         work_in_place(code);
     plan_memory(code, target->buffer_alignment);
     weft_program *program = ARENA_NEW(context, weft_program, 1);

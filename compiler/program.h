@@ -75,6 +75,7 @@ typedef struct runner {
 
 extern const back_end llvm_back_end;
 extern const back_end c_back_end;
+extern const back_end opencl_back_end;
 extern const runner jit_runner;
 extern const runner child_runner;
 

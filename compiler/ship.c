@@ -88,6 +88,12 @@ static bool belongs_to_user(const shipment *out, const char *name)
     return *opening && !memmem(opening, strcspn(opening, "\n"), SHIP_MARK, strlen(SHIP_MARK));
 }
 
+const char *ship_opening(const weft_program *program)
+{
+    return weft_format(program->context, "/* " SHIP_MARK " %s for the target %s. */\n",
+                       weft_version(), weft_target_name(program->target));
+}
+
 void ship_text(shipment *out, const char *suffix, const char *text)
 {
     const char *name = weft_format(out->context, "%s%s", out->name, suffix);

@@ -12,6 +12,8 @@
  * It tells CMake what to build, and the next weft_ship what may have become stale. */
 #define SHIP_LIST_START " * Files:"
 
+/* The first line of a file of code. */
+const char *ship_opening(const weft_program *program);
 /* Adds the file NAME<suffix>, whose first line has the mark. */
 void ship_text(shipment *out, const char *suffix, const char *text);
 /* Adds NAME.o, which is program_object. */

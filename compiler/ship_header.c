@@ -2,6 +2,7 @@
 #include "compiler/ship.h"
 
 #include "ir/print.h"
+#include "targets/target.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -111,12 +112,15 @@ static void print_tensor_macros(header *out, const parameter *argument)
     append_text(&out->text, "\n");
 }
 
-static void print_workspace_size(header *out, const module *code)
+static void print_workspace_size(header *out, const weft_program *program)
 {
+    const module *code = program->code;
+    /* A device's workspace is its handle's. */
+    int64_t bytes = is_device(program->target) ? 0 : constant_or_unknown(code->workspace_bytes);
     append_text(&out->text, "/* The bytes of scratch memory that one call needs. */\n");
-    if (is_constant(code->workspace_bytes))
+    if (bytes >= 0)
         append_text(&out->text, "#define %s_WORKSPACE_SIZE %" PRId64 "\n",
-                    in_case(out->context, out->name, 'A'), code->workspace_bytes->integer);
+                    in_case(out->context, out->name, 'A'), bytes);
     int size_count = code->graph->size_count;
     append_text(&out->text, "size_t %s_workspace_size(%s", out->name, size_count ? "" : "void");
     for (int i = 0; i < size_count; i++) {
@@ -142,6 +146,35 @@ static void print_run(header *out)
                 out->name);
 }
 
+static void print_device_functions(header *out)
+{
+    const char *name = out->name;
+    append_text(
+        &out->text,
+        "/* The built program and the device memory of the model, for one thread at a time. */\n"
+        "typedef struct weft_rt1_opencl %s_handle;\n\n"
+        "/* Builds the model for the device of an in-order queue. `binary` is NULL, or what\n"
+        " * %s_binary gave; one that does not fit the model or the device is ignored. Even after a\n"
+        " * failure there may be a handle, which has a log and is to be destroyed. */\n"
+        "int %s_create(cl_context context, cl_command_queue queue, const void *binary,\n"
+        "    size_t binary_size, %s_handle **handle);\n"
+        "void %s_destroy(%s_handle *handle);\n\n"
+        "/* Sets `size` to the bytes of the built program, and copies it to `binary` unless that is\n"
+        " * NULL. `size` first says how much room there is. */\n"
+        "int %s_binary(%s_handle *handle, void *binary, size_t *size);\n\n"
+        "/* More about the last failure, such as the compiler's log. NULL stands for the handle that\n"
+        " * %s_run makes, on the device that WEFT_OPENCL_DEVICE names or numbers. */\n"
+        "const char *%s_log(const %s_handle *handle);\n\n"
+        "/* Puts the model's kernels on the queue. It waits for them only to check ragged data and\n"
+        " * indices. The buffer of an empty tensor may be NULL. */\n"
+        "int %s_enqueue(\n    %s_handle *handle",
+        name, name, name, name, name, name, name, name, name, name, name, name, name);
+    FOR_EACH (const parameter, argument, out->parameters)
+        append_text(&out->text, ",\n    %s %s", argument->tensor ? "cl_mem" : "int64_t",
+                    argument->identifier);
+    append_text(&out->text, ");\n\n");
+}
+
 const char *header_text(const weft_program *program, const char *name, const char *file_list)
 {
     const weft_graph *graph = program->code->graph;
@@ -158,11 +191,16 @@ const char *header_text(const weft_program *program, const char *name, const cha
                 weft_version(), weft_target_name(program->target), file_list);
     append_text(&out.text, "#ifndef WEFT_MODEL_%s_H\n#define WEFT_MODEL_%s_H\n\n", name, name);
     append_text(&out.text, "#include <stddef.h>\n#include <stdint.h>\n\n");
+    if (is_device(program->target))
+        append_text(&out.text, "#ifndef CL_TARGET_OPENCL_VERSION\n#define CL_TARGET_OPENCL_VERSION "
+                               "120\n#endif\n#include <CL/cl.h>\n\n");
     for (int i = 0; i < tensor_count; i++)
         print_tensor_macros(&out, out.parameters.items[i]);
     append_text(&out.text, "#ifdef __cplusplus\nextern \"C\" {\n#endif\n\n");
-    print_workspace_size(&out, program->code);
+    print_workspace_size(&out, program);
     print_run(&out);
+    if (is_device(program->target))
+        print_device_functions(&out);
     append_text(&out.text, "#ifdef __cplusplus\n}\n#endif\n\n#endif\n");
     return finish_text(out.context, &out.text);
 }
@@ -173,10 +211,13 @@ const char *error_function_text(const weft_program *program, const char *name)
     UT_string text;
     utstring_init(&text);
     append_text(&text, "/* " SHIP_MARK " %s. */\n#include \"%s.h\"\n\n", weft_version(), name);
+    bool has_device = is_device(program->target);
+    append_text(&text, "%s", has_device ? "#include \"weft_rt1_opencl.h\"\n\n" : "");
     append_text(&text, "const char *%s_error(int status)\n{\n    switch (status) {\n", name);
     for (int status = 0; status <= messages->count; status++)
         append_text(&text, "    case %d:\n        return %s;\n", status,
                     quoted(program->context, status ? messages->items[status - 1] : "no error"));
-    append_text(&text, "    default:\n        return \"unknown status\";\n    }\n}\n");
+    append_text(&text, "    default:\n        return %s;\n    }\n}\n",
+                has_device ? "weft_rt1_opencl_error(status)" : "\"unknown status\"");
     return finish_text(program->context, &text);
 }

@@ -314,6 +314,8 @@ const char *expr_kind_name(expr_kind kind)
         [EXPR_BROADCAST] = "broadcast",
         [EXPR_SUM_LANES] = "sum_lanes",
         [EXPR_SHUFFLE] = "shuffle",
+        [EXPR_HAS_SUB_GROUPS] = "has_sub_groups",
+        [EXPR_EXCHANGE] = "exchange",
     };
     return names[kind];
 }

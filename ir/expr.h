@@ -54,6 +54,10 @@ typedef enum expr_kind {
     EXPR_BROADCAST, /* one scalar in every lane */
     EXPR_SUM_LANES, /* the sum of an integer vector's lanes */
     EXPR_SHUFFLE,   /* lanes picked from one or two operands laid end to end */
+    /* On a device: whether it has sub-groups; and the operand as the work-item has it whose number
+     * differs from this one's in the bits of `integer`. */
+    EXPR_HAS_SUB_GROUPS,
+    EXPR_EXCHANGE,
 } expr_kind;
 
 typedef enum variable_role {

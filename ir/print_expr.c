@@ -101,6 +101,8 @@ static void print_call(expr_printer *printer, const weft_expr *expr)
     print_list(printer, expr->operand_count, expr->operands);
     if (expr->kind == EXPR_RAMP || expr->kind == EXPR_BROADCAST)
         append_text(printer->text, ", %d", expr->lanes);
+    if (expr->kind == EXPR_EXCHANGE)
+        append_text(printer->text, ", %d", (int)expr->integer);
     for (int i = 0; expr->kind == EXPR_SHUFFLE && i < expr->lanes; i++)
         append_text(printer->text, "%s%d", i ? " " : ", ", expr->picks[i]);
     append_text(printer->text, ")");

@@ -35,10 +35,10 @@ static void print_signature(UT_string *text, const kernel *function)
 
 static void print_line(expr_printer *printer, const statement *code)
 {
-    static const char *const loop_words[] = {[LOOP_SERIAL] = "for",
-                                             [LOOP_UNROLLED] = "unrolled",
-                                             [LOOP_VECTOR] = "vector",
-                                             [LOOP_PARALLEL] = "parallel"};
+    static const char *const loop_words[] = {
+        [LOOP_SERIAL] = "for",        [LOOP_UNROLLED] = "unrolled", [LOOP_VECTOR] = "vector",
+        [LOOP_PARALLEL] = "parallel", [LOOP_GROUPS] = "groups",     [LOOP_ITEMS] = "items",
+    };
     UT_string *text = printer->text;
     switch (code->kind) {
     case STATEMENT_FOR:
@@ -55,6 +55,9 @@ static void print_line(expr_printer *printer, const statement *code)
         break;
     case STATEMENT_STORE:
         print_store(printer, code);
+        break;
+    case STATEMENT_BARRIER:
+        append_text(text, "barrier");
         break;
     case STATEMENT_CALL:
         if (code->variable)

@@ -80,6 +80,11 @@ statement *make_prefetch(weft_expr *load)
     return copy_statement(&(statement){STATEMENT_PREFETCH, load->context, .expr = load});
 }
 
+statement *make_barrier(weft_context *context)
+{
+    return copy_statement(&(statement){STATEMENT_BARRIER, context, .body = NULL});
+}
+
 statement *make_return(weft_expr *status)
 {
     return copy_statement(&(statement){STATEMENT_RETURN, status->context, .expr = status});
@@ -174,4 +179,35 @@ void collect_statement_nodes(const statement *code, pointer_list *nodes)
     for (int i = 0; i < statements.count; i++)
         own_exprs(statements.items[i], &exprs);
     collect_nodes(&exprs, nodes);
+}
+
+bool uses_type(const statement *code, weft_type type)
+{
+    pointer_list nodes = {0};
+    collect_statement_nodes(code, &nodes);
+    FOR_EACH (const weft_expr, node, nodes)
+        if (node->type == type)
+            return true;
+    return false;
+}
+
+int64_t count_items(const statement *code)
+{
+    if (!code)
+        return 1;
+    int64_t most = greater(count_items(code->body), count_items(code->otherwise));
+    FOR_EACH (const statement, child, code->children)
+        most = greater(most, count_items(child));
+    bool is_bound = code->kind == STATEMENT_FOR && code->loop == LOOP_ITEMS;
+    return is_bound ? most * code->variable->variable->end->integer : most;
+}
+
+weft_expr *count_groups(const statement *code)
+{
+    pointer_list statements = {0};
+    collect_statements(code, &statements);
+    FOR_EACH (const statement, each, statements)
+        if (each->kind == STATEMENT_FOR && each->loop == LOOP_GROUPS)
+            return each->variable->variable->end;
+    return make_index(code->context, 1);
 }

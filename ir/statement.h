@@ -12,6 +12,8 @@ typedef enum buffer_home {
     BUFFER_CONSTANT,
     BUFFER_WORKSPACE,
     BUFFER_STACK, /* of constant size, and declared by a STATEMENT_ALLOCATE */
+    BUFFER_LOCAL,   /* of constant size, and shared by the work-items of a group */
+    BUFFER_TEXTURE, /* of constant size, four elements to a texel; it may have `values` */
 } buffer_home;
 
 /* A flat run of elements. */
@@ -21,6 +23,7 @@ typedef struct buffer {
     buffer_home home;
     weft_expr *count;
     bool is_accumulator;      /* then every lane may be read and rewritten, masked or not */
+    bool is_sliced;           /* each worker has a part, for a stage that it computes and reads */
     const weft_array *values; /* of a constant */
     /* In the workspace: the steps between which it is alive, and the byte offset planned for it. */
     int first_step;
@@ -36,6 +39,7 @@ typedef enum statement_kind {
     STATEMENT_ALLOCATE,
     STATEMENT_STORE,
     STATEMENT_PREFETCH,
+    STATEMENT_BARRIER, /* the work-items of a group wait for each other */
     STATEMENT_CALL,
     STATEMENT_RETURN,
 } statement_kind;
@@ -44,7 +48,10 @@ typedef enum loop_kind {
     LOOP_SERIAL,
     LOOP_UNROLLED,
     LOOP_VECTOR,
+    /* The iterations of the rest run at the same time. */
     LOOP_PARALLEL,
+    LOOP_GROUPS, /* each iteration is a work-group; a kernel has one such loop at most */
+    LOOP_ITEMS,  /* of constant range; each point of a nest of them is a work-item */
 } loop_kind;
 
 typedef struct statement statement;
@@ -101,6 +108,7 @@ typedef struct module {
     pointer_list outputs;   /* buffer */
     pointer_list constants; /* buffer */
     pointer_list workspace; /* buffer */
+    pointer_list textures;  /* buffer */
     weft_expr *workspace_bytes;
     statement *checks;
     pointer_list steps;
@@ -119,6 +127,7 @@ statement *make_if(weft_expr *condition, statement *body, statement *otherwise);
 statement *make_allocate(buffer *storage, statement *body);
 statement *make_store(int count, weft_expr *const *places, weft_expr *const *values);
 statement *make_prefetch(weft_expr *load);
+statement *make_barrier(weft_context *context);
 statement *make_return(weft_expr *status);
 statement *copy_statement(const statement *original);
 
@@ -136,6 +145,12 @@ void own_exprs(const statement *code, pointer_list *exprs);
 void collect_statements(const statement *code, pointer_list *found);
 /* Appends every distinct expression node inside `code`. */
 void collect_statement_nodes(const statement *code, pointer_list *nodes);
+
+bool uses_type(const statement *code, weft_type type);
+/* The work-items that the widest nest of loops in `code` takes. */
+int64_t count_items(const statement *code);
+/* The extent of its loop over work-groups, or 1. */
+weft_expr *count_groups(const statement *code);
 
 /* What is wrong with a module's scopes or types, or NULL. A fault is weft's own. */
 const char *verify_module(const module *code);

@@ -30,6 +30,15 @@ uint64_t weft_driver_clock(void)
     return count;
 }
 
+#elif defined(WEFT_RT1_TIMES_KERNELS)
+
+extern uint64_t weft_rt1_kernel_nanoseconds;
+
+uint64_t weft_driver_clock(void)
+{
+    return weft_rt1_kernel_nanoseconds;
+}
+
 #else
 
 uint64_t weft_driver_clock(void)

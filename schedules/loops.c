@@ -27,6 +27,30 @@ int first_reducing(const weft_stage *stage)
     return position;
 }
 
+int first_of_kind(const weft_stage *stage, loop_kind kind)
+{
+    int position = 0;
+    while (position < stage->loop_count && stage->loops[position]->kind != kind)
+        position++;
+    return position;
+}
+
+int shared_reduction(const weft_stage *stage)
+{
+    for (int i = 0; i < stage->loop_count; i++)
+        if (stage->loops[i]->reduces && stage->loops[i]->kind == LOOP_ITEMS)
+            return i;
+    return -1;
+}
+
+/* All work-items have to reach the barriers of a shared reduction, so those stand outside every
+ * loop of items. */
+int first_tiled(const weft_stage *stage)
+{
+    int first = first_reducing(stage);
+    return shared_reduction(stage) < 0 ? first : (int)lesser(first, first_of_kind(stage, LOOP_ITEMS));
+}
+
 uint32_t axes_used(const weft_stage *stage, weft_expr *expr)
 {
     uint32_t used = 0;
@@ -100,4 +124,16 @@ void gather_values(const weft_stage *stage, const loop_table *extents, loop_tabl
             of[inner] = fold(EXPR_FLOOR_MOD, of[whole], span);
         }
     }
+}
+
+int64_t tree_bytes(const weft_stage *stage)
+{
+    int64_t bytes = shared_reduction(stage) >= 0 ? state_bytes(stage) : 0;
+    for (int i = first_tiled(stage); i < stage->loop_count; i++)
+        if (!stage->loops[i]->reduces || stage->loops[i]->kind == LOOP_ITEMS)
+            bytes = saturating_mul(bytes, greater(stage->loops[i]->extent->high, 1));
+    for (int i = 0; i < stage->loop_count; i++)
+        FOR_EACH (const weft_stage, guest, stage->loops[i]->computed)
+            bytes = saturating_add(bytes, tree_bytes(guest));
+    return bytes;
 }

@@ -15,6 +15,8 @@ enum {
     MAX_UNROLL = 1024, /* copies of a stage's body */
     MAX_NESTING = 16,  /* stages computed inside each other */
     MAX_BLOCK = 4096,  /* of a blocked axis */
+    MAX_DEVICE_LANES = 16,
+    TEXEL = 4, /* elements */
     MAX_HISTORY = 256, /* loops that a stage has had in all */
 };
 
@@ -92,6 +94,8 @@ struct weft_stage {
     weft_loop *computed_at; /* NULL at the top level */
     weft_loop *stored_at;   /* NULL if where it is computed */
     bool is_nontemporal;
+    bool is_local; /* by weft_store_in */
+    bool is_texture;
 
     bool has_steps;    /* the trace names it */
     bool is_arranged;  /* its loops or its place are not as they began */
@@ -140,8 +144,12 @@ weft_stage *producer_of(const weft_schedule *schedule, const weft_tensor *tensor
 result *result_of(weft_stage *stage, const weft_tensor *tensor);
 /* Whether one of its values is an output or a verdict. */
 bool is_wanted(const weft_stage *stage);
+/* The size of one accumulator, or 0 without a reduction. */
+int64_t state_bytes(const weft_stage *stage);
 /* Whether a vector loop that reduces adds its lanes to one accumulator, in each iteration. */
 bool sums_across_lanes(const weft_stage *stage);
+/* The values of the constant that the stage only copies, with its loops untouched; or NULL. */
+const weft_array *constant_copied(const weft_stage *stage);
 /* The stage at the top level that it runs in, which may be itself. */
 weft_stage *outermost_host(weft_stage *stage);
 
@@ -177,6 +185,14 @@ weft_loop *add_loop(weft_stage *stage, const char *name, weft_expr *extent, bool
 int loop_position(const weft_loop *loop);
 /* The position of the first loop that reduces, or the number of loops. */
 int first_reducing(const weft_stage *stage);
+/* The position of the first loop of that kind, or the number of loops. */
+int first_of_kind(const weft_stage *stage, loop_kind kind);
+/* The position of the reduction loop that is bound to work-items, or -1. */
+int shared_reduction(const weft_stage *stage);
+/* The position from which on the loops lie inside the accumulators' lifetime. */
+int first_tiled(const weft_stage *stage);
+/* The local memory in which the items of the stage, and of those inside it, merge their states. */
+int64_t tree_bytes(const weft_stage *stage);
 /* A bit for each axis that `expr` uses. */
 uint32_t axes_used(const weft_stage *stage, weft_expr *expr);
 /* Those, and the axes that their ranges use in turn. */
@@ -211,5 +227,8 @@ weft_expr *layout_offset(const layout *storage, int rank, weft_expr *const *shap
                          weft_expr *const *indices, weft_context *context);
 /* Where a read's element lies if its tensor is stored whole. */
 weft_expr *read_offset(const weft_schedule *schedule, weft_expr *read);
+/* Whether the stage's innermost loop is a vector whose lanes lie side by side in what `read`
+ * reads, from the start of a texel on. */
+bool moves_whole_texels(const weft_stage *stage, weft_expr *read);
 
 #endif

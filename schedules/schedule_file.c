@@ -91,6 +91,28 @@ static void replay_tile(const arguments *line)
     weft_tile(y, x, y_factor, number_argument(line, 3), NULL);
 }
 
+/* The position of the word among two, or 0 after an error. */
+static int choice_argument(const arguments *line, int index, const char *first, const char *second)
+{
+    const char *word = line->words[index];
+    if (strcmp(word, first) != 0 && strcmp(word, second) != 0)
+        weft_fail(line->stage->context, WEFT_BAD_FILE, "expected '%s' or '%s', not '%s'", first,
+                  second, word);
+    return strcmp(word, second) == 0;
+}
+
+static void replay_bind(const arguments *line)
+{
+    weft_loop *loop = loop_argument(line, 0);
+    weft_bind(loop, choice_argument(line, 1, "groups", "items") ? WEFT_WORK_ITEMS : WEFT_WORK_GROUPS);
+}
+
+static void replay_store_in(const arguments *line)
+{
+    weft_store_in(line->stage,
+                  choice_argument(line, 0, "local", "texture") ? WEFT_TEXTURE : WEFT_LOCAL_MEMORY);
+}
+
 static void replay_rfactor(const arguments *line)
 {
     weft_rfactor(loop_argument(line, 0), NULL);
@@ -162,6 +184,7 @@ static const directive directives[] = {
     {"unroll", " LOOP", 1, 1, .on_loop = weft_unroll},
     {"vectorize", " LOOP", 1, 1, .on_loop = weft_vectorize},
     {"parallel", " LOOP", 1, 1, .on_loop = weft_parallel},
+    {"bind", " LOOP groups|items", 2, 2, .replay = replay_bind},
     {"rfactor", " LOOP", 1, 1, .replay = replay_rfactor},
     {"inline", "", 0, 0, .on_stage = weft_inline},
     {"fuse_post_ops", " [READER]", 0, 1, .replay = replay_fuse_post_ops},
@@ -169,6 +192,7 @@ static const directive directives[] = {
     {"store_at", " HOST LOOP", 2, 2, .replay = replay_store_at},
     {"store_as", " AXIS...", 0, WEFT_MAX_RANK, .replay = replay_store_as},
     {"store_blocked", " AXIS BLOCK", 2, 2, .replay = replay_store_blocked},
+    {"store_in", " local|texture", 1, 1, .replay = replay_store_in},
     {"choose", " FORM", 1, 1, .replay = replay_choose},
     {"cache_read", " TENSOR", 1, 1, .replay = replay_cache_read},
     {"prefetch", " LOOP TENSOR DISTANCE", 3, 3, .replay = replay_prefetch},

@@ -263,3 +263,24 @@ bool sums_across_lanes(const weft_stage *stage)
            reducing->element[0]->type == WEFT_I32 &&
            reducing->merged[0] == make_binary(EXPR_ADD, reducing->left[0], reducing->right[0]);
 }
+
+const weft_array *constant_copied(const weft_stage *stage)
+{
+    const weft_expr *read = stage->results[0].value;
+    if (stage->is_arranged || stage->reduces || stage->places || stage->result_count > 1 ||
+        is_wanted(stage) || read->kind != EXPR_READ || read->tensor->rank != stage->rank)
+        return NULL;
+    for (int i = 0; i < stage->rank; i++)
+        if (read->tensor->shape[i] != stage->results[0].tensor->shape[i] ||
+            read->operands[i] != simplify(stage->axes[i]))
+            return NULL;
+    return read_guard(read)->low == 1 ? read->tensor->values : NULL;
+}
+
+int64_t state_bytes(const weft_stage *stage)
+{
+    int64_t bytes = 0;
+    for (int k = 0; stage->reduces && k < stage->reducing.state_count; k++)
+        bytes += (int64_t)weft_type_size(stage->reducing.element[k]->type);
+    return bytes;
+}

@@ -19,6 +19,8 @@ static const char *fault_in_option(const weft_target *target, weft_target_option
                       option == WEFT_TARGET_FLOAT_ABI;
     if (is_for_arm && !target->arm)
         return "only the Arm targets have a choice of processor, features and float ABI";
+    if (option == WEFT_TARGET_DEVICE && !is_device(target))
+        return "only the OpenCL targets run on a device";
     size_t digits = strspn(value, "0123456789");
     if (option == WEFT_TARGET_TIMEOUT && (!digits || digits > MOST_TIMEOUT_DIGITS || value[digits]))
         return "a timeout is a whole number of seconds";

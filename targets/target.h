@@ -11,6 +11,7 @@
 typedef enum back_end_kind {
     BACK_END_LLVM,
     BACK_END_C,
+    BACK_END_OPENCL,
 } back_end_kind;
 
 typedef enum runner_kind {
@@ -29,6 +30,17 @@ enum {
     TARGET_OPTION_COUNT = WEFT_TARGET_DEVICE + 1
 };
 
+/* What a GPU, or whatever else runs OpenCL, can be counted on to have. */
+typedef struct device_limits {
+    int group_items;     /* in one work-group; 0 for a target that is no device */
+    int resident_items;  /* that keep all of it busy */
+    int sub_group_items; /* that can exchange values without memory, if the driver allows; or 0 */
+    int texture_side;    /* in texels; 0 without textures */
+    int kernel_arguments;
+    int64_t local_bytes;
+    bool lacks_float64;
+} device_limits;
+
 struct weft_target {
     const char *name;
     const char *description;
@@ -44,6 +56,7 @@ struct weft_target {
     } llvm;
     arm_family arm; /* such a row is completed from its options, by targets/arm.c */
     int x86_level;  /* of the psABI, which a machine needs to run it; 0 for any other target */
+    device_limits device;
 
     int pointer_bytes;
     int buffer_alignment; /* of constants, and of each buffer in the workspace */
@@ -63,6 +76,11 @@ struct weft_target {
     int64_t stack_bytes;        /* the most that a kernel's tiles and local stages may take */
     int code_budget;            /* expression nodes that partitioning may grow one step to */
 };
+
+static inline bool is_device(const weft_target *target)
+{
+    return target->device.group_items > 0;
+}
 
 /* The highest level of the x86-64 psABI that this machine has, or 0 if it is no such machine. */
 int host_x86_level(void);

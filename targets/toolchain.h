@@ -15,6 +15,7 @@ typedef struct tool {
 
 typedef struct toolchain {
     tool compiler;
+    tool header;                  /* the path of one that the compiler needs, or NULL */
     const char *const *flags;     /* before the sources */
     const char *const *libraries; /* after them */
     /* Files of runtime/ to build with the driver. A .c is compiled, and a .ld is the linker script.

@@ -367,3 +367,9 @@ void c_start_statement(c_printer *printer, const pointer_list *exprs)
         find_shared(printer, expr, &seen);
     map_clear(&seen);
 }
+
+c_value c_translate_alone(c_printer *printer, weft_expr *expr)
+{
+    c_start_statement(printer, &(pointer_list){1, (void *[]){expr}});
+    return c_translate(printer, expr);
+}

@@ -30,7 +30,7 @@ const char *c_kernel_name(c_printer *printer, const kernel *function)
     return global_name(printer, function, "kernel", function->name);
 }
 
-static const char *constant_name(c_printer *printer, const buffer *constant)
+const char *c_constant_name(c_printer *printer, const buffer *constant)
 {
     return global_name(printer, constant, "const", constant->name);
 }
@@ -40,7 +40,7 @@ void c_print_constant(c_printer *printer, const buffer *constant)
     weft_type type = constant->type;
     int64_t count = weft_array_count(constant->values);
     c_line(printer, "\nstatic const %s %s[%" PRId64 "] = {", c_type_name(printer, type, 1),
-           constant_name(printer, constant), greater(count, 1));
+           c_constant_name(printer, constant), greater(count, 1));
     size_t column = 0;
     for (int64_t i = 0; i < count; i++) {
         char number[C_NUMBER_BYTES];
@@ -66,7 +66,7 @@ static void add_pointer(c_printer *printer, function_text *text, const buffer *s
                         bool is_written, const char *qualifier)
 {
     add_parameter(printer, text, storage,
-                  weft_format(printer->context, "%s%s%s *%s%s", printer->dialect->pointer_space,
+                  weft_format(printer->context, "%s%s *%s%s",
                               is_written ? "" : "const ", c_type_name(printer, storage->type, 1),
                               qualifier, c_buffer_name(printer, storage)));
 }
@@ -102,7 +102,7 @@ static void close_function(c_printer *printer, const function_text *text, const 
     c_line(printer, "}");
 }
 
-static void find_written(const kernel *function, pointer_map *written)
+void c_find_written(const kernel *function, pointer_map *written)
 {
     pointer_list statements = {0};
     collect_statements(function->body, &statements);
@@ -110,7 +110,7 @@ static void find_written(const kernel *function, pointer_map *written)
         for (int k = 0; k < code->store_count; k++)
             map_put(written, code->places[k]->buffer, code);
         if (code->kernel)
-            find_written(code->kernel, written);
+            c_find_written(code->kernel, written);
     }
 }
 
@@ -128,7 +128,7 @@ void c_print_kernel(c_printer *printer, const kernel *function)
     c_start_function(printer);
     function_text text = {0};
     pointer_map written = {0};
-    find_written(function, &written);
+    c_find_written(function, &written);
     FOR_EACH (buffer, storage, function->buffers) {
         bool is_written = map_get(&written, storage);
         add_pointer(printer, &text, storage, is_written,
@@ -143,7 +143,7 @@ void c_print_kernel(c_printer *printer, const kernel *function)
         add_variable(printer, &text, function->share_begin);
         add_variable(printer, &text, function->share_end);
     }
-    open_function(printer, printer->dialect->kernel_start, c_kernel_name(printer, function), &text);
+    open_function(printer, "static void", c_kernel_name(printer, function), &text);
     c_print_statement(printer, function->body);
     close_function(printer, &text, NULL);
 }
@@ -152,12 +152,6 @@ static void add_sizes(c_printer *printer, function_text *text, const weft_graph 
 {
     for (int i = 0; i < graph->size_count; i++)
         add_variable(printer, text, graph->sizes[i]);
-}
-
-static c_value translate_alone(c_printer *printer, weft_expr *expr)
-{
-    c_start_statement(printer, &(pointer_list){1, (void *[]){expr}});
-    return c_translate(printer, expr);
 }
 
 /* The arithmetic holds only for sizes that the entry accepts, so others need no workspace. */
@@ -176,7 +170,7 @@ void c_print_workspace_size(c_printer *printer, const module *code)
         if (check->kind == STATEMENT_IF && check->body && check->body->kind == STATEMENT_RETURN)
             c_print_statement(printer,
                               make_if(check->expr, make_return(make_index(context, 0)), NULL));
-    c_value bytes = translate_alone(printer, code->workspace_bytes);
+    c_value bytes = c_translate_alone(printer, code->workspace_bytes);
     close_function(printer, &text,
                    weft_format(context, "(size_t)%s", c_operand(printer, bytes, BINDS_AS_PREFIX)));
 }
@@ -207,7 +201,7 @@ static void declare_workspace(c_printer *printer, const module *code)
         if (!map_get(&needed, storage))
             continue;
         const char *offset =
-            c_operand(printer, translate_alone(printer, storage->offset), BINDS_AS_PRODUCT);
+            c_operand(printer, c_translate_alone(printer, storage->offset), BINDS_AS_PRODUCT);
         const char *type = c_type_name(printer, storage->type, 1);
         const char *name = c_buffer_name(printer, storage);
         /* An empty workspace may be NULL, to which not even 0 may be added. */
@@ -230,7 +224,7 @@ void c_print_entry(c_printer *printer, const module *code)
     c_start_function(printer);
     function_text text = {0};
     FOR_EACH (buffer, constant, code->constants)
-        map_put(&printer->identifiers, constant, constant_name(printer, constant));
+        map_put(&printer->identifiers, constant, c_constant_name(printer, constant));
     FOR_EACH (buffer, input, code->inputs)
         add_pointer(printer, &text, input, false, "");
     FOR_EACH (buffer, output, code->outputs)

@@ -33,9 +33,6 @@ const c_dialect c99_dialect = {
     .literal_ends = {[WEFT_I64] = ")", [WEFT_U32] = "u", [WEFT_U64] = ")", [WEFT_F32] = "f"},
     .math_header = "<math.h>",
     .float_function_suffix = "f",
-    .helper_start = "static inline",
-    .kernel_start = "static void",
-    .pointer_space = "",
 };
 
 void c_start(c_printer *printer, weft_context *context, const c_dialect *dialect,
@@ -112,6 +109,20 @@ void c_include(c_printer *printer, const char *header)
         list_include(printer->context, &printer->headers, intern_text(printer->context, header));
 }
 
+void c_define(c_printer *printer, const char *name, const char *format, ...)
+{
+    name = intern_text(printer->context, name);
+    if (map_get(&printer->defined, name))
+        return;
+    map_put(&printer->defined, name, ARENA_NEW(printer->context, int, 1));
+    append_text(&printer->helpers, "\n");
+    va_list arguments;
+    va_start(arguments, format);
+    utstring_printf_va(&printer->helpers, format, arguments);
+    va_end(arguments);
+    append_text(&printer->helpers, "\n");
+}
+
 const char *c_type_name(const c_printer *printer, weft_type type, int lanes)
 {
     const char *element = printer->dialect->types[type];
@@ -144,7 +155,8 @@ const char *c_buffer_name(c_printer *printer, const buffer *storage)
 {
     static const char *const roles[] = {
         [BUFFER_INPUT] = "in",       [BUFFER_OUTPUT] = "out",  [BUFFER_CONSTANT] = "const",
-        [BUFFER_WORKSPACE] = "work", [BUFFER_STACK] = "local",
+        [BUFFER_WORKSPACE] = "work", [BUFFER_STACK] = "own", [BUFFER_LOCAL] = "shared",
+        [BUFFER_TEXTURE] = "texture",
     };
     return name_of(printer, storage, roles[storage->home], storage->name);
 }

@@ -36,9 +36,6 @@ typedef struct c_dialect {
     const char *literal_ends[WEFT_INDEX]; /* what comes after a number's digits, if anything */
     const char *math_header;              /* or NULL if its functions are built in */
     const char *float_function_suffix;    /* "f", for sqrtf */
-    const char *helper_start;             /* the specifiers of a helper function */
-    const char *kernel_start;             /* a kernel's specifiers and result type */
-    const char *pointer_space;            /* before the type of a kernel's buffer parameter */
     /* For what C99 lacks. Each may be NULL, or decline by giving no text or false. */
     c_value (*translate_expr)(c_printer *printer, weft_expr *expr);
     bool (*print_statement)(c_printer *printer, const statement *code);
@@ -81,6 +78,9 @@ void c_line(c_printer *printer, const char *format, ...) __attribute__((format(p
 /* Prints "<start>(<items>)<end>", on several lines if one is too short. */
 void c_list_line(c_printer *printer, const char *start, const pointer_list *items, const char *end);
 void c_include(c_printer *printer, const char *header);
+/* Puts a definition before the file's functions, unless one called `name` is there. */
+void c_define(c_printer *printer, const char *name, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
 
 const char *c_type_name(const c_printer *printer, weft_type type, int lanes);
 /* An identifier that is not yet in `taken`, and is put there. Its role keeps it from being a
@@ -96,6 +96,8 @@ const char *c_variable_name(c_printer *printer, const weft_expr *variable_expr);
  * their shared or long parts, so it comes before the statement's own first line. */
 void c_start_statement(c_printer *printer, const pointer_list *exprs);
 c_value c_translate(c_printer *printer, weft_expr *expr);
+/* The same for an expression that is a statement's only one. */
+c_value c_translate_alone(c_printer *printer, weft_expr *expr);
 /* The type that holds a lane of `expr`. */
 weft_type c_type_of(const c_printer *printer, const weft_expr *expr);
 c_value c_format(c_printer *printer, c_binding binding, weft_type type, const char *format, ...)
@@ -135,6 +137,9 @@ void c_print_nested(c_printer *printer, const statement *code);
 /* module.c */
 
 const char *c_kernel_name(c_printer *printer, const kernel *function);
+const char *c_constant_name(c_printer *printer, const buffer *constant);
+/* Puts each buffer that the kernel stores to in `written`. */
+void c_find_written(const kernel *function, pointer_map *written);
 void c_print_constant(c_printer *printer, const buffer *constant);
 void c_print_kernel(c_printer *printer, const kernel *function);
 /* <model>_workspace_size. */

@@ -148,7 +148,8 @@ void c_print_statement(c_printer *printer, const statement *code)
     case STATEMENT_STORE:
         print_store(printer, code);
         break;
-    case STATEMENT_PREFETCH: /* C has no way to say it */
+    case STATEMENT_PREFETCH: /* C has no way to say these */
+    case STATEMENT_BARRIER:
         break;
     case STATEMENT_CALL:
         print_call(printer, code);

@@ -84,6 +84,8 @@ void translate_statement(translator *self, const statement *code)
     case STATEMENT_PREFETCH:
         translate_prefetch(self, code->expr);
         break;
+    case STATEMENT_BARRIER: /* only devices have them */
+        break;
     case STATEMENT_CALL:
         translate_call(self, code);
         break;

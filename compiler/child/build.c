@@ -9,6 +9,7 @@
 #include <dirent.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 #include <weft/ship.h>
 
 #define MODEL_NAME "model"
@@ -75,6 +76,10 @@ static const char *missing_compiler(weft_context *context, const weft_target *ta
 const char *missing_tool(weft_context *context, const weft_target *target)
 {
     const char *compiler = missing_compiler(context, target);
+    tool header = target->toolchain->header;
+    if (header.program && !target->options[WEFT_TARGET_COMPILER] && access(header.program, R_OK))
+        return weft_format(context, "%s is missing; it is in Debian's package %s", header.program,
+                           header.package);
     return compiler ? compiler
                     : check_tool(context, "runner", target->options[WEFT_TARGET_RUNNER],
                                  target->toolchain->emulator);
@@ -90,15 +95,17 @@ static const char *binding_text(const weft_program *program, const char *folder)
     for (int i = 0; i < graph->size_count; i++)
         append_text(&sizes, "%ssizes[%d]", i ? ", " : "", i);
     append_text(&text,
-                "#include \"driver.h\"\n#include \"" MODEL_NAME ".h\"\n\n"
+                "#include \"driver.h\"\n#include \"" MODEL_NAME ".h\"\n#include <stdio.h>\n\n"
                 "const char weft_driver_folder[] = %s;\n\n"
-                "const char *weft_driver_error(int status)\n{\n"
+                "const char *weft_driver_error(int status)\n{\n%s"
                 "    return " MODEL_NAME "_error(status);\n}\n\n"
                 "size_t weft_driver_workspace_size(const int64_t *sizes)\n{\n"
                 "    (void)sizes;\n    return " MODEL_NAME "_workspace_size(%s);\n}\n\n"
                 "int weft_driver_run(void *const *tensors, const int64_t *sizes, void *workspace)\n"
                 "{\n    (void)tensors;\n    (void)sizes;\n    return " MODEL_NAME "_run(",
-                quoted(program->context, folder), utstring_body(&sizes));
+                quoted(program->context, folder),
+                is_device(program->target) ? "    fputs(" MODEL_NAME "_log(NULL), stderr);\n" : "",
+                utstring_body(&sizes));
     for (int i = 0; i < graph->inputs.count + graph->outputs.count; i++)
         append_text(&text, "tensors[%d], ", i);
     append_text(&text, "%s%sworkspace);\n}\n", utstring_body(&sizes),

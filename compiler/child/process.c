@@ -70,6 +70,19 @@ bool can_start(const char *program)
     }
 }
 
+static char **environment_of(weft_context *context, const process *child)
+{
+    if (!child->setting)
+        return environ;
+    pointer_list settings = {0};
+    list_append(context, &settings, child->setting);
+    for (char **each = environ; *each; each++)
+        if (strncmp(*each, child->setting, strcspn(child->setting, "=") + 1) != 0)
+            list_append(context, &settings, *each);
+    list_append(context, &settings, NULL);
+    return (char **)settings.items;
+}
+
 /* Gives 0, or the number of an error. The child stays in our process group, so that Ctrl-C reaches
  * it too. */
 static int start(weft_context *context, const process *child, pid_t *id)
@@ -88,7 +101,7 @@ static int start(weft_context *context, const process *child, pid_t *id)
     if (!error)
         error = posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
     if (!error)
-        error = posix_spawnp(id, arguments[0], &actions, NULL, arguments, environ);
+        error = posix_spawnp(id, arguments[0], &actions, NULL, arguments, environment_of(context, child));
     posix_spawn_file_actions_destroy(&actions);
     return error;
 }

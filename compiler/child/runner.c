@@ -47,6 +47,9 @@ static build make_build(weft_program *program)
         .seconds = timeout ? (double)strtol(timeout, NULL, 10) : DEFAULT_TIMEOUT_SECONDS,
         .fault_status = target->toolchain->fault_status,
     };
+    if (target->options[WEFT_TARGET_DEVICE])
+        child.setting =
+            weft_format(context, "WEFT_OPENCL_DEVICE=%s", target->options[WEFT_TARGET_DEVICE]);
     list_append(context, &child.words, weft_format(context, "%s" PROGRAM_FILE, folder));
     return (build){folder, weft_format(context, "%s/request", folder),
                    weft_format(context, "%s/reply", folder), child, false};

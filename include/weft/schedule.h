@@ -76,6 +76,18 @@ WEFT_API weft_status weft_vectorize(weft_loop *loop);
  * A stage has one such loop: an output loop outside its reduction. */
 WEFT_API weft_status weft_parallel(weft_loop *loop);
 
+typedef enum weft_binding {
+    WEFT_WORK_GROUPS,
+    WEFT_WORK_ITEMS,
+} weft_binding;
+
+/* for o in 0..9: for i in 0..64: f(o, i)   becomes   groups o in 0..9: items i in 0..64: f(o, i)
+ * On a device, each iteration becomes a work-group or a work-item. A stage has one loop of groups,
+ * and inside it any loops of items, whose extents multiply. The items of a reduction loop merge
+ * their states in a tree. Its groups cannot, so it is factored as by weft_rfactor, and the partial
+ * stage's axis is bound. */
+WEFT_API weft_status weft_bind(weft_loop *loop, weft_binding binding);
+
 /* for b: for r: sum += f(b, r)   becomes, on b,   for b: for r: sum.partial[b] += f(b, r)
  *                                                 for b: sum += sum.partial[b]
  * The new stage, given in `partial` if that is not NULL, has the output axes, then the factored
@@ -113,6 +125,17 @@ WEFT_API weft_status weft_store_as(weft_stage *stage, int count, const int *orde
 /* t[c, x] at c * X + x   becomes, on axis 0 by 8,   t[c, x] at (c / 8 * X + x) * 8 + c % 8
  * Cuts one axis into blocks, whose elements lie side by side. The last block is padded. */
 WEFT_API weft_status weft_store_blocked(weft_stage *stage, int axis, int64_t block);
+
+typedef enum weft_memory {
+    WEFT_LOCAL_MEMORY,
+    WEFT_TEXTURE,
+} weft_memory;
+
+/* t[i] in a buffer   becomes, in a texture,   component i % 4 of texel i / 4
+ * On a device. Local memory is for a stage that is computed inside a work-group; such a stage is
+ * there anyway while it fits, and this step makes it an error of weft_compile if it does not. A
+ * texture is for a copy of a constant, or a stage whose vectors store whole texels. */
+WEFT_API weft_status weft_store_in(weft_stage *stage, weft_memory memory);
 
 /* for y: for x: for ry: for rx: max ...   becomes, with "separable",
  * for y: for x: for ry: max ...;  for y: for x: for rx: max ...

@@ -22,7 +22,7 @@ typedef enum weft_target_option {
     WEFT_TARGET_RUNNER,         /* the command that starts the program, whose path is added to it */
     WEFT_TARGET_VENDOR_LIBRARY, /* the path of the vendor's library, to use for weft's stand-in */
     WEFT_TARGET_TIMEOUT, /* whole seconds until a run counts as hung: 120, or "0" for never */
-    WEFT_TARGET_DEVICE,  /* the OpenCL device */
+    WEFT_TARGET_DEVICE,  /* the OpenCL device: its number, or a part of its name */
 } weft_target_option;
 
 /* A copy of `target` with one option set. An option that it has no use for is an error. */

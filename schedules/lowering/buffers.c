@@ -14,7 +14,7 @@ buffer *make_buffer(lowering *self, const char *name, weft_type type, buffer_hom
                              [BUFFER_OUTPUT] = &code->outputs,
                              [BUFFER_CONSTANT] = &code->constants,
                              [BUFFER_WORKSPACE] = &code->workspace,
-                             [BUFFER_STACK] = NULL};
+                             [BUFFER_TEXTURE] = &code->textures};
     if (lists[home])
         list_append(self->context, lists[home], storage);
     return storage;
@@ -55,23 +55,11 @@ buffer *buffer_of(lowering *self, const weft_tensor *tensor)
         storage = self->code->outputs.items[value->output];
     } else {
         storage = make_buffer(self, input_name(self->schedule, tensor), tensor->type,
-                              BUFFER_WORKSPACE, stored_count(value));
+                              stage->is_texture ? BUFFER_TEXTURE : BUFFER_WORKSPACE,
+                              stored_count(value));
     }
     map_put(&self->buffers, tensor, storage);
     return storage;
-}
-
-static const weft_array *constant_copied(const weft_stage *stage)
-{
-    const weft_expr *read = stage->results[0].value;
-    if (stage->is_arranged || stage->reduces || stage->places || stage->result_count > 1 ||
-        is_wanted(stage) || read->kind != EXPR_READ || read->tensor->rank != stage->rank)
-        return NULL;
-    for (int i = 0; i < stage->rank; i++)
-        if (read->tensor->shape[i] != stage->results[0].tensor->shape[i] ||
-            read->operands[i] != simplify(stage->axes[i]))
-            return NULL;
-    return read_guard(read)->low == 1 ? read->tensor->values : NULL;
 }
 
 /* A layout as numbers: an index adds (index / block) * stride + index % block to the position. */
@@ -119,7 +107,8 @@ bool pack_constant(lowering *self, const weft_stage *stage)
     if (packed && count > 0)
         pack_axis(&plan, 0, weft_array_data(packed));
     buffer *copy =
-        make_buffer(self, stage->name, value->tensor->type, BUFFER_CONSTANT, stored_count(value));
+        make_buffer(self, stage->name, value->tensor->type,
+                    stage->is_texture ? BUFFER_TEXTURE : BUFFER_CONSTANT, stored_count(value));
     copy->values = packed ? context_adopt_array(self->context, packed) : NULL;
     map_put(&self->buffers, value->tensor, copy);
     return true;
@@ -163,36 +152,47 @@ static weft_expr *flatten_read(rewriter *base, weft_expr *expr)
     return expr;
 }
 
-/* What does not fit the stack goes in the workspace, with a slice for each parallel iteration. */
-static void place_region(flattening *self, int k, weft_expr *thread)
+/* What does not fit the stack, or a work-group's local memory, goes in the workspace, with a slice
+ * for each worker. */
+static void place_region(flattening *self, int k, worker user)
 {
     lowering *owner = self->owner;
+    const weft_target *target = owner->schedule->target;
     const result *value = &self->stage->results[k];
     weft_type type = value->tensor->type;
     const char *name = input_name(owner->schedule, value->tensor);
     weft_expr *count =
         layout_count(&value->storage, self->stage->rank, self->box->extents, owner->context);
     int64_t bytes = saturating_mul(count->high, (int64_t)weft_type_size(type));
+    bool is_local = is_device(target) && !user.is_item;
+    int64_t *left = is_local ? &owner->local_left : &owner->stack_left;
     self->starts[k] = make_index(owner->context, 0);
-    if (is_constant(count) && bytes <= owner->stack_left) {
-        owner->stack_left -= bytes;
-        self->buffers[k] =
-            make_buffer(owner, name, type, BUFFER_STACK, fold_int(EXPR_MAX, count, 1));
+    if (is_constant(count) && bytes <= *left) {
+        *left -= bytes;
+        self->buffers[k] = make_buffer(owner, name, type, is_local ? BUFFER_LOCAL : BUFFER_STACK,
+                                       fold_int(EXPR_MAX, count, 1));
         return;
     }
-    if (thread) {
-        self->starts[k] = fold(EXPR_MUL, thread, count);
-        count = fold(EXPR_MUL, thread->variable->end, count);
+    if (self->stage->is_local)
+        weft_fail(owner->context, WEFT_ILLEGAL_SCHEDULE,
+                  "cannot store '%s' in local memory: it has %s elements, and %lld of the target's "
+                  "%lld bytes are left\n  try: compute it at a loop further in",
+                  name, weft_expr_text(count), (long long)*left,
+                  (long long)target->device.local_bytes);
+    if (user.index) {
+        self->starts[k] = fold(EXPR_MUL, user.index, count);
+        count = fold(EXPR_MUL, user.count, count);
     }
     self->buffers[k] = make_buffer(owner, name, type, BUFFER_WORKSPACE, count);
+    self->buffers[k]->is_sliced = true;
 }
 
-statement *store_region(lowering *self, const weft_stage *stage, const region *box,
-                        weft_expr *thread, statement *body)
+statement *store_region(lowering *self, const weft_stage *stage, const region *box, worker owner,
+                        statement *body)
 {
     flattening reads = {{.rule = flatten_read}, self, .stage = stage, .box = box};
     for (int k = 0; k < stage->result_count; k++)
-        place_region(&reads, k, thread);
+        place_region(&reads, k, owner);
     body = rewrite_statement(&reads.base, body);
     map_clear(&reads.base.done);
     for (int k = stage->result_count - 1; k >= 0; k--)

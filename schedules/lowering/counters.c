@@ -39,7 +39,7 @@ static weft_expr *relaxed_extent(const nest *loops, int position, weft_expr *ext
     const weft_stage *stage = loops->stage;
     const weft_loop *loop = stage->loops[position];
     weft_expr *most = make_index(extent->context, lesser(extent->high, loop->extent->high));
-    if (loop->kind == LOOP_VECTOR || loop->kind == LOOP_UNROLLED)
+    if (loop->kind == LOOP_VECTOR || loop->kind == LOOP_UNROLLED || loop->kind == LOOP_ITEMS)
         return most;
     weft_expr *bound = extent;
     for (int i = stage->loop_count - 1; bound && i > position; i--)

@@ -13,7 +13,15 @@ typedef struct lowering {
     pointer_map statuses; /* interned message -> the status that stands for it */
     step *current;
     int64_t stack_left; /* for the current step's inner stages */
+    int64_t local_left; /* the same, of a device's local memory */
 } lowering;
+
+/* Which of the threads, work-groups or work-items that run at the same time a piece of code is. */
+typedef struct worker {
+    weft_expr *index; /* NULL if there is only one */
+    weft_expr *count;
+    bool is_item;
+} worker;
 
 /* A box of a tensor's elements. It may stick out of the tensor. */
 typedef struct region {
@@ -29,7 +37,7 @@ typedef struct region {
 typedef struct nest {
     lowering *owner;
     const weft_stage *stage;
-    weft_expr *thread; /* the counter of the parallel loop around the nest, or NULL */
+    worker around; /* from the loops outside the nest */
     weft_expr *counters[MAX_LOOPS];
     rewriter axes;              /* from the stage's axes to their values */
     pointer_list output_guards; /* guard */
@@ -43,7 +51,44 @@ typedef struct guard {
 } guard;
 
 statement *lower_stage(lowering *owner, const weft_stage *stage, const region *box,
-                       weft_expr *thread);
+                       worker around);
+/* How a loop runs. One of a single item is no loop of items. */
+loop_kind kind_at(const nest *self, int position);
+/* Wraps `body` in the conditions on the outputs that lie directly inside the loop, and in those on
+ * the reduction if `is_update`. */
+statement *guard_level(const nest *self, int position, bool is_update, statement *body);
+
+/* tile.c */
+
+/* The accumulators: one for each point of the output loops inside the reduction, and for each lane
+ * of a vector loop that reduces. Each work-item has its own. */
+typedef struct tile {
+    nest *loops;
+    int first; /* the position of the outermost loop inside their lifetime */
+    int state_count;
+    buffer *buffers[WEFT_MAX_TUPLE];
+    weft_expr *slot; /* of lane 0 */
+    weft_expr *lane; /* the counter of the vector loop that reduces, or 0 */
+    int64_t lanes;
+    bool adds_lanes; /* then the lanes have one accumulator after all */
+} tile;
+
+int tile_start(const weft_stage *stage);
+tile make_tile(nest *loops);
+/* The most iterations that a loop has. */
+int64_t most_trips(const nest *loops, int position);
+void load_state(const tile *self, weft_expr *lane, weft_expr **state);
+statement *merge_into(const tile *self, weft_expr *lane, weft_expr *const *element);
+/* Wraps `body` in the tile's output loops, and its loops of items. */
+statement *over_tile(const tile *self, bool is_guarded, statement *body);
+statement *start_tile(const tile *self);
+/* Folds the upper half of the lanes onto the lower, until lane 0 has them all. */
+statement *merge_lanes(const tile *self);
+
+/* items.c */
+
+/* Leaves the whole state with the first of the work-items that share a reduction. */
+statement *merge_items(const tile *self);
 
 /* counters.c */
 
@@ -68,7 +113,7 @@ void declare_signature(lowering *self);
 bool pack_constant(lowering *self, const weft_stage *stage);
 /* Gives an inner stage storage for `box` around `body`. */
 statement *store_region(lowering *self, const weft_stage *stage, const region *box,
-                        weft_expr *thread, statement *body);
+                        worker owner, statement *body);
 /* Turns the reads that are left into loads. */
 statement *flatten_reads(lowering *self, statement *code);
 buffer *buffer_of(lowering *self, const weft_tensor *tensor);

@@ -8,11 +8,12 @@ static statement *(*const passes[])(statement *code, const weft_target *target) 
     unroll_loops,
     vectorize_loops, /* the guards that remain become masks */
     legalize,
+    synchronize_items,
 };
 
 static void note_buffer(lowering *self, pointer_list *list, buffer *storage)
 {
-    if (storage->home == BUFFER_STACK)
+    if (storage->home == BUFFER_STACK || storage->home == BUFFER_LOCAL)
         return;
     storage->last_step = self->code->steps.count;
     list_include(self->context, list, storage);
@@ -52,11 +53,17 @@ static void add_step(lowering *self, const weft_stage *stage)
     step *current = self->current = ARENA_NEW(self->context, step, 1);
     *current = (step){.name = stage->name, .lanes = 1};
     self->stack_left = target->stack_bytes / 2;
-    statement *code = flatten_reads(self, lower_stage(self, stage, NULL, NULL));
+    self->local_left = target->device.local_bytes - tree_bytes(stage);
+    statement *code = flatten_reads(self, lower_stage(self, stage, NULL, (worker){0}));
     code = current->loops = code ? simplify_statement(code, target) : NULL;
     if (!code)
         return;
     note_buffers(self, current);
+    if (target->device.lacks_float64 && uses_type(code, WEFT_F64))
+        weft_fail(self->context, WEFT_UNSUPPORTED,
+                  "'%s' computes in float64, which the target %s lacks; convert the model to "
+                  "float32, or use the target opencl on a device that has it",
+                  stage->name, target->name);
     for (int i = 0; code && i < COUNT_OF(passes); i++)
         code = passes[i](code, target);
     current->code =

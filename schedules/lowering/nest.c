@@ -19,7 +19,13 @@ static statement *guard_levels(const pointer_list *guards, int least, int most, 
     return plain ? make_if(plain, body, NULL) : body;
 }
 
-static statement *guard_level(const nest *self, int position, bool is_update, statement *body)
+loop_kind kind_at(const nest *self, int position)
+{
+    loop_kind kind = self->stage->loops[position]->kind;
+    return kind == LOOP_ITEMS && most_trips(self, position) == 1 ? LOOP_SERIAL : kind;
+}
+
+statement *guard_level(const nest *self, int position, bool is_update, statement *body)
 {
     if (is_update)
         body = guard_levels(&self->reduce_guards, position, position, body);
@@ -43,7 +49,7 @@ static statement *wrap_loops(const nest *self, int first, int end, bool is_updat
             body = add_guests(self, i, guard_level(self, i, is_update, body));
         else
             body = guard_level(self, i, is_update, add_guests(self, i, body));
-        body = make_for(self->counters[i], loop->kind, body);
+        body = make_for(self->counters[i], kind_at(self, i), body);
     }
     return body;
 }
@@ -113,135 +119,6 @@ static statement *store_results(nest *self, weft_expr *const *state)
     return store;
 }
 
-/* The accumulators: one for each point of the output loops inside the reduction, and for each lane
- * of a vector loop that reduces. */
-typedef struct tile {
-    nest *loops;
-    int first; /* the position of the outermost loop that reduces */
-    int state_count;
-    buffer *buffers[WEFT_MAX_TUPLE];
-    weft_expr *slot; /* of lane 0 */
-    weft_expr *lane; /* the counter of the vector loop that reduces, or 0 */
-    int64_t lanes;
-    bool adds_lanes; /* then the lanes have one accumulator after all */
-} tile;
-
-static int64_t most_trips(const nest *loops, int position)
-{
-    return greater(1, lesser(loops->counters[position]->variable->end->high,
-                             loops->stage->loops[position]->extent->high));
-}
-
-/* rfactor can leave a reduction with no loop. Then each lane of a vector still needs a state. */
-static int tile_start(const weft_stage *stage)
-{
-    int last = stage->loop_count - 1;
-    bool has_vector = stage->reduces && last >= 0 && stage->loops[last]->kind == LOOP_VECTOR;
-    return has_vector ? (int)lesser(first_reducing(stage), last) : first_reducing(stage);
-}
-
-static tile make_tile(nest *loops)
-{
-    const weft_stage *stage = loops->stage;
-    weft_expr *zero = make_index(stage->context, 0);
-    tile self = {loops, tile_start(stage), stage->reducing.state_count, {0}, zero, zero, 1, false};
-    int64_t count = 1;
-    for (int i = stage->loop_count - 1; i >= self.first; i--) {
-        const weft_loop *loop = stage->loops[i];
-        self.adds_lanes |= loop->reduces && loop->kind == LOOP_VECTOR && sums_across_lanes(stage);
-        if (loop->reduces && (loop->kind != LOOP_VECTOR || self.adds_lanes))
-            continue;
-        if (loop->reduces) {
-            self.lane = loops->counters[i];
-            self.lanes = most_trips(loops, i);
-        } else {
-            self.slot =
-                fold(EXPR_ADD, self.slot, make_binary_int(EXPR_MUL, loops->counters[i], count));
-        }
-        count *= most_trips(loops, i);
-    }
-    for (int k = 0; k < self.state_count; k++) {
-        const char *name =
-            weft_format(stage->context, k ? "%s.state%d" : "%s.state", stage->name, k);
-        self.buffers[k] = make_buffer(loops->owner, name, stage->reducing.element[k]->type,
-                                      BUFFER_STACK, make_index(stage->context, count));
-        self.buffers[k]->is_accumulator = true;
-    }
-    return self;
-}
-
-static void load_state(const tile *self, weft_expr *lane, weft_expr **state)
-{
-    for (int k = 0; k < self->state_count; k++)
-        state[k] = make_load(self->buffers[k], fold(EXPR_ADD, self->slot, lane),
-                             make_bool(lane->context, true));
-}
-
-static statement *merge_into(const tile *self, weft_expr *lane, weft_expr *const *element)
-{
-    const reduction *reducing = &self->loops->stage->reducing;
-    weft_expr *state[WEFT_MAX_TUPLE] = {0};
-    weft_expr *merged[WEFT_MAX_TUPLE] = {0};
-    load_state(self, lane, state);
-    rewriter arguments = {0};
-    for (int k = 0; k < self->state_count; k++) {
-        map_put(&arguments.done, reducing->left[k], state[k]);
-        map_put(&arguments.done, reducing->right[k], element[k]);
-    }
-    for (int k = 0; k < self->state_count; k++)
-        merged[k] = rewrite(&arguments, reducing->merged[k]);
-    map_clear(&arguments.done);
-    statement *store = make_store(self->state_count, state, merged);
-    store->adds_lanes = self->adds_lanes;
-    return store;
-}
-
-static statement *over_tile(const tile *self, bool is_guarded, statement *body)
-{
-    const nest *loops = self->loops;
-    int last = loops->stage->loop_count - 1;
-    for (int i = last; i >= self->first; i--) {
-        const weft_loop *loop = loops->stage->loops[i];
-        if (is_guarded)
-            body = guard_level(loops, i, false, body);
-        /* Around sums across lanes, the vectors are free to start and finish several outputs. */
-        bool takes_vector = self->adds_lanes && i == last - 1 && loop->kind == LOOP_UNROLLED &&
-                            most_trips(loops, i) <= MAX_LANES;
-        if (!loop->reduces)
-            body = make_for(loops->counters[i], takes_vector ? LOOP_VECTOR : loop->kind, body);
-    }
-    return body;
-}
-
-static statement *start_tile(const tile *self)
-{
-    weft_expr *state[WEFT_MAX_TUPLE] = {0};
-    load_state(self, self->lane, state);
-    statement *store = make_store(self->state_count, state, self->loops->stage->reducing.identity);
-    if (is_constant(self->lane))
-        return over_tile(self, false, store);
-    weft_expr *lane =
-        make_ranged(self->lane->variable->name, VARIABLE_LOOP, self->lane->variable->begin,
-                    make_index(store->context, self->lanes));
-    load_state(self, lane, store->places);
-    return over_tile(self, false, make_for(lane, LOOP_VECTOR, store));
-}
-
-/* Folds the upper half of the lanes onto the lower, until lane 0 has them all. */
-static statement *merge_lanes(const tile *self)
-{
-    weft_context *context = self->slot->context;
-    statement *tree = NULL;
-    for (int64_t count = self->lanes; count > 1; count -= count / 2) {
-        weft_expr *lane = make_ranged("lane", VARIABLE_LOOP, make_index(context, 0),
-                                      make_index(context, count / 2));
-        weft_expr *upper[WEFT_MAX_TUPLE] = {0};
-        load_state(self, make_binary_int(EXPR_ADD, lane, count - count / 2), upper);
-        tree = make_sequence(tree, make_for(lane, LOOP_VECTOR, merge_into(self, lane, upper)));
-    }
-    return tree;
-}
-
 static statement *lower_reduction(nest *loops)
 {
     const weft_stage *stage = loops->stage;
@@ -253,14 +130,22 @@ static statement *lower_reduction(nest *loops)
     load_state(&self, make_index(stage->context, 0), state);
 
     statement *update = add_prefetches(loops, merge_into(&self, self.lane, element));
-    statement *finish = make_sequence(merge_lanes(&self), store_results(loops, state));
+    statement *finish = store_results(loops, state);
+    statement *merging = NULL;
+    int shared = shared_reduction(stage);
+    if (shared < 0) {
+        finish = make_sequence(merge_lanes(&self), finish);
+    } else {
+        merging = make_sequence(over_tile(&self, false, merge_lanes(&self)), merge_items(&self));
+        finish = make_if(fold_int(EXPR_EQUAL, loops->counters[shared], 0), finish, NULL);
+    }
     if (stage->reducing.is_scan)
         update = make_sequence(update, finish);
     update = guard_levels(&loops->reduce_guards, stage->loop_count, stage->loop_count, update);
     update = wrap_loops(loops, self.first, stage->loop_count, true, update);
     update = guard_levels(&loops->reduce_guards, -1, self.first - 1, update);
 
-    statement *body = make_sequence(start_tile(&self), update);
+    statement *body = make_sequence(make_sequence(start_tile(&self), update), merging);
     if (!stage->reducing.is_scan)
         body = make_sequence(body, over_tile(&self, true, finish));
     for (int k = self.state_count - 1; k >= 0; k--)
@@ -281,9 +166,9 @@ static void note_in_step(step *current, const weft_stage *stage)
 }
 
 statement *lower_stage(lowering *owner, const weft_stage *stage, const region *box,
-                       weft_expr *thread)
+                       worker around)
 {
-    nest self = {owner, stage, thread, .counters = {0}};
+    nest self = {owner, stage, around, .counters = {0}};
     bind_counters(&self, box);
     statement *body =
         stage->reduces ? lower_reduction(&self) : add_prefetches(&self, store_results(&self, NULL));

@@ -93,33 +93,42 @@ static void skip_overlap(region *box, const weft_stage *stage, weft_expr *counte
         make_binary(EXPR_LESS_EQUAL, make_binary(EXPR_ADD, begin, skipped), stage->axes[moving]);
 }
 
-static weft_expr *thread_at(const nest *host, int position)
+static worker worker_at(const nest *host, int position)
 {
-    for (int i = 0; i <= position; i++)
-        if (host->stage->loops[i]->kind == LOOP_PARALLEL)
-            return host->counters[i];
-    return host->thread;
+    worker found = host->around;
+    for (int i = 0; i <= position; i++) {
+        if (kind_at(host, i) < LOOP_PARALLEL)
+            continue;
+        weft_expr *counter = host->counters[i];
+        weft_expr *extent = counter->variable->end;
+        if (found.index) {
+            counter = fold(EXPR_ADD, make_binary(EXPR_MUL, found.index, extent), counter);
+            extent = fold(EXPR_MUL, found.count, extent);
+        }
+        found = (worker){counter, extent, kind_at(host, i) == LOOP_ITEMS};
+    }
+    return found;
 }
 
 statement *add_guests(const nest *host, int position, statement *body)
 {
     const weft_loop *loop = host->stage->loops[position];
-    weft_expr *thread = thread_at(host, position);
+    worker here = worker_at(host, position);
     for (int i = loop->computed.count - 1; body && i >= 0; i--) {
         const weft_stage *guest = loop->computed.items[i];
         bool is_stored_here = !guest->stored_at || guest->stored_at == loop;
         region box = region_read(guest, body);
         if (!is_stored_here)
             skip_overlap(&box, guest, host->counters[position]);
-        body = make_sequence(lower_stage(host->owner, guest, &box, thread), body);
+        body = make_sequence(lower_stage(host->owner, guest, &box, here), body);
         if (is_stored_here)
-            body = store_region(host->owner, guest, &box, thread, body);
+            body = store_region(host->owner, guest, &box, here, body);
     }
     FOR_EACH (const weft_stage, guest, loop->stored) {
         if (!body || guest->computed_at == loop)
             continue;
         region box = region_read(guest, body);
-        body = store_region(host->owner, guest, &box, thread, body);
+        body = store_region(host->owner, guest, &box, here, body);
     }
     return body;
 }

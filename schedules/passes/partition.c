@@ -285,7 +285,7 @@ static statement *partition_nested(statement *code, void *data)
         self->copies *= trips_of(code);
     code = change_children(code, partition_nested, self);
     self->copies = copies;
-    bool can_be_cut = is_loop && code && (code->loop == LOOP_SERIAL || code->loop == LOOP_PARALLEL);
+    bool can_be_cut = is_loop && code && (code->loop == LOOP_SERIAL || code->loop >= LOOP_PARALLEL);
     return can_be_cut ? cut(self, code) : code;
 }
 

@@ -19,6 +19,9 @@ statement *vectorize_loops(statement *code, const weft_target *target);
 /* Rewrites what the target has no instruction for. No exp, log, tanh, erf, pow or saturating cast
  * is left, and float16 is only loaded, stored, selected and converted. */
 statement *legalize(statement *code, const weft_target *target);
+/* On a device, leaves what is outside every loop of items to the first item, and puts a barrier
+ * after each piece of code that uses memory through which the items hand values on. */
+statement *synchronize_items(statement *code, const weft_target *target);
 
 /* Makes a kernel of `code`, and one more of each parallel loop in it. Gives the call. */
 statement *outline_kernels(module *home, const char *name, statement *code);

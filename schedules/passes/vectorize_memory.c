@@ -235,7 +235,7 @@ static weft_expr *load_interleaved(const access *self)
     const vector_loop *loop = self->scope->loop;
     int64_t offset = self->pattern.offsets[0];
     int64_t start = group_start(self, offset);
-    if (loop->target->vector_bytes != INTERLEAVING_BYTES || self->stride < 2 ||
+    if (loop->target->vector_bytes != INTERLEAVING_BYTES || is_device(loop->target) || self->stride < 2 ||
         self->stride > MAX_INTERLEAVED || count_lanes(loop, self->states, LANE_OFF) ||
         !is_readable(self, start, loop->lanes * (int)self->stride, true))
         return NULL;

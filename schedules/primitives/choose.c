@@ -60,7 +60,7 @@ static const formula *find_offer(const weft_stage *stage, const char *name, obje
 
 static objection object_to_choosing(const weft_stage *stage, const formula *offer)
 {
-    if (stage->is_arranged || stage->is_rewritten)
+    if (stage->is_arranged || stage->is_rewritten || stage->is_texture)
         return OBJECT(stage, "choose before any other step on it",
                       "earlier steps on it would be lost");
     if (offer->value_count > 1 || !offer->places != !stage->places)

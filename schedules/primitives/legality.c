@@ -9,10 +9,11 @@ static objection object_to_vector(const weft_loop *loop, int position)
     if (position + 1 < stage->loop_count)
         return OBJECT(stage, "reorder the loops so that the vector loop comes last",
                       "the vector loop '%s' has to be the innermost", loop->name);
-    if (loop->extent->high > MAX_LANES)
+    int most = is_device(stage->schedule->target) ? MAX_DEVICE_LANES : MAX_LANES;
+    if (loop->extent->high > most)
         return OBJECT(stage, "split it by the vector width, then vectorize the inner loop",
                       "its extent is %s, and a vector has at most %d lanes",
-                      weft_expr_text(loop->extent), MAX_LANES);
+                      weft_expr_text(loop->extent), most);
     if (loop->reduces && stage->reducing.is_scan)
         return OBJECT(stage, "vectorize another axis", "each step of a scan needs the one before");
     if (loop->computed.count || loop->stored.count)
@@ -24,8 +25,10 @@ static objection object_to_vector(const weft_loop *loop, int position)
 static objection object_to_parallel(const weft_loop *loop, int position)
 {
     const weft_stage *stage = loop->stage;
-    if (!stage->schedule->target->has_threads)
-        return OBJECT(stage, "leave the loop as it is", "the target has no threads");
+    const weft_target *target = stage->schedule->target;
+    if (!target->has_threads)
+        return OBJECT(stage, is_device(target) ? "bind it" : "leave the loop as it is",
+                      "the target has no threads");
     if (loop->reduces && stage->reducing.is_scan)
         return OBJECT(stage, "parallelise another axis",
                       "each step of a scan needs the one before");
@@ -66,12 +69,10 @@ static objection object_to_range(const weft_loop *loop, int position)
 
 static objection object_to_tile(const weft_stage *stage)
 {
-    int64_t bytes = 0;
-    for (int k = 0; stage->reduces && k < stage->reducing.state_count; k++)
-        bytes += (int64_t)weft_type_size(stage->reducing.element[k]->type);
-    for (int i = first_reducing(stage); i < stage->loop_count; i++) {
+    int64_t bytes = state_bytes(stage);
+    for (int i = first_tiled(stage); i < stage->loop_count; i++) {
         const weft_loop *loop = stage->loops[i];
-        if (!loop->reduces || loop->kind == LOOP_VECTOR)
+        if ((!loop->reduces && loop->kind != LOOP_ITEMS) || loop->kind == LOOP_VECTOR)
             bytes = saturating_mul(bytes, greater(loop->extent->high, 1));
     }
     int64_t limit = stage->schedule->target->stack_bytes / 2;
@@ -125,6 +126,8 @@ objection object_to_loops(const weft_stage *stage)
             why = why.reason ? why : object_to_placement(guest);
     if (!why.reason)
         why = object_to_tile(stage);
+    if (!why.reason && is_device(stage->schedule->target))
+        why = object_on_device(stage);
     return why.reason ? why : object_to_unrolling(stage);
 }
 
@@ -150,7 +153,7 @@ static bool reads_from(const pointer_list *exprs, const weft_stage *source)
 static objection object_to_host(const weft_stage *stage, const weft_loop *at)
 {
     const weft_stage *host = at->stage;
-    bool is_in_reduction = loop_position(at) >= first_reducing(host);
+    bool is_in_reduction = loop_position(at) >= first_tiled(host);
     pointer_list ranges = {0};
     pointer_list values = {0};
     range_exprs(host, &ranges);
@@ -174,7 +177,7 @@ static objection object_to_storage(const weft_stage *stage)
                       "'%s' is computed at '%s' of '%s', which has to lie inside '%s'", stage->name,
                       at->name, at->stage->name, stored->name);
     for (int i = loop_position(stored) + 1; i <= loop_position(at); i++)
-        if (at->stage->loops[i]->kind == LOOP_PARALLEL)
+        if (at->stage->loops[i]->kind >= LOOP_PARALLEL)
             return OBJECT(stage, "store it at that loop or further in",
                           "the threads of '%s' would share the storage of '%s'",
                           at->stage->loops[i]->name, stage->name);

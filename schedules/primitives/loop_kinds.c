@@ -1,7 +1,14 @@
-/* The primitives that say how one loop runs: unroll, vectorize, parallel, prefetch. */
+/* The primitives that say how one loop runs: unroll, vectorize, parallel, bind, prefetch. */
 #include "schedules/primitives/primitive.h"
 
 #include <inttypes.h>
+
+static const char *binding_word(loop_kind kind)
+{
+    if (kind == LOOP_GROUPS)
+        return " groups";
+    return kind == LOOP_ITEMS ? " items" : "";
+}
 
 static weft_status set_kind(weft_loop *loop, loop_kind kind, const char *primitive)
 {
@@ -15,7 +22,8 @@ static weft_status set_kind(weft_loop *loop, loop_kind kind, const char *primiti
     loop->kind = kind;
     objection why = object_to_loops(stage);
     if (!why.reason)
-        return record_arrangement(stage, primitive, loop->name);
+        return record_arrangement(stage, primitive,
+                                  weft_format(stage->context, "%s%s", loop->name, binding_word(kind)));
     loop->kind = LOOP_SERIAL;
     return refuse(stage, primitive, loop, why);
 }
@@ -33,6 +41,30 @@ weft_status weft_vectorize(weft_loop *loop)
 weft_status weft_parallel(weft_loop *loop)
 {
     return set_kind(loop, LOOP_PARALLEL, "parallel");
+}
+
+/* The trace gets the two steps that this stands for. */
+static weft_status bind_partial(weft_loop *loop)
+{
+    weft_stage *partial = NULL;
+    if (weft_rfactor(loop, &partial) != WEFT_OK)
+        return loop_status(loop);
+    return weft_bind(axis_loop(partial, partial->rank - 1), WEFT_WORK_GROUPS);
+}
+
+weft_status weft_bind(weft_loop *loop, weft_binding binding)
+{
+    if (!loop_is_ready(loop, "bind"))
+        return loop_status(loop);
+    weft_stage *stage = loop->stage;
+    if (binding != WEFT_WORK_GROUPS && binding != WEFT_WORK_ITEMS)
+        return refuse(stage, "bind", loop, (objection){"there is no such level", "groups or items"});
+    if (!is_device(stage->schedule->target))
+        return refuse(stage, "bind", loop,
+                      (objection){"the target has no work-groups", "parallel, or an OpenCL target"});
+    if (binding == WEFT_WORK_GROUPS && loop->reduces && !stage->reducing.is_scan)
+        return bind_partial(loop);
+    return set_kind(loop, binding == WEFT_WORK_GROUPS ? LOOP_GROUPS : LOOP_ITEMS, "bind");
 }
 
 static objection object_to_prefetch(const weft_loop *loop, const weft_tensor *tensor,

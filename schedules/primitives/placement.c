@@ -91,6 +91,8 @@ static objection object_to_layout(const weft_stage *stage)
     if (is_wanted(stage))
         return OBJECT(stage, "cache_read in its readers, and lay out the copy",
                       "it is an output of the graph, and those are row-major");
+    if (stage->is_texture)
+        return OBJECT(stage, "store_in last", "it is in a texture already");
     return NO_OBJECTION;
 }
 
@@ -139,6 +141,37 @@ weft_status weft_store_blocked(weft_stage *stage, int axis, int64_t block)
     stage->is_laid_out = true;
     return record_step(stage, "store_blocked",
                        weft_format(stage->context, "%d %" PRId64, axis, block));
+}
+
+static objection object_to_memory(weft_stage *stage, weft_memory memory)
+{
+    if (memory != WEFT_LOCAL_MEMORY && memory != WEFT_TEXTURE)
+        return (objection){"there is no such memory", "local or texture"};
+    if (!is_device(stage->schedule->target))
+        return (objection){"the target has one kind of memory", "an OpenCL target"};
+    objection why = object_to_layout(stage);
+    if (why.reason || memory == WEFT_TEXTURE)
+        return why.reason ? why : object_to_texture(stage);
+    if (!stage->computed_at)
+        return (objection){"local memory lasts only for one work-group", "compute_at first"};
+    bool was_local = stage->is_local;
+    stage->is_local = true;
+    why = object_on_device(stage);
+    stage->is_local = was_local;
+    return why;
+}
+
+weft_status weft_store_in(weft_stage *stage, weft_memory memory)
+{
+    if (!stage_is_ready(stage, "store_in"))
+        return stage_status(stage);
+    objection why = object_to_memory(stage, memory);
+    if (why.reason)
+        return refuse(stage, "store_in", NULL, why);
+    stage->is_local = memory == WEFT_LOCAL_MEMORY;
+    stage->is_texture = memory == WEFT_TEXTURE;
+    stage->is_laid_out = true;
+    return record_step(stage, "store_in", stage->is_local ? "local" : "texture");
 }
 
 weft_status weft_store_nontemporal(weft_stage *stage)

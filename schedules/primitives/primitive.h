@@ -39,6 +39,9 @@ weft_status record_arrangement(weft_stage *stage, const char *primitive, const c
 /* What is wrong with the stage's loops as they stand, or with a stage placed at one of them. */
 objection object_to_loops(const weft_stage *stage);
 objection object_to_placement(const weft_stage *stage);
+/* What is wrong with the bound loops and the storage of the kernel that the stage is part of. */
+objection object_on_device(const weft_stage *stage);
+objection object_to_texture(const weft_stage *stage);
 /* Why `reader` has to go on reading `tensor`: it prefetches it. */
 objection object_to_rereading(const weft_stage *reader, const weft_tensor *tensor);
 

@@ -78,10 +78,7 @@ static void tile_rows(parts *self, int width)
     const survey *plan = self->plan;
     const weft_stage *stage = plan->stage;
     const run *columns = &plan->runs[plan->vector];
-    double state_bytes = 0;
-    for (int k = 0; k < stage->reducing.state_count; k++)
-        state_bytes += (double)weft_type_size(stage->reducing.element[k]->type);
-    double most = fmin(ROW_TILE_BYTES, (double)self->rules->target->stack_bytes / 4) / state_bytes;
+    double most = fmin(ROW_TILE_BYTES, (double)self->rules->target->stack_bytes / 4) / (double)state_bytes(stage);
     double tiles = ceil(columns->extent / most);
     int64_t vectors = (int64_t)ceil(ceil(columns->extent / width) / tiles);
     weft_loop **outer = &self->of_run[plan->vector];
@@ -187,6 +184,8 @@ static void coarsen(planner *rules, arrangement *loops, int position, double tas
 
 void share_among_threads(planner *rules, arrangement *loops, int most, double work)
 {
+    if (is_device(rules->target))
+        share_among_groups(rules, loops);
     if (!rules->target->has_threads || work < LEAST_PARALLEL_WORK || most == 0)
         return;
     /* A run-time size may turn out to be 1. */

@@ -112,9 +112,28 @@ static survey survey_host(group *self)
     return plan;
 }
 
+/* On a device a row goes to one work-group. So it has to be long enough for the group's items and
+ * lie along memory, and long rows have to be many. */
+static bool suits_work_groups(const group *self)
+{
+    const weft_target *target = self->rules->target;
+    double rows = rows_in(self->members[0].stage, self->shared);
+    double length = 0;
+    for (int i = 0; i < self->count; i++) {
+        survey plan = survey_stage(self->members[i].stage, UNCONSTRAINED);
+        length = fmax(length, plan.outputs * plan.taps / fmax(rows, 1));
+        if (i > 0 && plan.vector < plan.first_reducing && plan.taps > 1)
+            return false;
+    }
+    return length >= 128 && (length <= 16384 || rows >= 256) &&
+           footprint(self, self->shared) <= (double)target->device.local_bytes / 4;
+}
+
 /* The group must leave the threads enough rows, and its members their vectors. */
 static bool is_worthwhile(group *self)
 {
+    if (is_device(self->rules->target))
+        return suits_work_groups(self);
     double before = survey_stage(self->members[0].stage, UNCONSTRAINED).work;
     double after = survey_host(self).work;
     for (int i = 1; i < self->count; i++) {
@@ -256,11 +275,38 @@ static void place_members(group *self, const arrangement *loops)
     }
 }
 
+static void place_on_device(group *self, const survey *plan)
+{
+    if (plan->stage->places) {
+        arrange_ragged_on_device(self->rules, plan);
+        return;
+    }
+    weft_loop *rows = arrange_on_device(self->rules, plan, self->shared);
+    for (int i = 1; i < self->count; i++) {
+        weft_stage *stage = self->members[i].stage;
+        /* If there is only one row, its axes are in no run. */
+        weft_loop *place = rows ? rows : axis_loop(plan->stage, __builtin_ctz(self->shared));
+        if (stage->fate || !accepted(self->rules, weft_compute_at(stage, place)))
+            continue;
+        double extents[WEFT_MAX_RANK];
+        region_of(self, &self->members[i], self->shared, extents);
+        survey part = survey_stage(stage, (constraints){.extents = extents});
+        arrange_on_device(self->rules, &part, 0);
+        settle(self->rules, stage);
+    }
+}
+
 void schedule_group(planner *self, weft_stage *host)
 {
     group members = {self, 1, {{host, {0}}}, .width = 1};
+    members.shares_no_vector = is_device(self->target);
     gather_members(&members);
     survey plan = survey_host(&members);
+    settle(self, host);
+    if (is_device(self->target)) {
+        place_on_device(&members, &plan);
+        return;
+    }
     double work = total_work(&members);
     arrangement loops = arrange_loops(self, host, &plan, members.shared);
     int most = 0;
@@ -270,5 +316,4 @@ void schedule_group(planner *self, weft_stage *host)
     share_among_threads(self, &loops, most, work);
     stream_large_output(self, host, &plan);
     place_members(&members, &loops);
-    settle(self, host);
 }

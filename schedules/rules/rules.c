@@ -1,5 +1,5 @@
 /* The order of the default rules. */
-#include "schedules/rules/rules.h"
+#include "schedules/rules/survey.h"
 
 bool accepted(const planner *self, weft_status status)
 {
@@ -52,12 +52,18 @@ weft_status weft_apply_default_rules(weft_schedule *schedule)
     if (!schedule || context_failed(schedule->context))
         return weft_context_status(schedule ? schedule->context : NULL);
     planner self = {schedule, schedule->context, schedule->target, {0}};
+    pointer_list by_user = {0};
     for (weft_stage *stage = schedule->stages; stage; stage = stage->next)
         if (stage->has_steps)
-            settle(&self, stage);
+            list_append(self.context, &by_user, stage);
+    FOR_EACH (const weft_stage, stage, by_user)
+        settle(&self, stage);
     merge_stages(&self);
     plan_storage(&self);
     plan_loops(&self);
+    for (weft_stage *stage = schedule->stages; stage; stage = stage->next)
+        if (list_find(&by_user, stage) < 0)
+            consider_texture(&self, stage);
     /* So that replaying the trace leaves these alone too. */
     for (weft_stage *stage = schedule->stages; stage; stage = stage->next)
         if (!stage->has_steps)

@@ -4,9 +4,6 @@
 
 #include <math.h>
 
-/* The most additions in a row into one float accumulator. The error grows with this. */
-static const double LONGEST_CHAIN = 256;
-
 /* The order that its reads are in: the stage's own store must not vote. */
 static double read_stride(const weft_stage *stage, weft_expr *offset, int axis)
 {
@@ -83,14 +80,22 @@ static double block_length(const survey *plan)
     bool is_known = true;
     for (int i = plan->first_reducing; i < plan->run_count; i++)
         is_known &= plan->runs[i].is_constant;
+    const weft_target *target = stage->schedule->target;
+    lanes *= is_device(target) && is_known ? count_sharers(plan) : 1;
     double length = 0;
     if (accumulates(stage) && (plan->taps > 2 * LONGEST_CHAIN * lanes || !is_known))
         length = LONGEST_CHAIN * lanes;
+    if (is_device(target) && is_known) {
+        double blocks = target->device.resident_items / (count_output_items(plan) * count_sharers(plan));
+        double even = fmax(16, exp2(floor(log2(plan->taps / blocks / lanes)))) * lanes;
+        if (blocks >= 2 && plan->taps >= 4 * even)
+            length = length > 0 ? fmin(length, even) : even;
+    }
     /* Neighbouring outputs share cache lines and pages, so threads take them in long stretches. */
     double tasks = vector && !vector->reduces
                        ? plan->outputs / vector->extent * ceil(vector->extent / (16 * width))
                        : plan->outputs;
-    if (stage->schedule->target->has_threads && tasks < 8 && plan->work > LEAST_PARALLEL_WORK &&
+    if (target->has_threads && tasks < 8 && plan->work > LEAST_PARALLEL_WORK &&
         plan->taps >= 64 * lanes) {
         double even =
             fmax(16, exp2(floor(log2(plan->taps * tasks / ENOUGH_TASKS / lanes)))) * lanes;

@@ -308,6 +308,8 @@ int vector_width(const survey *self)
     int width = self->lanes;
     while (width > 2 && axes->extent * 2 <= width && axes->is_constant)
         width /= 2;
+    if (is_device(stage->schedule->target))
+        return width;
     int states = stage->reduces ? stage->reducing.state_count : 1;
     int most = stage->reduces ? stage->schedule->target->vector_registers / 2 : 1;
     most = (int)lesser(most / states, self->element_cost > 16 ? 2 : 4) / self->registers;

@@ -75,6 +75,20 @@ arrangement arrange_loops(planner *rules, weft_stage *stage, const survey *plan,
  * from position `most` on. */
 void share_among_threads(planner *rules, arrangement *loops, int most, double work);
 
+/* device.c */
+
+/* How many work-items the outputs give work to, and how many more should share each reduction. */
+double count_output_items(const survey *plan);
+int count_sharers(const survey *plan);
+/* Binds the outer loops, with one work-item for each point. */
+void share_among_groups(planner *rules, arrangement *loops);
+/* Gives the loop that is bound to groups, or NULL. With `shared` axes, it runs through just those. */
+weft_loop *arrange_on_device(planner *rules, const survey *plan, uint32_t shared);
+void arrange_ragged_on_device(planner *rules, const survey *plan);
+void consider_texture(planner *rules, weft_stage *stage);
+
+/* The most additions in a row into one float accumulator. The error grows with this. */
+#define LONGEST_CHAIN 256.0
 /* Below this much work, waking the threads takes about as long as they save. */
 #define LEAST_PARALLEL_WORK 12000.0
 /* Iterations of a parallel loop that are enough to keep the threads of most machines even. */

@@ -1,0 +1,253 @@
+/* The host's side of an OpenCL model, in C99: the tables and the two functions that
+ * runtime/opencl.h asks for, and the functions of the model's header. */
+#include "codegen/c/text.h"
+#include "codegen/opencl/dialect.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+typedef struct host_printer {
+    c_printer base;
+    const module *code;
+    pointer_list memories; /* the inputs, outputs, constants and textures; the workspace is next */
+} host_printer;
+
+static int memory_number(const host_printer *self, const buffer *storage)
+{
+    return storage->home == BUFFER_WORKSPACE ? self->memories.count
+                                             : list_find(&self->memories, storage);
+}
+
+/* The only thing that the host reads is the verdict of a check. */
+static c_value translate_verdict(c_printer *printer, weft_expr *expr)
+{
+    if (expr->kind != EXPR_LOAD)
+        return (c_value){0};
+    return c_format(printer, BINDS_AS_NAME, WEFT_BOOL, "weft_rt1_opencl_holds(handle, %s)",
+                    c_translate(printer, expr->buffer->offset).text);
+}
+
+static bool print_launch(c_printer *printer, const statement *code)
+{
+    if (code->kind != STATEMENT_CALL)
+        return false;
+    const module *whole = ((host_printer *)printer)->code;
+    const char *groups = c_translate(printer, count_groups(code->kernel->body)).text;
+    c_line(printer, "weft_rt1_opencl_launch(handle, %d, sizes, %s); /* %s */",
+           list_find(&whole->kernels, code->kernel), groups, c_kernel_name(printer, code->kernel));
+    return true;
+}
+
+/* C99 promises no string longer than this. */
+static void print_source(c_printer *printer, const char *kernels)
+{
+    const size_t longest = 1000;
+    c_line(printer, "\nstatic const char *const %s_source[] = {", printer->model);
+    while (*kernels) {
+        size_t length = strnlen(kernels, longest);
+        const char *end = memchr(kernels, '\n', length);
+        length = end ? (size_t)(end - kernels) + 1 : length;
+        const char *line = weft_format(printer->context, "%.*s", (int)length, kernels);
+        c_line(printer, "    %s,", quoted(printer->context, line));
+        kernels += length;
+    }
+    c_line(printer, "};");
+}
+
+static const char *channel_type(weft_type type)
+{
+    static const char *const names[] = {
+        [WEFT_I8] = "CL_SIGNED_INT8",     [WEFT_I16] = "CL_SIGNED_INT16",
+        [WEFT_I32] = "CL_SIGNED_INT32",   [WEFT_U8] = "CL_UNSIGNED_INT8",
+        [WEFT_U16] = "CL_UNSIGNED_INT16", [WEFT_U32] = "CL_UNSIGNED_INT32",
+        [WEFT_F16] = "CL_UNSIGNED_INT16", [WEFT_F32] = "CL_FLOAT",
+    };
+    return names[type];
+}
+
+/* Each table ends with an empty row, since C has no empty arrays. */
+static void print_owned(host_printer *self, int first)
+{
+    c_printer *printer = &self->base;
+    const pointer_list owned = {self->memories.count - first, self->memories.items + first};
+    FOR_EACH (const buffer, storage, owned)
+        if (storage->values)
+            c_print_constant(printer, storage);
+    c_line(printer, "\nstatic const weft_rt1_opencl_memory %s_owned[] = {", printer->model);
+    FOR_EACH (const buffer, storage, owned) {
+        const char *values = storage->values ? c_constant_name(printer, storage) : "NULL";
+        size_t bytes = storage->values ? weft_array_bytes(storage->values) : 0;
+        if (storage->home == BUFFER_TEXTURE)
+            c_line(printer, "    {%s, %zu, %" PRId64 ", %" PRId64 ", %s},", values, bytes,
+                   texture_width(storage, printer->target), texture_height(storage, printer->target),
+                   channel_type(storage->type));
+        else
+            c_line(printer, "    {%s, %zu, 0, 0, 0},", values, bytes);
+    }
+    c_line(printer, "    {NULL, 0, 0, 0, 0},\n};");
+}
+
+static void print_kernel_table(host_printer *self)
+{
+    c_printer *printer = &self->base;
+    c_line(printer, "\nstatic const weft_rt1_opencl_kernel %s_kernels[] = {", printer->model);
+    FOR_EACH (const kernel, function, self->code->kernels) {
+        pointer_list memories = kernel_memories(function);
+        const char *numbers = "";
+        FOR_EACH (const buffer, storage, memories)
+            numbers = weft_format(printer->context, "%s%d, ", numbers, memory_number(self, storage));
+        c_line(printer, "    {\"%s\", %" PRId64 ", (const int[]){%s-1}},",
+               c_kernel_name(printer, function), count_items(function->body), numbers);
+    }
+    c_line(printer, "    {NULL, 0, NULL},\n};");
+}
+
+static void open_with_sizes(host_printer *self, const char *function, const char *parameters)
+{
+    c_printer *printer = &self->base;
+    const weft_graph *graph = self->code->graph;
+    c_start_function(printer);
+    c_line(printer, "\nstatic int %s_%s(%s)\n{", printer->model, function, parameters);
+    printer->depth++;
+    for (int i = 0; i < graph->size_count; i++)
+        map_put(&printer->identifiers, graph->sizes[i],
+                weft_format(printer->context, "sizes[%d]", i));
+    c_line(printer, "(void)sizes;");
+}
+
+static void close_with_success(c_printer *printer)
+{
+    c_line(printer, "return 0;");
+    printer->depth--;
+    c_line(printer, "}");
+}
+
+static void print_measure(host_printer *self, int tensor_count)
+{
+    c_printer *printer = &self->base;
+    open_with_sizes(self, "measure", "const int64_t *sizes, int64_t *bytes");
+    c_print_statement(printer, self->code->checks);
+    for (int i = 0; i <= tensor_count; i++) {
+        weft_expr *bytes =
+            i < tensor_count ? buffer_bytes(self->memories.items[i]) : self->code->workspace_bytes;
+        c_line(printer, "bytes[%d] = %s;", i, c_translate_alone(printer, bytes).text);
+    }
+    close_with_success(printer);
+}
+
+static void print_launches(host_printer *self)
+{
+    open_with_sizes(self, "launch", "weft_rt1_opencl *handle, const int64_t *sizes");
+    c_line(&self->base, "(void)handle;");
+    FOR_EACH (const step, work, self->code->steps)
+        c_print_statement(&self->base, work->code);
+    close_with_success(&self->base);
+}
+
+static void print_description(host_printer *self, int tensor_count)
+{
+    c_printer *printer = &self->base;
+    const module *code = self->code;
+    const char *name = printer->model;
+    c_line(printer,
+           "\nstatic const weft_rt1_opencl_model %s_description = {\n"
+           "    .source = %s_source,\n"
+           "    .line_count = sizeof %s_source / sizeof *%s_source,\n"
+           "    .input_count = %d,\n    .tensor_count = %d,\n    .size_count = %d,\n"
+           "    .owned = %s_owned,\n    .owned_count = %d,\n"
+           "    .kernels = %s_kernels,\n    .kernel_count = %d,\n    .needs_float64 = %d,\n"
+           "    .measure = %s_measure,\n    .launch = %s_launch,\n};\n\n"
+           "static weft_rt1_opencl_shared %s_shared = WEFT_RT1_OPENCL_SHARED;",
+           name, name, name, name, code->inputs.count, tensor_count, code->graph->size_count, name,
+           self->memories.count - tensor_count, name, code->kernels.count, needs_float64(code), name,
+           name, name);
+}
+
+/* Opens a function that takes the tensors and the sizes, and gathers them in two arrays. */
+static void open_entry(host_printer *self, const char *function, bool is_on_device)
+{
+    c_printer *printer = &self->base;
+    weft_context *context = printer->context;
+    const module *code = self->code;
+    pointer_list parameters = {0};
+    const char *tensors = "";
+    const char *sizes = "";
+    c_start_function(printer);
+    if (is_on_device)
+        list_append(context, &parameters, weft_format(context, "%s_handle *handle", printer->model));
+    for (int i = 0; i < code->inputs.count + code->outputs.count; i++) {
+        const buffer *tensor = self->memories.items[i];
+        const char *name = c_buffer_name(printer, tensor);
+        const char *type = weft_format(context, "%s%s *", i < code->inputs.count ? "const " : "",
+                                       c_type_name(printer, tensor->type, 1));
+        list_append(context, &parameters,
+                    weft_format(context, "%s%s", is_on_device ? "cl_mem " : type, name));
+        tensors = weft_format(context, "%s%s, ", tensors, name);
+    }
+    for (int i = 0; i < code->graph->size_count; i++) {
+        const char *name = c_variable_name(printer, code->graph->sizes[i]);
+        list_append(context, &parameters, weft_format(context, "int64_t %s", name));
+        sizes = weft_format(context, "%s%s, ", sizes, name);
+    }
+    if (!is_on_device)
+        list_append(context, &parameters, "void *workspace");
+    c_list_line(printer, weft_format(context, "\nint %s_%s", printer->model, function), &parameters,
+                "\n{");
+    c_line(printer, "    const %s tensors[] = {%sNULL};\n    const int64_t sizes[] = {%s0};",
+           is_on_device ? "cl_mem" : "void *const", tensors, sizes);
+}
+
+static void print_interface(host_printer *self)
+{
+    c_printer *printer = &self->base;
+    const char *name = printer->model;
+    c_line(printer,
+           "\nint %s_create(cl_context context, cl_command_queue queue, const void *binary,\n"
+           "    size_t binary_size, %s_handle **handle)\n{\n"
+           "    return weft_rt1_opencl_create(&%s_description, context, queue, binary, binary_size,\n"
+           "        handle);\n}\n\n"
+           "void %s_destroy(%s_handle *handle)\n{\n    weft_rt1_opencl_destroy(handle);\n}\n\n"
+           "int %s_binary(%s_handle *handle, void *binary, size_t *size)\n{\n"
+           "    return weft_rt1_opencl_binary(handle, binary, size);\n}\n\n"
+           "const char *%s_log(const %s_handle *handle)\n{\n"
+           "    return weft_rt1_opencl_log(handle ? handle : %s_shared.handle);\n}",
+           name, name, name, name, name, name, name, name, name, name);
+    open_entry(self, "enqueue", true);
+    c_line(printer, "    return weft_rt1_opencl_enqueue(handle, tensors, sizes);\n}");
+    open_entry(self, "run", false);
+    c_line(printer,
+           "    (void)workspace;\n"
+           "    return weft_rt1_opencl_run(&%s_description, &%s_shared, tensors, sizes);\n}",
+           name, name);
+    module on_host = *self->code;
+    on_host.workspace_bytes = make_index(printer->context, 0);
+    c_print_workspace_size(printer, &on_host);
+}
+
+const char *opencl_host(const module *code, const weft_target *target, const char *model,
+                        const char *opening, const char *kernels)
+{
+    weft_context *context = code->graph->context;
+    c_dialect dialect = c99_dialect;
+    dialect.translate_expr = translate_verdict;
+    dialect.print_statement = print_launch;
+    host_printer self = {.code = code};
+    list_extend(context, &self.memories, &code->inputs);
+    list_extend(context, &self.memories, &code->outputs);
+    int tensor_count = self.memories.count;
+    FOR_EACH (const kernel, function, code->kernels)
+        FOR_EACH (const buffer, storage, function->buffers)
+            if (storage->home == BUFFER_CONSTANT || storage->home == BUFFER_TEXTURE)
+                list_include(context, &self.memories, storage);
+    c_start(&self.base, context, &dialect, target, model);
+    c_include(&self.base, weft_format(context, "\"%s.h\"", model));
+    c_include(&self.base, "\"weft_rt1_opencl.h\"");
+    print_source(&self.base, kernels);
+    print_owned(&self, tensor_count);
+    print_kernel_table(&self);
+    print_measure(&self, tensor_count);
+    print_launches(&self);
+    print_description(&self, tensor_count);
+    print_interface(&self);
+    return c_finish(&self.base, opening);
+}

@@ -1,0 +1,15 @@
+/* Lowered code as OpenCL C, and the C that launches it through runtime/opencl.h. */
+#ifndef WEFT_CODEGEN_OPENCL_OPENCL_H
+#define WEFT_CODEGEN_OPENCL_OPENCL_H
+
+#include "ir/statement.h"
+#include "targets/target.h"
+
+/* The kernels. `opening` is the file's first comment. */
+const char *opencl_kernels(const module *code, const weft_target *target, const char *model,
+                           const char *opening);
+/* The functions of the model's header, with the text of `kernels` inside. */
+const char *opencl_host(const module *code, const weft_target *target, const char *model,
+                        const char *opening, const char *kernels);
+
+#endif

@@ -1,0 +1,95 @@
+/* Buffers as RGBA images. Element i is component i % 4 of texel i / 4, and texels fill the image
+ * row by row. A float16 is kept as its bits. */
+#include "codegen/opencl/dialect.h"
+
+#include <inttypes.h>
+
+enum {
+    TEXEL = 4
+};
+
+static int64_t count_texels(const buffer *texture)
+{
+    return (texture->count->integer + TEXEL - 1) / TEXEL;
+}
+
+/* A power of two, so that a texel's place takes no division. */
+int64_t texture_width(const buffer *texture, const weft_target *target)
+{
+    int64_t width = 1;
+    while (width * width < count_texels(texture) && width < target->device.texture_side)
+        width *= 2;
+    return width;
+}
+
+int64_t texture_height(const buffer *texture, const weft_target *target)
+{
+    int64_t width = texture_width(texture, target);
+    return (count_texels(texture) + width - 1) / width;
+}
+
+/* What the image functions take and give for it. */
+static weft_type component_type(const buffer *texture)
+{
+    if (texture->type == WEFT_F32)
+        return WEFT_F32;
+    return texture->type != WEFT_F16 && weft_type_is_signed(texture->type) ? WEFT_I32 : WEFT_U32;
+}
+
+static const char *function_suffix(const buffer *texture)
+{
+    weft_type type = component_type(texture);
+    return type == WEFT_F32 ? "f" : type == WEFT_I32 ? "i" : "ui";
+}
+
+static const char *place_of(c_printer *printer, const buffer *texture, weft_expr *index)
+{
+    c_define(printer, "weft_texel",
+             "static inline int2 weft_texel(int number, int width)\n{\n"
+             "    return (int2)((uint)number %% width, (uint)number / width);\n}");
+    return weft_format(printer->context, "weft_texel(%s, %" PRId64 ")",
+                       c_translate(printer, index).text, texture_width(texture, printer->target));
+}
+
+static weft_expr *texel_of(weft_expr *index)
+{
+    if (index->type == WEFT_INDEX)
+        return fold_int(EXPR_FLOOR_DIV, index, TEXEL);
+    return make_binary_int(EXPR_SHIFT_RIGHT, index, 2);
+}
+
+c_value read_texel(c_printer *printer, buffer *texture, weft_expr *start)
+{
+    c_define(printer, "weft_sampler",
+             "__constant sampler_t weft_sampler =\n"
+             "    CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_NEAREST;");
+    c_value texel = opencl_format(printer, BINDS_AS_NAME, component_type(texture), TEXEL,
+                                  "read_image%s(%s, weft_sampler, %s)", function_suffix(texture),
+                                  c_buffer_name(printer, texture),
+                                  place_of(printer, texture, texel_of(start)));
+    return opencl_convert(printer, texel, texture->type);
+}
+
+c_value read_texture_element(c_printer *printer, buffer *texture, weft_expr *index)
+{
+    c_value texel = read_texel(printer, texture, index);
+    weft_expr *component = fold_int(EXPR_FLOOR_MOD, index, TEXEL);
+    if (is_constant(component))
+        return (c_value){opencl_swizzle(printer, texel.text, (int)component->integer, 1),
+                         BINDS_AS_NAME, texture->type, 1};
+    const char *type = c_type_name(printer, texture->type, 1);
+    const char *name = weft_format(printer->context, "weft_component_%s", type);
+    c_define(printer, name,
+             "static inline %s %s(%s4 texel, int k)\n{\n"
+             "    return k < 2 ? (k == 0 ? texel.s0 : texel.s1) : (k == 2 ? texel.s2 : texel.s3);\n}",
+             type, name, type);
+    return c_format(printer, BINDS_AS_NAME, texture->type, "%s(%s, %s)", name, texel.text,
+                    c_translate(printer, component).text);
+}
+
+const char *write_texel(c_printer *printer, buffer *texture, weft_expr *start, c_value value)
+{
+    return weft_format(printer->context, "write_image%s(%s, %s, %s)", function_suffix(texture),
+                       c_buffer_name(printer, texture), place_of(printer, texture, texel_of(start)),
+                       opencl_convert(printer, value, component_type(texture)).text);
+}

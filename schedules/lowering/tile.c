@@ -1,0 +1,118 @@
+/* The accumulators of a reduction, and the statements that start and merge them. */
+#include "schedules/lowering/lowering.h"
+
+int64_t most_trips(const nest *loops, int position)
+{
+    return greater(1, lesser(loops->counters[position]->variable->end->high,
+                             loops->stage->loops[position]->extent->high));
+}
+
+/* rfactor can leave a reduction with no loop. Then each lane of a vector still needs a state. */
+int tile_start(const weft_stage *stage)
+{
+    int last = stage->loop_count - 1;
+    bool has_vector = stage->reduces && last >= 0 && stage->loops[last]->kind == LOOP_VECTOR;
+    return has_vector ? (int)lesser(first_tiled(stage), last) : first_tiled(stage);
+}
+
+tile make_tile(nest *loops)
+{
+    const weft_stage *stage = loops->stage;
+    weft_expr *zero = make_index(stage->context, 0);
+    tile self = {loops, tile_start(stage), stage->reducing.state_count, {0}, zero, zero, 1, false};
+    int64_t count = 1;
+    for (int i = stage->loop_count - 1; i >= self.first; i--) {
+        const weft_loop *loop = stage->loops[i];
+        self.adds_lanes |= loop->reduces && loop->kind == LOOP_VECTOR && sums_across_lanes(stage);
+        if (loop->kind == LOOP_ITEMS ||
+            (loop->reduces && (loop->kind != LOOP_VECTOR || self.adds_lanes)))
+            continue;
+        if (loop->reduces) {
+            self.lane = loops->counters[i];
+            self.lanes = most_trips(loops, i);
+        } else {
+            self.slot =
+                fold(EXPR_ADD, self.slot, make_binary_int(EXPR_MUL, loops->counters[i], count));
+        }
+        count *= most_trips(loops, i);
+    }
+    for (int k = 0; k < self.state_count; k++) {
+        const char *name =
+            weft_format(stage->context, k ? "%s.state%d" : "%s.state", stage->name, k);
+        self.buffers[k] = make_buffer(loops->owner, name, stage->reducing.element[k]->type,
+                                      BUFFER_STACK, make_index(stage->context, count));
+        self.buffers[k]->is_accumulator = true;
+    }
+    return self;
+}
+
+void load_state(const tile *self, weft_expr *lane, weft_expr **state)
+{
+    for (int k = 0; k < self->state_count; k++)
+        state[k] = make_load(self->buffers[k], fold(EXPR_ADD, self->slot, lane),
+                             make_bool(lane->context, true));
+}
+
+statement *merge_into(const tile *self, weft_expr *lane, weft_expr *const *element)
+{
+    const reduction *reducing = &self->loops->stage->reducing;
+    weft_expr *state[WEFT_MAX_TUPLE] = {0};
+    weft_expr *merged[WEFT_MAX_TUPLE] = {0};
+    load_state(self, lane, state);
+    rewriter arguments = {0};
+    for (int k = 0; k < self->state_count; k++) {
+        map_put(&arguments.done, reducing->left[k], state[k]);
+        map_put(&arguments.done, reducing->right[k], element[k]);
+    }
+    for (int k = 0; k < self->state_count; k++)
+        merged[k] = rewrite(&arguments, reducing->merged[k]);
+    map_clear(&arguments.done);
+    statement *store = make_store(self->state_count, state, merged);
+    store->adds_lanes = self->adds_lanes;
+    return store;
+}
+
+statement *over_tile(const tile *self, bool is_guarded, statement *body)
+{
+    const nest *loops = self->loops;
+    int last = loops->stage->loop_count - 1;
+    for (int i = last; i >= self->first; i--) {
+        const weft_loop *loop = loops->stage->loops[i];
+        if (is_guarded)
+            body = guard_level(loops, i, false, body);
+        /* Around sums across lanes, the vectors are free to start and finish several outputs. */
+        bool takes_vector = self->adds_lanes && i == last - 1 && loop->kind == LOOP_UNROLLED &&
+                            most_trips(loops, i) <= MAX_LANES;
+        if (!loop->reduces || loop->kind == LOOP_ITEMS)
+            body = make_for(loops->counters[i], takes_vector ? LOOP_VECTOR : kind_at(loops, i), body);
+    }
+    return body;
+}
+
+statement *start_tile(const tile *self)
+{
+    weft_expr *state[WEFT_MAX_TUPLE] = {0};
+    load_state(self, self->lane, state);
+    statement *store = make_store(self->state_count, state, self->loops->stage->reducing.identity);
+    if (is_constant(self->lane))
+        return over_tile(self, false, store);
+    weft_expr *lane =
+        make_ranged(self->lane->variable->name, VARIABLE_LOOP, self->lane->variable->begin,
+                    make_index(store->context, self->lanes));
+    load_state(self, lane, store->places);
+    return over_tile(self, false, make_for(lane, LOOP_VECTOR, store));
+}
+
+statement *merge_lanes(const tile *self)
+{
+    weft_context *context = self->slot->context;
+    statement *tree = NULL;
+    for (int64_t count = self->lanes; count > 1; count -= count / 2) {
+        weft_expr *lane = make_ranged("lane", VARIABLE_LOOP, make_index(context, 0),
+                                      make_index(context, count / 2));
+        weft_expr *upper[WEFT_MAX_TUPLE] = {0};
+        load_state(self, make_binary_int(EXPR_ADD, lane, count - count / 2), upper);
+        tree = make_sequence(tree, make_for(lane, LOOP_VECTOR, merge_into(self, lane, upper)));
+    }
+    return tree;
+}
