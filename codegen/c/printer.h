@@ -131,6 +131,8 @@ const char *c_helper(c_printer *printer, const char *operation, weft_type type);
 /* statement.c */
 
 void c_print_statement(c_printer *printer, const statement *code);
+/* Lets a later scope have the name of a thing whose own has ended. */
+void c_release_name(c_printer *printer, const void *thing);
 /* Prints `code` one level deeper. */
 void c_print_nested(c_printer *printer, const statement *code);
 

@@ -14,8 +14,7 @@ void c_print_nested(c_printer *printer, const statement *code)
     printer->depth--;
 }
 
-/* Lets a later scope have the name of a thing whose own has ended. */
-static void release_name(c_printer *printer, const void *thing)
+void c_release_name(c_printer *printer, const void *thing)
 {
     const char *identifier = map_get(&printer->identifiers, thing);
     map_put(&printer->taken, identifier, NULL);
@@ -36,7 +35,7 @@ static void print_for(c_printer *printer, const statement *code)
            begin.text, counter, c_operand(printer, end, BINDS_AS_SUM), counter);
     c_print_nested(printer, code->body);
     c_line(printer, "}");
-    release_name(printer, code->variable);
+    c_release_name(printer, code->variable);
 }
 
 static void print_if(c_printer *printer, const statement *code)

@@ -4,12 +4,44 @@
 
 #include <inttypes.h>
 
+static bool is_declared(const c_printer *printer, weft_expr *expr)
+{
+    pointer_list variables = {0};
+    collect(expr, EXPR_VARIABLE, &variables);
+    FOR_EACH (const weft_expr, each, variables)
+        if (!map_get(&printer->identifiers, each))
+            return false;
+    return true;
+}
+
+/* A bound loop is usually several loops fused, so the quotients of its counter get names. */
+static void print_bound_body(c_printer *printer, const statement *loop)
+{
+    pointer_map *named = &((opencl_printer *)printer)->quotients;
+    pointer_list nodes = {0};
+    pointer_list added = {0};
+    collect_statement_nodes(loop->body, &nodes);
+    FOR_EACH (weft_expr, node, nodes) {
+        bool divides = node->kind == EXPR_FLOOR_DIV || node->kind == EXPR_FLOOR_MOD;
+        if (!divides || node->lanes > 1 || node->contents & HAS_READ || map_get(named, node) ||
+            !depends_on(node, loop->variable) || !is_declared(printer, node))
+            continue;
+        c_value value = opencl_name(printer, c_translate_alone(printer, node));
+        map_put(named, node, arena_copy(printer->context, &value, sizeof value));
+        list_append(printer->context, &added, node);
+    }
+    c_print_statement(printer, loop->body);
+    FOR_EACH (const weft_expr, node, added)
+        map_put(named, node, NULL);
+    c_release_name(printer, loop->variable);
+}
+
 static void print_groups(c_printer *printer, const statement *loop)
 {
-    c_line(printer, "const %s %s = get_group_id(0);",
-           c_type_name(printer, c_type_of(printer, loop->variable), 1),
-           c_variable_name(printer, loop->variable));
-    c_print_statement(printer, loop->body);
+    map_put(&printer->identifiers, loop->variable, "group");
+    c_line(printer, "const %s group = get_group_id(0);",
+           c_type_name(printer, c_type_of(printer, loop->variable), 1));
+    print_bound_body(printer, loop);
 }
 
 static void print_items(opencl_printer *self, const statement *loop)
@@ -18,20 +50,25 @@ static void print_items(opencl_printer *self, const statement *loop)
     int64_t around = self->items_here;
     int64_t inner = count_items(loop->body);
     int64_t extent = loop->variable->variable->end->integer;
-    if (!around && inner * extent < self->items)
+    bool is_whole = !around && inner == 1;
+    bool is_guarded = !around && inner * extent < self->items;
+    if (is_guarded)
         c_line(printer, "if (item < %" PRId64 ") {", inner * extent);
-    else
+    else if (!is_whole)
         c_line(printer, "{");
-    printer->depth++;
-    if (extent > 1)
+    printer->depth += is_guarded || !is_whole;
+    if (is_whole)
+        map_put(&printer->identifiers, loop->variable, "item");
+    else
         c_line(printer, "const int %s = item%s%s;", c_variable_name(printer, loop->variable),
                inner > 1 ? weft_format(printer->context, " / %" PRId64, inner) : "",
                around ? weft_format(printer->context, " %% %" PRId64, extent) : "");
     self->items_here = extent;
-    c_print_statement(printer, loop->body);
+    print_bound_body(printer, loop);
     self->items_here = around;
-    printer->depth--;
-    c_line(printer, "}");
+    printer->depth -= is_guarded || !is_whole;
+    if (is_guarded || !is_whole)
+        c_line(printer, "}");
 }
 
 static bool print_device_statement(c_printer *printer, const statement *code)
@@ -175,7 +212,7 @@ static void print_kernel(opencl_printer *self, const kernel *function, const wef
     }
     map_clear(&written);
     if (self->items > 1)
-        c_line(printer, "const uint item = get_local_id(0);");
+        c_line(printer, "const int item = get_local_id(0);");
     c_print_statement(printer, function->body);
     printer->depth--;
     c_line(printer, "}");
@@ -198,6 +235,7 @@ const char *opencl_kernels(const module *code, const weft_target *target, const 
     FOR_EACH (const kernel, function, code->kernels)
         print_kernel(&self, function, code->graph);
     map_clear(&self.widths);
+    map_clear(&self.quotients);
     const char *extension =
         needs_float64(code) ? "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n" : "";
     return c_finish(&self.base, weft_format(context, "%s#pragma OPENCL FP_CONTRACT OFF\n%s", opening,

@@ -212,7 +212,8 @@ weft_loop *arrange_on_device(planner *rules, const survey *plan, uint32_t shared
     bind(rules, groups, WEFT_WORK_GROUPS);
     bind(rules, self.output_items, WEFT_WORK_ITEMS);
     bind(rules, self.tap_items, WEFT_WORK_ITEMS);
-    unroll_window(&self);
+    if (!self.tap_items)
+        unroll_window(&self);
     return groups;
 }
 
