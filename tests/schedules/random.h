@@ -14,7 +14,7 @@
 weft_graph *random_graph(void);
 
 enum {
-    PRIMITIVE_COUNT = 18
+    PRIMITIVE_COUNT = 20
 };
 
 typedef struct tally {

@@ -180,10 +180,30 @@ static bool try_vectorize(weft_stage *stage, bool is_wild)
     return true;
 }
 
+static bool try_bind(weft_stage *stage, bool is_wild)
+{
+    weft_loop *loop = any_loop(stage);
+    bool is_outermost = loop_position(loop) == 0 && !stage->computed_at;
+    if (!is_wild && (!is_device(stage->schedule->target) || loop->kind != LOOP_SERIAL))
+        return false;
+    weft_bind(loop, (is_wild || is_outermost) && !ONE_IN(4) ? WEFT_WORK_GROUPS : WEFT_WORK_ITEMS);
+    return true;
+}
+
+static bool try_store_in(weft_stage *stage, bool is_wild)
+{
+    bool has_vector = stage->loops[stage->loop_count - 1]->kind == LOOP_VECTOR;
+    if (!is_wild && (!is_device(stage->schedule->target) || is_wanted(stage) ||
+                     !(stage->computed_at || has_vector || constant_copied(stage))))
+        return false;
+    weft_store_in(stage, stage->computed_at ? WEFT_LOCAL_MEMORY : WEFT_TEXTURE);
+    return true;
+}
+
 static bool try_parallel(weft_stage *stage, bool is_wild)
 {
     weft_loop *loop = any_loop(stage);
-    if (!is_wild && (loop_position(loop) >= first_reducing(stage) || stage->computed_at ||
+    if (!is_wild && (!stage->schedule->target->has_threads || loop_position(loop) >= first_reducing(stage) || stage->computed_at ||
                      loop->kind != LOOP_SERIAL))
         return false;
     weft_parallel(loop);
@@ -203,7 +223,8 @@ static bool try_prefetch(weft_stage *stage, bool is_wild)
 static bool try_store_nontemporal(weft_stage *stage, bool is_wild)
 {
     if (!is_wild &&
-        (stage->loops[stage->loop_count - 1]->kind != LOOP_VECTOR || stage->computed_at))
+        (!stage->schedule->target->has_nontemporal_stores ||
+         stage->loops[stage->loop_count - 1]->kind != LOOP_VECTOR || stage->computed_at))
         return false;
     weft_store_nontemporal(stage);
     return true;
@@ -239,6 +260,8 @@ static const struct {
     {"unroll", try_unroll, PHASE_KINDS, 40},
     {"vectorize", try_vectorize, PHASE_KINDS, 100},
     {"parallel", try_parallel, PHASE_KINDS, 30},
+    {"bind", try_bind, PHASE_KINDS, 100},
+    {"store_in", try_store_in, PHASE_KINDS, 100},
     {"prefetch", try_prefetch, PHASE_KINDS, 10},
     {"store_nontemporal", try_store_nontemporal, PHASE_KINDS, 60},
 };

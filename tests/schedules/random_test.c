@@ -4,6 +4,9 @@
  * WEFT_RANDOM_TARGET the target. A failure prints a schedule file, with its seed and graph. */
 #include "tests/schedules/random.h"
 
+#include "targets/target.h"
+#include "tests/support/oclgrind.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,13 +16,13 @@
 #include <unistd.h>
 
 enum {
-    DEFAULT_COUNT = 100,
     SECONDS_PER_CASE = 200,
 };
 
 /* Each case has its own process, and keeps this up to date, so that a crash is reported too. */
 typedef struct record {
     tally counts;
+    bool is_on_device;
     char schedule_file[1 << 15];
     char complaint[1 << 10];
 } record;
@@ -51,24 +54,37 @@ static const char *complaint_about_replay(const weft_graph *graph, const weft_ta
     return strcmp(loops, weft_program_loops(original)) ? "its trace gives other loops" : NULL;
 }
 
-static const char *complaint_about_sizes(weft_program *program, const weft_graph *graph)
+static const char *complaint_about_sizes(weft_program *program, const weft_graph *graph, bool is_on_device)
 {
     const int64_t sizes[] = {random_between(2, 20), 1, 0, ONE_OF(8, 16, 17, 33)};
     for (int i = 0; i < (weft_graph_sizes(graph).count ? COUNT_OF(sizes) : 1); i++) {
         const char *complaint =
             complaint_about_program(program, graph, whole_inputs(graph, sizes[i]), 1e-4);
+        if (!complaint && is_on_device)
+            complaint = oclgrind_findings();
         if (complaint)
             return formatted("with any size at %" PRId64 ", %s", sizes[i], complaint);
     }
     return NULL;
 }
 
+static const weft_target *target_for(const weft_graph *graph, int64_t seed, bool is_on_device)
+{
+    const char *name = getenv("WEFT_RANDOM_TARGET");
+    if (!name && is_on_device)
+        name = seed % 2 ? "adreno" : "intel-gpu";
+    const weft_target *target = name ? weft_find_target(context, name) : level_at((int)(seed % 6));
+    bool needs_doubles = graph && strstr(weft_graph_text(graph), "float64");
+    return target && target->device.lacks_float64 && needs_doubles
+               ? weft_find_target(context, "opencl")
+               : target;
+}
+
 static const char *complaint_about_case(int64_t seed, record *shared)
 {
     seed_random((uint64_t)seed);
-    const char *name = getenv("WEFT_RANDOM_TARGET");
-    const weft_target *target = name ? weft_find_target(context, name) : level_at((int)(seed % 6));
     weft_graph *graph = random_graph();
+    const weft_target *target = target_for(graph, seed, shared->is_on_device);
     weft_schedule *schedule = weft_schedule_create(graph, target);
     if (!schedule)
         return weft_error(context);
@@ -85,7 +101,9 @@ static const char *complaint_about_case(int64_t seed, record *shared)
         return weft_error(context);
     snprintf(shared->schedule_file, sizeof shared->schedule_file, "%s%s", heading, text);
     weft_program *program = compiled(schedule);
-    const char *complaint = complaint_about_sizes(program, graph);
+    if (!program && strstr(weft_error(context), "in local memory: it has"))
+        return NULL;
+    const char *complaint = complaint_about_sizes(program, graph, shared->is_on_device);
     return complaint || !ONE_IN(4) ? complaint
                                    : complaint_about_replay(graph, target, text, program);
 }
@@ -127,16 +145,17 @@ static double print_tally(const tally *counts)
     return (double)accepted / (double)tried;
 }
 
-TEST(every_accepted_schedule_gives_the_interpreters_results)
+static void try_cases(int64_t usual_count, bool is_on_device)
 {
     record *shared =
         mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     ck_assert(shared != MAP_FAILED);
+    shared->is_on_device = is_on_device;
     /* So that no case pays for starting LLVM. */
     weft_graph *first = GRAPH(weft_map("y", input_of("x", WEFT_F32, SHAPE(1)), weft_neg));
     assert_right(first, level_at(0), "");
 
-    int64_t count = setting("WEFT_RANDOM_COUNT", DEFAULT_COUNT);
+    int64_t count = setting("WEFT_RANDOM_COUNT", usual_count);
     int64_t seed = setting("WEFT_RANDOM_SEED", 1);
     int64_t failures = 0;
     for (int64_t i = 0; i < count; i++)
@@ -144,6 +163,17 @@ TEST(every_accepted_schedule_gives_the_interpreters_results)
     double accepted = print_tally(&shared->counts);
     ck_assert_msg(failures == 0, "%" PRId64 " of %" PRId64 " cases failed", failures, count);
     /* Steps that are mostly refused would test nothing. */
-    ck_assert(count < DEFAULT_COUNT || accepted > 0.7);
+    ck_assert(count < usual_count || accepted > 0.7);
     munmap(shared, sizeof *shared);
+}
+
+TEST(every_accepted_schedule_gives_the_interpreters_results)
+{
+    try_cases(100, false);
+}
+
+TEST(bound_schedules_have_no_race_and_no_stray_access)
+{
+    use_oclgrind();
+    try_cases(16, true);
 }
