@@ -6,6 +6,7 @@
 #include "compiler/ship.h"
 #include "ir/print.h"
 #include "ir/rewrite.h"
+#include "targets/target.h"
 
 #include <jansson.h>
 #include <stdlib.h>
@@ -16,6 +17,14 @@ bool program_is_parallel(const weft_program *program)
     const pointer_list *steps = &program->code->steps;
     for (int i = 0; i < steps->count; i++)
         if (((const step *)steps->items[i])->is_parallel)
+            return true;
+    return false;
+}
+
+bool program_calls_vendor(const weft_program *program)
+{
+    FOR_EACH (const step, work, program->code->steps)
+        if (work->function)
             return true;
     return false;
 }
@@ -40,8 +49,21 @@ static void gather_stored_values(const statement *code, pointer_list *values)
     gather_stored_values(code->otherwise, values);
 }
 
+/* Such a kernel is a change of layout, or a view that had to be stored. */
+static bool only_moves_data(const step *work)
+{
+    pointer_list values = {0};
+    gather_stored_values(work->loops, &values);
+    FOR_EACH (const weft_expr, value, values)
+        if (value->kind != EXPR_LOAD)
+            return false;
+    return values.count > 0;
+}
+
 static bool computes_in_float(const step *work)
 {
+    if (work->function)
+        return weft_type_is_float(((const buffer *)work->reads.items[0])->type);
     pointer_list values = {0};
     pointer_list nodes = {0};
     gather_stored_values(work->loops, &values);
@@ -112,20 +134,37 @@ static json_t *tensors_json(const pointer_list *tensors)
     return list;
 }
 
-static json_t *kernel_json(weft_context *context, const step *work)
+static json_t *kernel_json(const weft_program *program, const step *work)
 {
+    weft_context *context = program->context;
     json_t *nodes = json_array();
     for (int i = 0; i < work->origins.count; i++)
         json_array_append_new(nodes, text_json(context, work->origins.items[i]));
     json_t *facts = json_object();
     json_object_set_new(facts, "name", text_json(context, work->name));
     json_object_set_new(facts, "nodes", nodes);
+    if (work->function)
+        json_object_set_new(facts, "calls", json_string(work->function));
+    json_object_set_new(facts, "only_moves_data", json_boolean(only_moves_data(work)));
     json_object_set_new(facts, "lanes", json_integer(work->lanes));
     json_object_set_new(facts, "parallel", json_boolean(work->is_parallel));
+    if (is_device(program->target)) {
+        json_object_set_new(facts, "groups", size_json(count_groups(work->loops)));
+        json_object_set_new(facts, "group_items", json_integer(count_items(work->loops)));
+    }
     json_object_set_new(facts, "computes_in_float", json_boolean(computes_in_float(work)));
     json_object_set_new(facts, "bytes_read", size_json(total_bytes(context, &work->reads)));
     json_object_set_new(facts, "bytes_written", size_json(total_bytes(context, &work->writes)));
     return facts;
+}
+
+static json_t *offloads_json(weft_context *context, const module *code)
+{
+    json_t *list = json_array();
+    FOR_EACH (const offload_note, note, code->offloads)
+        json_array_append_new(list, json_pack("{so ss* ss*}", "node", text_json(context, note->node),
+                                              "calls", note->function, "falls_back", note->reason));
+    return list;
 }
 
 static json_t *report_json(weft_program *program)
@@ -135,7 +174,7 @@ static json_t *report_json(weft_program *program)
     const weft_graph *graph = code->graph;
     json_t *kernels = json_array();
     for (int i = 0; i < code->steps.count; i++)
-        json_array_append_new(kernels, kernel_json(context, code->steps.items[i]));
+        json_array_append_new(kernels, kernel_json(program, code->steps.items[i]));
     json_t *report = json_object();
     json_object_set_new(report, "target", json_string(weft_target_name(program->target)));
     json_object_set_new(report, "inputs", tensors_json(&graph->inputs));
@@ -147,6 +186,8 @@ static json_t *report_json(weft_program *program)
                         size_json(total_bytes(context, &code->constants)));
     add_memory_figures(report, program);
     json_object_set_new(report, "kernels", kernels);
+    if (program->target->vendor)
+        json_object_set_new(report, "offloads", offloads_json(context, code));
     return report;
 }
 
@@ -184,9 +225,19 @@ static void print_kernel(UT_string *text, const json_t *facts)
 {
     print_field(text, "\nkernel     ", facts, "name");
     print_field(text, "\n  nodes    ", facts, "nodes");
-    print_field(text, "\n  lanes    ", facts, "lanes");
+    if (json_is_true(json_object_get(facts, "only_moves_data")))
+        append_text(text, "\n  layout   it computes nothing, and only moves its data");
+    if (json_object_get(facts, "calls"))
+        print_field(text, "\n  calls    ", facts, "calls");
+    else
+        print_field(text, "\n  lanes    ", facts, "lanes");
     bool is_parallel = json_is_true(json_object_get(facts, "parallel"));
-    append_text(text, "\n  threads  %s", is_parallel ? "all" : "one");
+    if (json_object_get(facts, "group_items")) {
+        print_field(text, "\n  groups   ", facts, "groups");
+        print_field(text, "\n  items    ", facts, "group_items");
+    } else {
+        append_text(text, "\n  threads  %s", is_parallel ? "all" : "one");
+    }
     print_field(text, "\n  bytes    ", facts, "bytes_read");
     print_field(text, " read, ", facts, "bytes_written");
     append_text(text, " written\n");
@@ -202,6 +253,18 @@ static void print_float_kernels(UT_string *text, const json_t *kernels)
                         "name");
     }
     append_text(text, count ? "\n" : "\nEvery kernel computes in integers.\n");
+}
+
+static void print_offloads(UT_string *text, const json_t *notes)
+{
+    for (size_t i = 0; i < json_array_size(notes); i++) {
+        const json_t *note = json_array_get(notes, i);
+        bool is_called = json_object_get(note, "calls");
+        append_text(text, "%s", i ? "" : "\n");
+        print_field(text, is_called ? "offloaded  " : "fallback   ", note, "node");
+        print_field(text, ": ", note, is_called ? "calls" : "falls_back");
+        append_text(text, "\n");
+    }
 }
 
 const char *weft_program_report(weft_program *program)
@@ -223,6 +286,7 @@ const char *weft_program_report(weft_program *program)
     const json_t *kernels = json_object_get(report, "kernels");
     for (size_t i = 0; i < json_array_size(kernels); i++)
         print_kernel(&text, json_array_get(kernels, i));
+    print_offloads(&text, json_object_get(report, "offloads"));
     if (json_is_true(json_object_get(report, "quantized")))
         print_float_kernels(&text, kernels);
     json_decref(report);

@@ -5,6 +5,7 @@
 #include "compiler/program.h"
 
 bool program_is_parallel(const weft_program *program);
+bool program_calls_vendor(const weft_program *program);
 /* The bytes in a list of buffers, as an expression of the graph's sizes. */
 weft_expr *total_bytes(weft_context *context, const pointer_list *buffers);
 

@@ -86,6 +86,11 @@ typedef struct kernel {
     weft_expr *share_begin;
     weft_expr *share_end;
     statement *body;
+    /* In place of a body. Such a function is C, and gives a status. Its buffers are the input, the
+     * output, the scratch memory if there is any, and the constants that the call names. */
+    const struct vendor_call *call;
+    weft_expr *lacks_scratch; /* the statuses that it may give */
+    weft_expr *is_refused;
 } kernel;
 
 /* One stage at the top level, with all that was fused into it or placed inside it. */
@@ -98,7 +103,15 @@ typedef struct step {
     bool is_parallel;
     statement *loops; /* as scheduled, before any pass */
     statement *code;  /* what the entry runs for it */
+    const char *function; /* of a vendor, if it calls one; then `loops` is that call */
 } step;
+
+/* What became of an operator that vendors have kernels for. One of the two is NULL. */
+typedef struct offload_note {
+    const char *node;
+    const char *function;
+    const char *reason;
+} offload_note;
 
 /* The entry takes the inputs, the outputs, the graph's sizes and the workspace. It runs `checks`,
  * then each step, and returns 0, or a status s whose text is messages[s - 1]. */
@@ -114,6 +127,7 @@ typedef struct module {
     pointer_list steps;
     pointer_list kernels; /* callees before callers */
     pointer_list messages;
+    pointer_list offloads; /* offload_note */
 } module;
 
 weft_expr *make_load(buffer *source, weft_expr *index, weft_expr *predicate);

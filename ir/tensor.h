@@ -60,6 +60,7 @@ struct weft_tensor {
     const formula *formula;
     pointer_list requirements;
     pointer_list alternatives;
+    const struct operation *operation; /* or NULL */
 };
 
 struct weft_graph {

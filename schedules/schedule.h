@@ -96,6 +96,8 @@ struct weft_stage {
     bool is_nontemporal;
     bool is_local; /* by weft_store_in */
     bool is_texture;
+    /* Then it has no loops, and its value only says what it reads. */
+    const struct vendor_call *call;
 
     bool has_steps;    /* the trace names it */
     bool is_arranged;  /* its loops or its place are not as they began */
@@ -111,6 +113,7 @@ struct weft_schedule {
     pointer_map *producers; /* tensor -> its stage, which may have been inlined since */
     pointer_map *names;     /* interned name -> stage */
     pointer_map *suffixes;  /* interned name -> the last number added to it */
+    pointer_list calls;     /* vendor_call */
     pointer_list trace;     /* lines of a schedule file */
 };
 
@@ -128,6 +131,8 @@ const char *input_name(const weft_schedule *schedule, const weft_tensor *tensor)
 weft_stage *add_stage(weft_schedule *schedule, const char *name, weft_stage *next);
 /* Gives the stage the axes, values and plain loops of `definition`. Call update_reads next. */
 void define_stage(weft_stage *stage, const formula *definition);
+/* The same for a stage that has readers: its one result keeps its tensor and its place. */
+void redefine_stage(weft_stage *stage, const formula *definition);
 void add_axis(weft_stage *stage, weft_expr *axis, weft_expr *begin, weft_expr *extent,
               bool reduces);
 result *add_result(weft_stage *stage, weft_tensor *tensor, weft_expr *value);
@@ -176,6 +181,17 @@ void rewrite_stage(weft_stage *stage, rewriter *self);
 void update_reads(weft_stage *stage);
 /* Replaces each read of a stage that has been inlined by that stage's value. */
 void resolve_inlined(weft_stage *stage);
+
+/* calls.c */
+
+/* The axes of a tensor from the slowest to the fastest, as what it is computed from lies in
+ * memory. Channels go last where nothing has decided yet. */
+void natural_order(const weft_schedule *schedule, weft_tensor *tensor, int *order);
+/* Whether a vendor's kernel reads or writes the stage's buffer, which fixes its layout. */
+bool is_pinned(const weft_stage *stage);
+/* The tensor that a stage beside a call would copy byte for byte, so that one buffer can be both;
+ * or NULL. */
+weft_tensor *copied_for_call(const weft_stage *stage);
 
 /* loops.c */
 

@@ -197,6 +197,7 @@ static const directive directives[] = {
     {"cache_read", " TENSOR", 1, 1, .replay = replay_cache_read},
     {"prefetch", " LOOP TENSOR DISTANCE", 3, 3, .replay = replay_prefetch},
     {"store_nontemporal", "", 0, 0, .on_stage = weft_store_nontemporal},
+    {"offload", "", 0, 0, .on_stage = weft_offload},
     {"keep", "", 0, 0, .on_stage = weft_keep},
 };
 

@@ -105,6 +105,18 @@ void define_stage(weft_stage *stage, const formula *definition)
     list_include(stage->context, &stage->origins, definition->name);
 }
 
+void redefine_stage(weft_stage *stage, const formula *definition)
+{
+    result kept = stage->results[0];
+    formula renamed = *definition;
+    renamed.tensors[0] = kept.tensor;
+    define_stage(stage, &renamed);
+    kept.value = stage->results[0].value;
+    stage->results[0] = kept;
+    stage->is_rewritten = true;
+    resolve_inlined(stage);
+}
+
 weft_stage *add_copy(weft_schedule *schedule, const char *name, weft_tensor *source,
                      weft_stage *next)
 {

@@ -1,5 +1,6 @@
 /* The table of targets. */
 #include "targets/arm.h"
+#include "targets/vendor.h"
 
 #include <string.h>
 
@@ -98,6 +99,18 @@ static const weft_target targets[] = {
         .description = "Cortex-M55 with Helium, on bare metal",
     },
     {
+        CORTEX_M("cortex-m4"),
+        .name = "cortex-m4+cmsis-nn",
+        .description = "Cortex-M4, with calls into CMSIS-NN",
+        .vendor = &cmsis_nn,
+    },
+    {
+        CORTEX_M("cortex-m55"),
+        .name = "cortex-m55+cmsis-nn",
+        .description = "Cortex-M55, with calls into CMSIS-NN",
+        .vendor = &cmsis_nn,
+    },
+    {
         OPENCL_DEVICE,
         .name = "opencl",
         .description = "OpenCL 1.2 with no extension, for any device",
@@ -132,6 +145,18 @@ static const weft_target targets[] = {
         PORTABLE_C,
         .name = "c",
         .description = "portable C99, for any compiler",
+    },
+    {
+        PORTABLE_C,
+        .name = "hifi4",
+        .description = "C99 for the HiFi 4 DSP, with calls into nnlib",
+        .vendor = &nnlib_for_hifi4,
+    },
+    {
+        PORTABLE_C,
+        .name = "hifi5",
+        .description = "C99 for the HiFi 5 DSP, with calls into nnlib",
+        .vendor = &nnlib_for_hifi5,
     },
 };
 

@@ -15,7 +15,7 @@ enum {
     LONGEST_PART = 72
 };
 
-static const struct operation {
+static const struct spelling {
     const char *symbol;
     c_binding binding;
     const char *helper;
@@ -178,7 +178,7 @@ static c_value integer_operation(c_printer *printer, const weft_expr *expr, c_va
 
 static c_value real_operation(c_printer *printer, const weft_expr *expr, const c_value *operands)
 {
-    const struct operation *row = &operations[expr->kind];
+    const struct spelling *row = &operations[expr->kind];
     weft_type type = expr->type;
     if (row->real_function) {
         c_include(printer, printer->dialect->math_header);

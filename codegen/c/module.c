@@ -248,7 +248,9 @@ void c_print_module(c_printer *printer, const module *code)
             c_print_constant(printer, constant);
     map_clear(&needed);
     FOR_EACH (kernel, function, code->kernels)
-        c_print_kernel(printer, function);
+        if (!function->call)
+            c_print_kernel(printer, function);
+    c_print_calls(printer, code, true);
     c_print_workspace_size(printer, code);
     c_print_entry(printer, code);
 }

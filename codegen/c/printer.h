@@ -136,6 +136,11 @@ void c_release_name(c_printer *printer, const void *thing);
 /* Prints `code` one level deeper. */
 void c_print_nested(c_printer *printer, const statement *code);
 
+/* vendor.c */
+
+/* <model>_<name> for each of the module's kernels that calls a vendor's. */
+void c_print_calls(c_printer *printer, const module *code, bool is_static);
+
 /* module.c */
 
 const char *c_kernel_name(c_printer *printer, const kernel *function);

@@ -105,7 +105,16 @@ static void print_call(c_printer *printer, const statement *code)
         list_append(context, &arguments, c_translate(printer, range->begin).text);
         list_append(context, &arguments, c_translate(printer, range->end).text);
     }
-    c_list_line(printer, c_kernel_name(printer, callee), &arguments, ";");
+    if (!callee->call) {
+        c_list_line(printer, c_kernel_name(printer, callee), &arguments, ";");
+        return;
+    }
+    const char *status = weft_format(context, "status%d", printer->temporary_count++);
+    c_list_line(printer,
+                weft_format(context, "const int %s = %s", status, c_kernel_name(printer, callee)),
+                &arguments, ";");
+    c_line(printer, "if (%s)", status);
+    c_line(printer, "    return %s;", status);
 }
 
 /* A place is not read, so it does not make the same element's load a shared part. */

@@ -78,11 +78,7 @@ static void call_part(translator *self, LLVMValueRef part)
 {
     LLVMValueRef *arguments = ARENA_NEW(self->context, LLVMValueRef, LLVMCountParams(part));
     LLVMGetParams(self->function, arguments);
-    LLVMValueRef status = call_function(self, part, arguments);
-    fork_in_code blocks = begin_if(self, LLVMBuildIsNull(self->builder, status, ""), true);
-    begin_else(self, blocks);
-    LLVMBuildRet(self->builder, status);
-    end_else(self, blocks);
+    return_if_nonzero(self, call_function(self, part, arguments));
 }
 
 static void define_entry(translator *self, LLVMValueRef entry)
@@ -120,8 +116,10 @@ void translate_module(translator *self)
     /* The exported names are taken first, so that a kernel's gives way. */
     LLVMValueRef entry = add_function(self, "run", entry_type(self), true);
     define_workspace_size(self);
-    FOR_EACH (kernel, function, self->code->kernels)
-        translate_kernel(self, function);
+    for (int is_exported = 1; is_exported >= 0; is_exported--)
+        FOR_EACH (kernel, function, self->code->kernels)
+            if ((function->call != NULL) == is_exported)
+                translate_kernel(self, function);
     define_entry(self, entry);
     map_clear(&self->globals);
     map_clear(&self->scope);

@@ -136,10 +136,14 @@ static LLVMValueRef define_task(translator *self, const kernel *function, LLVMVa
 
 void translate_kernel(translator *self, const kernel *function)
 {
-    LLVMTypeRef type =
-        LLVMFunctionType(LLVMVoidTypeInContext(self->llvm), parameter_types(self, function),
-                         (unsigned)parameter_count(function), false);
-    LLVMValueRef result = add_function(self, function->name, type, false);
+    LLVMTypeRef type = LLVMFunctionType(
+        function->call ? integer_type(self, 32) : LLVMVoidTypeInContext(self->llvm),
+        parameter_types(self, function), (unsigned)parameter_count(function), false);
+    LLVMValueRef result = add_function(self, function->name, type, function->call);
+    if (function->call) {
+        map_put(&self->globals, function, result);
+        return;
+    }
     begin_function(self, result);
     for (int i = 0; i < parameter_count(function); i++) {
         LLVMValueRef parameter = LLVMGetParam(result, (unsigned)i);
@@ -185,6 +189,14 @@ static void call_in_parallel(translator *self, const statement *call, LLVMValueR
                   (LLVMValueRef[]){map_get(&self->globals, call->kernel), closure, count});
 }
 
+void return_if_nonzero(translator *self, LLVMValueRef status)
+{
+    fork_in_code blocks = begin_if(self, LLVMBuildIsNull(self->builder, status, ""), true);
+    begin_else(self, blocks);
+    LLVMBuildRet(self->builder, status);
+    end_else(self, blocks);
+}
+
 void translate_call(translator *self, const statement *call)
 {
     const kernel *callee = call->kernel;
@@ -196,6 +208,8 @@ void translate_call(translator *self, const statement *call)
         arguments[count++] = translate_expr(self, each);
     if (call->variable)
         call_in_parallel(self, call, arguments);
+    else if (callee->call)
+        return_if_nonzero(self, call_function(self, map_get(&self->globals, callee), arguments));
     else
         call_function(self, map_get(&self->globals, callee), arguments);
 }

@@ -95,6 +95,7 @@ void translate_statement(translator *self, const statement *code);
 
 /* functions.c */
 LLVMValueRef buffer_address(translator *self, buffer *storage);
+void return_if_nonzero(translator *self, LLVMValueRef status);
 void translate_call(translator *self, const statement *call);
 void translate_kernel(translator *self, const kernel *function);
 /* A function with no body yet. Unless it is exported, `name` may be any text. */

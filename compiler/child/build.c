@@ -3,12 +3,15 @@
 
 #include "compiler/child/process.h"
 #include "compiler/files.h"
+#include "compiler/report.h"
 #include "compiler/ship.h"
 #include "ir/print.h"
+#include "targets/vendor.h"
 
 #include <dirent.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <weft/ship.h>
 
@@ -150,16 +153,56 @@ static void add_sources(weft_context *context, const char *folder, pointer_list 
     free((void *)entries);
 }
 
+/* The stand-in answers to the names of the library's headers. */
+static void add_stand_in(weft_context *context, const vendor *library, const char *folder,
+                         pointer_list *words)
+{
+    const char *header = weft_format(context, "%s.h", library->stand_in);
+    write_runtime_files(context, folder,
+                        WORDS(header, weft_format(context, "%s.c", library->stand_in), "stand_in.h"));
+    for (const char *const *name = library->headers; *name; name++)
+        write_text(context, folder, *name, weft_format(context, "#include \"%s\"\n", header));
+    append_words(context, words, WORDS(library->stand_in_flag));
+}
+
+/* The headers are in the tree that the library was built in: its folder, or one above. */
+static void add_library_headers(weft_context *context, const vendor *library, const char *path,
+                                pointer_list *words)
+{
+    char *folder = realpath(path, NULL);
+    struct stat status;
+    if (!folder || stat(folder, &status) != 0 || !S_ISREG(status.st_mode))
+        weft_fail(context, WEFT_BAD_ARGUMENT, "'%s' is not a file; give the path of %s's built library",
+                  path, library->name);
+    for (char *end; !context_failed(context) && folder && (end = strrchr(folder, '/'));) {
+        *end = '\0';
+        const char *header =
+            weft_format(context, "%s/%s/%s", folder, library->include_folders[0], library->headers[0]);
+        if (access(header, R_OK) != 0)
+            continue;
+        for (const char *const *name = library->include_folders; *name; name++)
+            list_append(context, words, weft_format(context, "-I%s/%s", folder, *name));
+        break;
+    }
+    free(folder);
+}
+
 /* Ships the model, and gives the compiler's command as far as its flags. */
 static process start_build(weft_program *program, const char *folder)
 {
     weft_context *context = program->context;
     weft_ship(program, MODEL_NAME, folder);
-    return (process){
+    process compiler = {
         .role = "the C compiler",
         .words = compiler_words(context, program->target),
         .log = weft_format(context, "%s/log", folder),
     };
+    const char *library = program->target->options[WEFT_TARGET_VENDOR_LIBRARY];
+    if (library)
+        add_library_headers(context, program->target->vendor, library, &compiler.words);
+    else if (program_calls_vendor(program))
+        add_stand_in(context, program->target->vendor, folder, &compiler.words);
+    return compiler;
 }
 
 const char *build_program(weft_program *program)
@@ -174,6 +217,10 @@ const char *build_program(weft_program *program)
     write_runtime_files(context, folder, tools->support);
     write_text(context, folder, "driver_binding.c", binding_text(program, folder));
     add_sources(context, folder, &compiler.words);
+    const char *library = program->target->options[WEFT_TARGET_VENDOR_LIBRARY];
+    if (library)
+        list_append(context, &compiler.words,
+                    weft_format(context, "%s%s", *library == '-' ? "./" : "", library));
     append_words(context, &compiler.words, tools->libraries);
     append_words(context, &compiler.words,
                  WORDS("-o", weft_format(context, "%s" PROGRAM_FILE, folder)));

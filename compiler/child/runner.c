@@ -4,6 +4,7 @@
 #include "compiler/child/process.h"
 #include "compiler/report.h"
 #include "runtime/driver.h"
+#include "targets/vendor.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -94,6 +95,10 @@ static void load(weft_program *program)
     check_flash(program);
     if (context_failed(program->context))
         return;
+    const weft_target *target = program->target;
+    if (program_calls_vendor(program) && !target->options[WEFT_TARGET_VENDOR_LIBRARY])
+        context_warn(program->context, "this runs weft's stand-in for %s, not the library itself",
+                     target->vendor->name);
     builds *made = ARENA_NEW(program->context, builds, 1);
     made->whole = make_build(program);
     if (made->whole.folder)

@@ -156,6 +156,14 @@ WEFT_API weft_status weft_prefetch(weft_loop *loop, const char *tensor, int64_t 
  * Whole, aligned vectors bypass the cache. For results that are too large to stay in it. */
 WEFT_API weft_status weft_store_nontemporal(weft_stage *stage);
 
+/* for y: for x: for c: for ry: for rx: max ...   becomes   for ...: pool.input[...] = ...
+ *                                                          pool.call = arm_max_pool_s8(pool.input)
+ *                                                          for ...: pool[...] = pool.call[...]
+ * Hands a stock operator to the library of the target's vendor, or says which of the kernel's
+ * conditions fails. The stages before and after the call are ordinary ones. They pad, change the
+ * layout, rescale and take post-ops, and cost nothing where they would only copy. */
+WEFT_API weft_status weft_offload(weft_stage *stage);
+
 /* Changes nothing, and so keeps the default rules away from a stage that has no other step. */
 WEFT_API weft_status weft_keep(weft_stage *stage);
 

@@ -1,7 +1,7 @@
 /* Convolutions and matrix products. Each is one sum of products, and they differ only in where the
  * two factors are read. So the float, integer and quantised forms share one geometry. */
 #include "ir/ops/fixed_point.h"
-#include "ir/ops/window.h"
+#include "ir/ops/operation.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -15,6 +15,7 @@ typedef struct contraction {
     weft_expr *channel; /* the output axis that scales and biases run along */
     int channel_axis;   /* of the weights; -1 if they have none */
     int64_t taps;       /* in one sum; WEFT_MAX_ELEMENTS if a run-time size decides */
+    operation what;
 } contraction;
 
 static bool is_narrow_integer(weft_type type)
@@ -93,8 +94,9 @@ static bool begin_conv(contraction *self, const char *name, weft_tensor *input,
     if (!begin_contraction(self, name, input, weights) ||
         !settle_kernel(result, input, weights, &options.window))
         return false;
-    window_axis axes[WEFT_MAX_SPATIAL];
-    int spatial_count = window_axes(result, input, &options.window, axes);
+    self->what = (operation){OPERATION_CONV, {input, 0, 0}, .groups = options.groups ? options.groups : 1};
+    window_axis *axes = self->what.axes;
+    int spatial_count = self->what.spatial_count = window_axes(result, input, &options.window, axes);
     if (spatial_count == 0)
         return false;
     expr_list source = {0}, tap = {0};
@@ -102,7 +104,7 @@ static bool begin_conv(contraction *self, const char *name, weft_tensor *input,
     self->channel = draft_axis(result, "c", weft_dim(weights, 0));
     weft_expr *within = add_reduce_axis(self, "rc", weft_dim(weights, 1));
     push_expr(&source,
-              grouped_channel(self, input, weights, options.groups ? options.groups : 1, within));
+              grouped_channel(self, input, weights, self->what.groups, within));
     push_expr(&tap, self->channel);
     push_expr(&tap, within);
     for (int i = 0; i < spatial_count && !draft_failed(result); i++) {
@@ -179,6 +181,8 @@ static bool begin_matmul(contraction *self, const char *name, weft_tensor *left,
     self->left = matrix_element(result, &a, batch, "m", summed);
     self->right = matrix_element(result, &b, batch, "n", summed);
     self->channel_axis = b.free_axis;
+    self->what = (operation){OPERATION_MATMUL, {left, 0, 0}, .groups = 1,
+                             .transposes_input = options.transpose_left};
     self->channel = b.free_axis < 0 ? weft_index(result->context, 0)
                                     : result->axes.items[result->axes.count - 1];
     return !draft_failed(result);
@@ -215,7 +219,7 @@ static weft_tensor *finish_contraction(const contraction *self, weft_expr *bias)
         sum_of_products(self, weft_cast(wide, self->left), weft_cast(wide, self->right));
     if (bias)
         sum = weft_add(sum, weft_cast(wide, bias));
-    return draft_finish(&self->result, weft_cast(type, sum));
+    return describe_as(draft_finish(&self->result, weft_cast(type, sum)), &self->what);
 }
 
 static weft_expr *channel_count(const contraction *self, const weft_tensor *weights)
@@ -358,7 +362,12 @@ static weft_tensor *quantized_layer(contraction *self, weft_quantized input,
         finish_quantized(self, input, weft_tensor_values(bias), &totals,
                          (channel_factors){weights.scale_count, totals.factors, 0}, to);
     weft_array_free(room);
-    return result;
+    self->what.input = input;
+    self->what.to = to;
+    self->what.weights = weights;
+    self->what.bias = bias;
+    self->what.channel_axis = self->channel_axis;
+    return describe_as(result, &self->what);
 }
 
 weft_tensor *weft_quantized_conv(const char *name, weft_quantized input,

@@ -4,6 +4,7 @@
  * rounding. The type is the narrowest in which that cannot overflow and is accurate enough, since
  * a narrower type puts more lanes in a vector. */
 #include "ir/ops/fixed_point.h"
+#include "ir/ops/operation.h"
 #include "ir/ops/rows.h"
 
 #include <inttypes.h>
@@ -226,8 +227,9 @@ weft_tensor *weft_quantized_mean(const char *name, weft_quantized input, weft_ax
     rescaling rescale = {input, to, (double)length, row.length};
     weft_expr *sum =
         rows_reduce(&row, &weft_sum, weft_cast(rescaling_sum_type(&rescale), row.element));
-    return draft_finish(&row.result,
-                        rescaled_average(&rescale, &row.result, sum, row.length, row.length));
+    weft_expr *mean = rescaled_average(&rescale, &row.result, sum, row.length, row.length);
+    return describe_as(draft_finish(&row.result, mean),
+                       &(operation){OPERATION_MEAN, input, to, .reduced = axes});
 }
 
 static weft_tensor *rescaled_sum(const char *name, int count, const weft_quantized *inputs,

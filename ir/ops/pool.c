@@ -1,9 +1,10 @@
 /* Pools. Each is a reducer, a change to the elements before it, and an epilogue. Padding is never
  * read: the reduction skips those taps. */
 #include "ir/ops/fixed_point.h"
-#include "ir/ops/window.h"
+#include "ir/ops/operation.h"
 
 #include <math.h>
+#include <string.h>
 
 typedef struct pool pool;
 
@@ -95,10 +96,23 @@ static weft_tensor *finish_pool(const pool *self)
     return weft_offer(direct, "separable", pool_axes(self, rows, count - 1, count));
 }
 
+static weft_tensor *describe_pool(const pool *self, weft_tensor *result, operation what)
+{
+    what.input = self->rescale.from;
+    what.input.tensor = self->input;
+    what.to = self->rescale.to;
+    what.divisor = self->divisor;
+    what.spatial_count = self->spatial_count;
+    memcpy(what.axes, self->axes, sizeof what.axes);
+    return describe_as(result, &what);
+}
+
 weft_tensor *weft_max_pool(const char *name, weft_tensor *input, weft_window window)
 {
     pool self = {.reducer = &weft_maximum};
-    return begin_pool(&self, name, input, &window) ? finish_pool(&self) : NULL;
+    if (!begin_pool(&self, name, input, &window))
+        return NULL;
+    return describe_pool(&self, finish_pool(&self), (operation){.kind = OPERATION_MAX_POOL});
 }
 
 static weft_expr *to_column_major(weft_expr *position, weft_exprs shape)
@@ -142,7 +156,8 @@ weft_tensor *weft_max_pool_with_indices(const char *name, weft_tensor *input, we
                        WEFT_EXPRS(best, weft_cast(WEFT_I64, index)), results);
     if (indices)
         *indices = draft_attach(&pass.result, results[1]);
-    return draft_attach(&pass.result, results[0]);
+    return describe_pool(&self, draft_attach(&pass.result, results[0]),
+                         (operation){.kind = OPERATION_MAX_POOL, .has_indices = true});
 }
 
 static weft_expr *count_taps(const pool *self, const draft *result, bool counts_padding)
@@ -185,7 +200,7 @@ weft_tensor *weft_average_pool(const char *name, weft_tensor *input, weft_window
     if (!begin_pool(&self, name, input, &window) || !expect_floats(&self.blank, input) ||
         !expect_divisor(&self))
         return NULL;
-    return finish_pool(&self);
+    return describe_pool(&self, finish_pool(&self), (operation){.kind = OPERATION_AVERAGE_POOL});
 }
 
 static weft_expr *prepare_norm(const pool *self, weft_expr *element)
@@ -241,5 +256,5 @@ weft_tensor *weft_quantized_average_pool(const char *name, weft_quantized input,
                   axis->is_adaptive ? axis->extent : weft_index(self.blank.context, axis->kernel));
     }
     self.rescale.bound = product_of(self.blank.context, exprs_of(&bounds));
-    return finish_pool(&self);
+    return describe_pool(&self, finish_pool(&self), (operation){.kind = OPERATION_AVERAGE_POOL});
 }

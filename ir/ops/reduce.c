@@ -1,4 +1,5 @@
 /* Reductions over whole axes, and the running sum. */
+#include "ir/ops/operation.h"
 #include "ir/ops/rows.h"
 
 #include <math.h>
@@ -145,7 +146,10 @@ weft_tensor *weft_reduce_over(const char *name, weft_tensor *input, weft_reducti
         return NULL;
     if (is_search)
         return search(&row, kind);
-    return draft_finish(&row.result, weft_cast(type, plain_reduction(&row, kind)));
+    weft_tensor *result = draft_finish(&row.result, weft_cast(type, plain_reduction(&row, kind)));
+    if (kind != WEFT_REDUCE_MAX || !weft_type_is_integer(type) || weft_type_size(type) > 2)
+        return result;
+    return describe_as(result, &(operation){OPERATION_MAXIMUM, {input, 0, 0}, .reduced = axes});
 }
 
 weft_tensor *weft_lp_norm(const char *name, weft_tensor *input, weft_axis_set axes, bool keep_axes,

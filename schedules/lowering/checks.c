@@ -8,10 +8,8 @@ typedef struct checklist {
     pointer_map known; /* the conditions so far */
 } checklist;
 
-statement *make_check(lowering *self, weft_expr *condition, const char *message)
+weft_expr *status_for(lowering *self, const char *message)
 {
-    if (condition->low == 1)
-        return NULL;
     message = intern_text(self->context, message);
     weft_expr *status = map_get(&self->statuses, message);
     if (!status) {
@@ -19,7 +17,15 @@ statement *make_check(lowering *self, weft_expr *condition, const char *message)
         status = make_integer(self->context, WEFT_I32, self->code->messages.count);
         map_put(&self->statuses, message, status);
     }
-    return make_if(simplify(make_unary(EXPR_NOT, condition)), make_return(status), NULL);
+    return status;
+}
+
+statement *make_check(lowering *self, weft_expr *condition, const char *message)
+{
+    if (condition->low == 1)
+        return NULL;
+    return make_if(simplify(make_unary(EXPR_NOT, condition)), make_return(status_for(self, message)),
+                   NULL);
 }
 
 static void add_check(checklist *self, weft_expr *condition, const char *message)

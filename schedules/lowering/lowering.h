@@ -118,8 +118,19 @@ statement *store_region(lowering *self, const weft_stage *stage, const region *b
 statement *flatten_reads(lowering *self, statement *code);
 buffer *buffer_of(lowering *self, const weft_tensor *tensor);
 
+/* calls.c */
+
+/* Has each call write straight into an output that would only copy its result. */
+void share_outputs(lowering *self);
+/* Whether the stage only copies for a call. If so, its tensor gets its source's buffer. */
+bool share_buffer(lowering *self, const weft_stage *stage);
+statement *lower_call(lowering *self, const weft_stage *stage);
+/* Notes what became of each operator, and fails on a fallback that the target forbids. */
+void note_offloads(lowering *self);
+
 /* checks.c */
 
+weft_expr *status_for(lowering *self, const char *message);
 /* `if (!condition) return status`, where the status stands for `message`. */
 statement *make_check(lowering *self, weft_expr *condition, const char *message);
 /* What the entry checks of the sizes. */

@@ -2,6 +2,7 @@
 #include "schedules/lower.h"
 #include "schedules/lowering/lowering.h"
 #include "schedules/passes/passes.h"
+#include "targets/vendor.h"
 
 static statement *(*const passes[])(statement *code, const weft_target *target) = {
     partition_loops, /* interiors lose their guards */
@@ -71,6 +72,27 @@ static void add_step(lowering *self, const weft_stage *stage)
     list_append(self->context, &self->code->steps, current);
 }
 
+static void add_call(lowering *self, const weft_stage *stage)
+{
+    statement *call = lower_call(self, stage);
+    step *current = ARENA_NEW(self->context, step, 1);
+    *current = (step){stage->name, stage->origins, .lanes = 1, .loops = call, .code = call,
+                      .function = stage->call->kernel->function};
+    FOR_EACH (buffer, storage, call->kernel->buffers) {
+        bool is_read = storage_index == 0 || storage->home == BUFFER_CONSTANT;
+        note_buffer(self, is_read ? &current->reads : &current->writes, storage);
+    }
+    list_append(self->context, &self->code->steps, current);
+}
+
+static void lower_top_level(lowering *self, const weft_stage *stage)
+{
+    if (stage->call)
+        add_call(self, stage);
+    else if (!share_buffer(self, stage) && !pack_constant(self, stage))
+        add_step(self, stage);
+}
+
 static void add_steps(lowering *self)
 {
     int count = 0;
@@ -78,8 +100,8 @@ static void add_steps(lowering *self)
     for (const weft_stage *stage = self->schedule->stages; stage; stage = stage->next)
         count++;
     for (const weft_stage *stage = self->schedule->stages; stage; stage = stage->next) {
-        if (!context_failed(self->context) && !stage->computed_at && !pack_constant(self, stage))
-            add_step(self, stage);
+        if (!context_failed(self->context) && !stage->computed_at)
+            lower_top_level(self, stage);
         context_tell_progress(self->context, "lowering stages", ++done, count);
     }
 }
@@ -91,6 +113,8 @@ module *lower_schedule(const weft_schedule *schedule)
     self.code->graph = schedule->graph;
     declare_signature(&self);
     self.code->checks = check_sizes(&self);
+    note_offloads(&self);
+    share_outputs(&self);
     add_steps(&self);
     map_clear(&self.buffers);
     map_clear(&self.statuses);

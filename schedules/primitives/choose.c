@@ -103,13 +103,6 @@ weft_status weft_choose(weft_stage *stage, const char *name)
         return refuse(stage, "choose", NULL, needs.why);
     for (int i = 0; i + 1 < needs.formulas.count; i++)
         add_needed(stage, needs.formulas.items[i]);
-    result kept = stage->results[0];
-    formula renamed = *offer;
-    renamed.tensors[0] = kept.tensor;
-    define_stage(stage, &renamed);
-    kept.value = stage->results[0].value;
-    stage->results[0] = kept;
-    stage->is_rewritten = true;
-    resolve_inlined(stage);
+    redefine_stage(stage, offer);
     return record_step(stage, "choose", clean_name(stage->context, name));
 }

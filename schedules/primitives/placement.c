@@ -8,6 +8,8 @@ static objection object_to_moving(const weft_stage *stage, const weft_loop *loop
     if (is_wanted(stage))
         return OBJECT(stage, "fuse_post_ops, or leave it at the top level",
                       "it is an output of the graph, so all of it is needed");
+    if (is_pinned(stage))
+        return OBJECT(stage, "leave it at the top level", "a vendor's kernel takes all of it");
     if (stage->places)
         return OBJECT(stage, "leave it at the top level", "a ragged stage has no regions");
     if (stage->computed_at)
@@ -91,6 +93,8 @@ static objection object_to_layout(const weft_stage *stage)
     if (is_wanted(stage))
         return OBJECT(stage, "cache_read in its readers, and lay out the copy",
                       "it is an output of the graph, and those are row-major");
+    if (is_pinned(stage))
+        return OBJECT(stage, "another stage", "a vendor's kernel fixes its layout");
     if (stage->is_texture)
         return OBJECT(stage, "store_in last", "it is in a texture already");
     return NO_OBJECTION;
@@ -220,6 +224,8 @@ weft_status weft_cache_read(weft_stage *stage, const char *tensor, weft_stage **
     const weft_stage *source = original ? producer_of(schedule, original) : NULL;
     if (original)
         why = object_to_rereading(stage, original);
+    if (stage->call)
+        why = (objection){"it is a call of a vendor's kernel", "the stage of its input"};
     if (source && source->computed_at)
         why = OBJECT(stage, "cache_read before compute_at", "'%s' is computed at '%s'",
                      source->name, source->computed_at->name);

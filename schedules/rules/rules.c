@@ -10,7 +10,7 @@ bool accepted(const planner *self, weft_status status)
 
 bool is_settled(const planner *self, const weft_stage *stage)
 {
-    return stage->fate || map_get(&self->settled, stage);
+    return stage->fate || stage->call || map_get(&self->settled, stage);
 }
 
 void settle(planner *self, const weft_stage *stage)
@@ -26,11 +26,21 @@ pointer_list list_stages(const planner *self)
     return stages;
 }
 
+static void offload_stages(planner *self)
+{
+    pointer_list stages = list_stages(self);
+    FOR_EACH (weft_stage, stage, stages)
+        if (!is_settled(self, stage) && stage->results[0].tensor->operation)
+            accepted(self, weft_offload(stage));
+}
+
 /* Producers first, since a stage's layout follows those of what it reads. */
 static void plan_storage(planner *self)
 {
     pointer_list stages = list_stages(self);
     FOR_EACH (weft_stage, stage, stages) {
+        if (copied_for_call(stage))
+            settle(self, stage);
         if (is_settled(self, stage) || tile_product(self, stage))
             continue;
         follow_strides(self, stage);
@@ -58,6 +68,8 @@ weft_status weft_apply_default_rules(weft_schedule *schedule)
             list_append(self.context, &by_user, stage);
     FOR_EACH (const weft_stage, stage, by_user)
         settle(&self, stage);
+    if (self.target->vendor)
+        offload_stages(&self);
     merge_stages(&self);
     plan_storage(&self);
     plan_loops(&self);

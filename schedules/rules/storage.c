@@ -30,8 +30,25 @@ static weft_expr *main_offset(const weft_stage *stage)
     return offset;
 }
 
+/* A stage that a vendor's kernel reads as it is takes the layout that the kernel wants. */
+static bool follow_call(planner *self, weft_stage *stage)
+{
+    FOR_EACH (const weft_stage, reader, stage->readers) {
+        const weft_expr *read = reader->results[0].value;
+        bool is_copy = is_pinned(reader) && read->kind == EXPR_READ && reader->rank == stage->rank;
+        for (int i = 0; is_copy && i < stage->rank; i++)
+            is_copy = read->operands[i] == simplify(reader->axes[i]);
+        if (is_copy && !stage->is_laid_out &&
+            accepted(self, weft_store_as(stage, stage->rank, reader->results[0].storage.order)))
+            return true;
+    }
+    return false;
+}
+
 void follow_strides(planner *self, weft_stage *stage)
 {
+    if (follow_call(self, stage))
+        return;
     weft_expr *offset =
         is_wanted(stage) || stage->places || stage->is_laid_out ? NULL : main_offset(stage);
     if (!offset || offset->contents & HAS_READ)
