@@ -25,6 +25,19 @@ static bool is_never_nan(const weft_expr *expr)
     return expr->kind == EXPR_CONSTANT && !isnan(expr->real);
 }
 
+/* For Helium, LLVM 19 turns a vector's unordered comparison into one that never holds, so there the
+ * test is on the bits. */
+static LLVMValueRef is_nan(translator *self, const weft_expr *expr, LLVMValueRef value)
+{
+    const int64_t doubled_infinity = 0xff000000;
+    if (self->target->arm != ARM_CORTEX_M || expr->lanes == 1 || expr->type != WEFT_F32)
+        return LLVMBuildFCmp(self->builder, LLVMRealUNO, value, value, "");
+    LLVMTypeRef words = LLVMVectorType(integer_type(self, 32), (unsigned)expr->lanes);
+    LLVMValueRef bits = LLVMBuildBitCast(self->builder, value, words, "");
+    return LLVMBuildICmp(self->builder, LLVMIntUGT, LLVMBuildAdd(self->builder, bits, bits, ""),
+                         constant_of(words, doubled_infinity), "");
+}
+
 /* `a > b ? a : b` is one instruction on x86, and keeps a NaN in b. That leaves a NaN in a, which is
  * tested apart from b, so that an accumulator as the left operand waits for two instructions. */
 static LLVMValueRef real_extreme(translator *self, const weft_expr *expr, LLVMValueRef *operands)
@@ -39,9 +52,7 @@ static LLVMValueRef real_extreme(translator *self, const weft_expr *expr, LLVMVa
     LLVMValueRef best = LLVMBuildSelect(self->builder, wins, operands[a], operands[1 - a], "");
     if (is_never_nan(expr->operands[a]))
         return best;
-    LLVMValueRef is_number =
-        LLVMBuildFCmp(self->builder, LLVMRealORD, operands[a], operands[a], "");
-    return LLVMBuildSelect(self->builder, is_number, best, operands[a], "");
+    return LLVMBuildSelect(self->builder, is_nan(self, expr, operands[a]), operands[a], best, "");
 }
 
 static LLVMValueRef real_arithmetic(translator *self, const weft_expr *expr, LLVMValueRef *operands)
@@ -79,6 +90,11 @@ static LLVMValueRef compare(translator *self, const weft_expr *expr, LLVMValueRe
     };
     weft_type type = expr->operands[0]->type;
     assert(type != WEFT_F16);
+    bool is_equality = expr->kind == EXPR_EQUAL || expr->kind == EXPR_NOT_EQUAL;
+    if (weft_type_is_float(type) && is_equality && operands[0] == operands[1]) {
+        LLVMValueRef differs = is_nan(self, expr->operands[0], operands[0]);
+        return expr->kind == EXPR_EQUAL ? LLVMBuildNot(self->builder, differs, "") : differs;
+    }
     if (weft_type_is_float(type))
         return LLVMBuildFCmp(self->builder, predicates[expr->kind].real, operands[0], operands[1],
                              "");

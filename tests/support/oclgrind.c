@@ -11,6 +11,8 @@ void use_oclgrind(void)
     ck_assert_msg(path_exists(DRIVER), "Debian's package oclgrind is missing");
     char *folder = getcwd(NULL, 0);
     setenv("OCL_ICD_VENDORS", DRIVER, 1);
+    /* It gets some of the vector instructions wrong that its optimiser makes. */
+    setenv("OCLGRIND_BUILD_OPTIONS", "-cl-opt-disable", 1);
     setenv("OCLGRIND_DATA_RACES", "1", 1);
     setenv("OCLGRIND_UNIFORM_WRITES", "1", 1);
     setenv("OCLGRIND_CHECK_API", "1", 1);
