@@ -76,12 +76,14 @@ weft_expr *guarded_read(weft_tensor *tensor, weft_expr *const *indices)
     return make_read(tensor, indices, guard);
 }
 
+/* The outer guard comes first, while the reads in its indices are still those in the axes' ranges.
+ * Then a range that is read from data can show that no guard is needed. */
 static weft_expr *add_guard(rewriter *self, weft_expr *expr)
 {
     if (!(expr->contents & HAS_READ))
         return expr;
-    expr = rewrite_operands(self, expr);
-    return expr->kind == EXPR_READ ? guarded_read(expr->tensor, expr->operands) : expr;
+    return rewrite_operands(self,
+                            expr->kind == EXPR_READ ? guarded_read(expr->tensor, expr->operands) : expr);
 }
 
 weft_expr *guard_reads(weft_expr *expr)
@@ -125,6 +127,8 @@ void rewrite_stage(weft_stage *stage, rewriter *self)
         rewrite_in_place(self, &stage->results[k].value);
     for (int i = 0; stage->places && stage->places[i]; i++)
         rewrite_in_place(self, &stage->places[i]);
+    if (stage->places)
+        rewrite_in_place(self, &stage->is_inside);
     map_clear(&self->done);
 }
 

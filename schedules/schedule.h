@@ -79,6 +79,7 @@ struct weft_stage {
     bool reduces;
     reduction reducing;
     weft_expr **places; /* as in a formula */
+    weft_expr *is_inside; /* with those, whether they lie in the tensors */
     int result_count;
     result results[WEFT_MAX_TUPLE];
 

@@ -100,6 +100,9 @@ void define_stage(weft_stage *stage, const formula *definition)
     stage->places = definition->places ? ARENA_NEW(stage->context, weft_expr *, rank + 1) : NULL;
     for (int i = 0; stage->places && i < rank; i++)
         stage->places[i] = guard_reads(definition->places[i]);
+    if (stage->places)
+        stage->is_inside =
+            guard_reads(read_guard(guarded_read(definition->tensors[0], definition->places)));
     for (int k = 0; k < definition->value_count; k++)
         add_result(stage, definition->tensors[k], guard_reads(definition->values[k]));
     list_include(stage->context, &stage->origins, definition->name);

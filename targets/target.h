@@ -27,7 +27,8 @@ typedef enum arm_family {
 } arm_family;
 
 enum {
-    TARGET_OPTION_COUNT = WEFT_TARGET_DEVICE + 1
+    CACHE_LINE_BYTES = 64,
+    TARGET_OPTION_COUNT = WEFT_TARGET_DEVICE + 1,
 };
 
 /* What a GPU, or whatever else runs OpenCL, can be counted on to have. */

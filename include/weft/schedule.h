@@ -149,7 +149,8 @@ WEFT_API weft_status weft_choose(weft_stage *stage, const char *name);
 WEFT_API weft_status weft_cache_read(weft_stage *stage, const char *tensor, weft_stage **cache);
 
 /* for i: f(x[i])   becomes   for i: { prefetch x[i + distance]; f(x[i]) }
- * Asks for what iteration i + distance of `loop` reads of `tensor`. */
+ * Asks for what iteration i + distance of `loop` reads of `tensor`; of a ragged segment, for its
+ * start. */
 WEFT_API weft_status weft_prefetch(weft_loop *loop, const char *tensor, int64_t distance);
 
 /* for i: y[<...>] = f(i)   becomes   for i: stream y[<...>] = f(i)

@@ -8,6 +8,7 @@ typedef struct binding {
     loop_table extents;
     loop_table values;
     pointer_list overruns;
+    weft_expr *begins[MAX_AXES];
 } binding;
 
 weft_expr *at_point(nest *self, weft_expr *expr)
@@ -25,7 +26,7 @@ static void settle_axes(binding *self)
     for (int i = 0; i < stage->axis_count; i++) {
         if (!self->values.of[i])
             continue;
-        weft_expr *value = make_binary(EXPR_ADD, stage->begins[i], self->values.of[i]);
+        weft_expr *value = make_binary(EXPR_ADD, self->begins[i], self->values.of[i]);
         value = at_point(self->loops, value);
         if (i < stage->rank && self->box)
             value = fold(EXPR_ADD, value, self->box->begins[i]);
@@ -38,7 +39,8 @@ static weft_expr *relaxed_extent(const nest *loops, int position, weft_expr *ext
 {
     const weft_stage *stage = loops->stage;
     const weft_loop *loop = stage->loops[position];
-    weft_expr *most = make_index(extent->context, lesser(extent->high, loop->extent->high));
+    int64_t scheduled = stage->is_nontemporal && stage->places ? extent->high : loop->extent->high;
+    weft_expr *most = make_index(extent->context, lesser(extent->high, scheduled));
     if (loop->kind == LOOP_VECTOR || loop->kind == LOOP_UNROLLED || loop->kind == LOOP_ITEMS)
         return most;
     weft_expr *bound = extent;
@@ -109,13 +111,33 @@ static void keep_within_tensor(nest *self, const region *box)
     add_guards(self, &self->output_guards, box->is_new, 0);
 }
 
+/* Only aligned vectors can pass the cache, so such a ragged loop starts at the vector that its
+ * first element lies in. Gives the condition that keeps the lanes before that off. */
+static weft_expr *align_start(binding *self)
+{
+    const weft_stage *stage = self->loops->stage;
+    int last = stage->rank - 1;
+    if (!stage->is_nontemporal || !stage->places || !(stage->begins[last]->contents & HAS_READ) ||
+        loop_position(axis_loop(stage, last)) >= 0)
+        return make_bool(stage->context, true);
+    int64_t lanes = stage->loops[stage->loop_count - 1]->extent->high;
+    weft_expr *head = fold_int(EXPR_FLOOR_MOD, stage->begins[last], lanes);
+    self->begins[last] = fold(EXPR_SUB, stage->begins[last], head);
+    self->extents.of[last] = fold(EXPR_ADD, self->extents.of[last], head);
+    /* Not simplified here, where the axis's own range would make it true. */
+    return make_binary(EXPR_LESS_EQUAL, stage->begins[last], stage->axes[last]);
+}
+
 void bind_counters(nest *self, const region *box)
 {
     const weft_stage *stage = self->stage;
     binding bound = {self, box, .overruns = {0}};
-    for (int i = 0; i < stage->axis_count; i++)
+    for (int i = 0; i < stage->axis_count; i++) {
+        bound.begins[i] = stage->begins[i];
         bound.extents.of[i] =
             box && i < stage->rank ? box->extents[i] : axis_loop(stage, i)->extent;
+    }
+    weft_expr *has_started = align_start(&bound);
     spread_extents(stage, &bound.extents);
     /* Output loops first, since a reduction's range may use them wherever they are. */
     for (int reduces = 0; reduces <= 1; reduces++)
@@ -131,6 +153,7 @@ void bind_counters(nest *self, const region *box)
     }
     FOR_EACH (const weft_loop, whole, bound.overruns)
         keep_within_extent(&bound, whole);
+    add_guards(self, &self->output_guards, has_started, stage->loop_count - 1);
     if (box)
         keep_within_tensor(self, box);
     if (stage->reduces)

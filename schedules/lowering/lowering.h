@@ -58,6 +58,13 @@ loop_kind kind_at(const nest *self, int position);
  * the reduction if `is_update`. */
 statement *guard_level(const nest *self, int position, bool is_update, statement *body);
 
+/* prefetch.c */
+
+/* Puts the prefetches that belong directly inside a loop before its body. */
+statement *prefetch_segment(nest *self, int position, statement *body);
+/* Puts the others before the innermost statement. */
+statement *add_prefetches(nest *self, statement *store);
+
 /* tile.c */
 
 /* The accumulators: one for each point of the output loops inside the reduction, and for each lane

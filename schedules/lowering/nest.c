@@ -41,10 +41,11 @@ static bool has_sliding_guest(const weft_loop *loop)
 }
 
 /* A guest that slides counts on each earlier iteration, so no guard may skip it. */
-static statement *wrap_loops(const nest *self, int first, int end, bool is_update, statement *body)
+static statement *wrap_loops(nest *self, int first, int end, bool is_update, statement *body)
 {
     for (int i = end - 1; i >= first; i--) {
         const weft_loop *loop = self->stage->loops[i];
+        body = prefetch_segment(self, i, body);
         if (has_sliding_guest(loop))
             body = add_guests(self, i, guard_level(self, i, is_update, body));
         else
@@ -52,38 +53,6 @@ static statement *wrap_loops(const nest *self, int first, int end, bool is_updat
         body = make_for(self->counters[i], kind_at(self, i), body);
     }
     return body;
-}
-
-/* The address of a later iteration. Reads inside it may then be past their tensors. */
-static weft_expr *guard_afresh(rewriter *self, weft_expr *expr)
-{
-    expr = rewrite_operands(self, expr);
-    return expr->kind == EXPR_READ ? guarded_read(expr->tensor, expr->operands) : expr;
-}
-
-static statement *prefetch_ahead(weft_expr *read, weft_expr *counter, int64_t distance)
-{
-    rewriter ahead = {.rule = guard_afresh};
-    map_put(&ahead.done, counter, make_binary_int(EXPR_ADD, counter, distance));
-    read = rewrite_operands(&ahead, read);
-    map_clear(&ahead.done);
-    return make_prefetch(make_read(read->tensor, read->operands, make_bool(read->context, true)));
-}
-
-static statement *add_prefetches(const nest *self, statement *store)
-{
-    statement *before = NULL;
-    for (int i = 0; i < self->stage->loop_count; i++) {
-        FOR_EACH (const prefetch, wanted, self->stage->loops[i]->prefetches) {
-            pointer_list reads =
-                reads_in(&(pointer_list){store->store_count, (void **)store->values});
-            FOR_EACH (weft_expr, read, reads)
-                if (read->tensor == wanted->tensor)
-                    before = make_sequence(
-                        before, prefetch_ahead(read, self->counters[i], wanted->distance));
-        }
-    }
-    return make_sequence(before, store);
 }
 
 typedef struct finishing {
@@ -109,8 +78,9 @@ static statement *store_results(nest *self, weft_expr *const *state)
     finishing final = {{.rule = read_state}, state};
     for (int k = 0; k < stage->result_count; k++) {
         weft_tensor *tensor = stage->results[k].tensor;
-        places[k] = stage->places ? guarded_read(tensor, indices)
-                                  : make_read(tensor, indices, make_bool(stage->context, true));
+        places[k] = make_read(tensor, indices,
+                              stage->places ? at_point(self, stage->is_inside)
+                                            : make_bool(stage->context, true));
         values[k] = rewrite(&final.base, at_point(self, stage->results[k].value));
     }
     map_clear(&final.base.done);

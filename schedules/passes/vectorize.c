@@ -6,10 +6,6 @@
 #include <assert.h>
 #include <stdlib.h>
 
-enum {
-    CACHE_LINE_BYTES = 64
-};
-
 static weft_expr *guard_load(rewriter *self, weft_expr *expr)
 {
     if (!(expr->contents & HAS_READ))

@@ -146,8 +146,7 @@ arrangement arrange_loops(planner *rules, weft_stage *stage, const survey *plan,
             tile_rows(&loops, made.width);
     }
     loop_list order = order_loops(&loops, shared, &made);
-    if (!stage->places)
-        reorder_if_needed(rules, order.count, order.items);
+    reorder_if_needed(rules, order.count, order.items);
     if (loops.vector)
         accepted(rules, weft_vectorize(loops.vector));
     unroll_taps(&loops, made.width);

@@ -2,7 +2,6 @@
 #include "schedules/rules/rules.h"
 
 static const int64_t LIKELY_SIZE = 64;
-static const double LIKELY_SEGMENT = 24;
 
 static weft_expr *guess_sizes(rewriter *self, weft_expr *expr)
 {

@@ -307,6 +307,10 @@ void schedule_group(planner *self, weft_stage *host)
         place_on_device(&members, &plan);
         return;
     }
+    if (host->places) {
+        arrange_ragged(self, host, &plan);
+        return;
+    }
     double work = total_work(&members);
     arrangement loops = arrange_loops(self, host, &plan, members.shared);
     int most = 0;

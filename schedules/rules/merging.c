@@ -46,6 +46,10 @@ static double form_work(const planner *self, const formula *definition, int dept
 static void choose_form(planner *self, weft_stage *stage)
 {
     const weft_tensor *tensor = stage->results[0].tensor;
+    bool shares_work = self->target->has_threads || is_device(self->target);
+    /* What a ragged formula offers is an order in which its work is even. */
+    if (tensor->alternatives.count && stage->places && shares_work && may_be_large(stage))
+        accepted(self, weft_choose(stage, ((alternative *)tensor->alternatives.items[0])->name));
     if (!tensor->alternatives.count || !stage->reduces)
         return;
     double least = 0.62 * formula_work(tensor->formula);
@@ -84,8 +88,19 @@ static int count_parts(const weft_expr *value)
     return early && late ? early + late : 0;
 }
 
+/* A ragged loop cannot start before its range is known, so it should not wait for a gather. */
+static bool gathers_for_ragged_stage(const weft_stage *stage)
+{
+    bool has_ragged_reader = false;
+    FOR_EACH (const weft_stage, reader, stage->readers)
+        has_ragged_reader |= reader->places != NULL;
+    return has_ragged_reader && stage->inputs.count > 1;
+}
+
 static bool is_worth_inlining(const weft_stage *stage)
 {
+    if (gathers_for_ragged_stage(stage))
+        return false;
     /* Partitioning gives each part a loop of its own. */
     if (stage->result_count == 1 && count_parts(stage->results[0].value) == 2 &&
         stage->readers.count <= 2)

@@ -24,6 +24,8 @@ pointer_list list_stages(const planner *self);
 
 /* costs.c: rough figures, in instructions of one vector or one scalar each. */
 
+#define LIKELY_SEGMENT 24.0
+
 /* A likely value of an extent, with a guess for whatever is known only at run time. */
 double estimate(weft_expr *extent);
 /* The arithmetic of the expressions, without their reads and their indices. */
@@ -45,6 +47,11 @@ bool try_inline(planner *self, weft_stage *stage);
 void follow_strides(planner *self, weft_stage *stage);
 /* The partial stages that it makes are laid out too. */
 void block_reduction(planner *self, weft_stage *stage);
+
+/* ragged.c */
+
+/* Whether a ragged stage may have work for several threads. */
+bool may_be_large(const weft_stage *stage);
 
 /* tiling.c: convolutions and matrix products. */
 

@@ -75,6 +75,10 @@ arrangement arrange_loops(planner *rules, weft_stage *stage, const survey *plan,
  * from position `most` on. */
 void share_among_threads(planner *rules, arrangement *loops, int most, double work);
 
+/* ragged.c */
+
+void arrange_ragged(planner *rules, weft_stage *stage, const survey *plan);
+
 /* device.c */
 
 /* How many work-items the outputs give work to, and how many more should share each reduction. */

@@ -1,0 +1,82 @@
+/* Prefetches. Each stands beside the read that it runs ahead of, unless a ragged loop lies between:
+ * a later segment has another length, so only its start is asked for, once. */
+#include "schedules/lowering/lowering.h"
+
+/* The processor's own prefetcher takes over after these. */
+enum {
+    FIRST_LINES = 2
+};
+
+/* The address of a later iteration. Reads inside it may then be past their tensors. */
+static weft_expr *guard_afresh(rewriter *self, weft_expr *expr)
+{
+    expr = rewrite_operands(self, expr);
+    return expr->kind == EXPR_READ ? guarded_read(expr->tensor, expr->operands) : expr;
+}
+
+static bool has_ragged_loop_inside(const weft_stage *stage, int position)
+{
+    for (int i = position + 1; i < stage->loop_count; i++)
+        if (stage->loops[i]->extent->contents & HAS_READ)
+            return true;
+    return false;
+}
+
+static statement *prefetch_ahead(const nest *self, int position, weft_expr *read, int64_t distance)
+{
+    bool is_start = has_ragged_loop_inside(self->stage, position);
+    weft_expr *counter = self->counters[position];
+    rewriter ahead = {.rule = guard_afresh};
+    map_put(&ahead.done, counter, make_binary_int(EXPR_ADD, counter, distance));
+    for (int i = position + 1; is_start && i < self->stage->loop_count; i++)
+        map_put(&ahead.done, self->counters[i], make_index(read->context, 0));
+    read = rewrite_operands(&ahead, read);
+    map_clear(&ahead.done);
+    int last = read->tensor->rank - 1;
+    weft_expr *indices[WEFT_MAX_RANK];
+    for (int i = 0; i <= last; i++)
+        indices[i] = read->operands[i];
+    statement *lines = NULL;
+    for (int line = 0; line < (is_start && last >= 0 ? FIRST_LINES : 1); line++) {
+        if (line)
+            indices[last] = make_binary_int(EXPR_ADD, indices[last],
+                                            CACHE_LINE_BYTES / (int64_t)weft_type_size(read->type));
+        lines = make_sequence(
+            lines, make_prefetch(make_read(read->tensor, indices, make_bool(read->context, true))));
+    }
+    return lines;
+}
+
+static statement *prefetches_of(nest *self, int position)
+{
+    const weft_stage *stage = self->stage;
+    pointer_list exprs = {0};
+    if (!stage->loops[position]->prefetches.count)
+        return NULL;
+    for (int k = 0; k < (stage->reduces ? stage->reducing.state_count : stage->result_count); k++)
+        list_append(stage->context, &exprs,
+                    at_point(self, stage->reduces ? stage->reducing.element[k] : stage->results[k].value));
+    pointer_list reads = reads_in(&exprs);
+    statement *all = NULL;
+    FOR_EACH (const prefetch, wanted, stage->loops[position]->prefetches)
+        FOR_EACH (weft_expr, read, reads)
+            if (read->tensor == wanted->tensor)
+                all = make_sequence(all, prefetch_ahead(self, position, read, wanted->distance));
+    return all;
+}
+
+statement *prefetch_segment(nest *self, int position, statement *body)
+{
+    return has_ragged_loop_inside(self->stage, position)
+               ? make_sequence(prefetches_of(self, position), body)
+               : body;
+}
+
+statement *add_prefetches(nest *self, statement *store)
+{
+    statement *before = NULL;
+    for (int i = 0; i < self->stage->loop_count; i++)
+        if (!has_ragged_loop_inside(self->stage, i))
+            before = make_sequence(before, prefetches_of(self, i));
+    return make_sequence(before, store);
+}
