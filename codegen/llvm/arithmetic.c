@@ -25,16 +25,16 @@ static bool is_never_nan(const weft_expr *expr)
     return expr->kind == EXPR_CONSTANT && !isnan(expr->real);
 }
 
-/* For Helium, LLVM 19 turns a vector's unordered comparison into one that never holds, so there the
+/* For Helium, LLVM 19 turns a vector's test for NaN into one that never holds, so there the
  * test is on the bits. */
-static LLVMValueRef is_nan(translator *self, const weft_expr *expr, LLVMValueRef value)
+static LLVMValueRef is_number(translator *self, const weft_expr *expr, LLVMValueRef value)
 {
     const int64_t doubled_infinity = 0xff000000;
     if (self->target->arm != ARM_CORTEX_M || expr->lanes == 1 || expr->type != WEFT_F32)
-        return LLVMBuildFCmp(self->builder, LLVMRealUNO, value, value, "");
+        return LLVMBuildFCmp(self->builder, LLVMRealORD, value, value, "");
     LLVMTypeRef words = LLVMVectorType(integer_type(self, 32), (unsigned)expr->lanes);
     LLVMValueRef bits = LLVMBuildBitCast(self->builder, value, words, "");
-    return LLVMBuildICmp(self->builder, LLVMIntUGT, LLVMBuildAdd(self->builder, bits, bits, ""),
+    return LLVMBuildICmp(self->builder, LLVMIntULE, LLVMBuildAdd(self->builder, bits, bits, ""),
                          constant_of(words, doubled_infinity), "");
 }
 
@@ -52,7 +52,7 @@ static LLVMValueRef real_extreme(translator *self, const weft_expr *expr, LLVMVa
     LLVMValueRef best = LLVMBuildSelect(self->builder, wins, operands[a], operands[1 - a], "");
     if (is_never_nan(expr->operands[a]))
         return best;
-    return LLVMBuildSelect(self->builder, is_nan(self, expr, operands[a]), operands[a], best, "");
+    return LLVMBuildSelect(self->builder, is_number(self, expr, operands[a]), best, operands[a], "");
 }
 
 static LLVMValueRef real_arithmetic(translator *self, const weft_expr *expr, LLVMValueRef *operands)
@@ -92,8 +92,8 @@ static LLVMValueRef compare(translator *self, const weft_expr *expr, LLVMValueRe
     assert(type != WEFT_F16);
     bool is_equality = expr->kind == EXPR_EQUAL || expr->kind == EXPR_NOT_EQUAL;
     if (weft_type_is_float(type) && is_equality && operands[0] == operands[1]) {
-        LLVMValueRef differs = is_nan(self, expr->operands[0], operands[0]);
-        return expr->kind == EXPR_EQUAL ? LLVMBuildNot(self->builder, differs, "") : differs;
+        LLVMValueRef equals = is_number(self, expr->operands[0], operands[0]);
+        return expr->kind == EXPR_EQUAL ? equals : LLVMBuildNot(self->builder, equals, "");
     }
     if (weft_type_is_float(type))
         return LLVMBuildFCmp(self->builder, predicates[expr->kind].real, operands[0], operands[1],

@@ -23,7 +23,6 @@ typedef struct surveyor {
     uint32_t apart;
     uint32_t scalar;
     double merge_cost;
-    double value_cost;
     double narrowest;
     double widest;
 } surveyor;
@@ -68,7 +67,7 @@ static void find_accesses(surveyor *self)
                              make_bool(stage->context, true)),
                    true, false);
     self->found.element_cost = operation_cost(&inside);
-    self->value_cost = operation_cost(&outside);
+    self->found.value_cost = operation_cost(&outside);
     self->merge_cost = operation_cost(&(pointer_list){
         stage->reduces ? stage->reducing.state_count : 0, (void **)stage->reducing.merged});
 }
@@ -244,7 +243,7 @@ static double work_with(const surveyor *self, const run *vector, double lanes)
     int axis = vector ? vector->axes[vector->count - 1] : -1;
     double used = vector ? fmin(lanes, vector->extent) : 1;
     double inside = found->stage->reduces ? found->element_cost + self->merge_cost : 0;
-    double outside = self->value_cost;
+    double outside = found->value_cost;
     FOR_EACH (const memory_access, each, self->accesses) {
         bool is_vector = vector && (each->is_in_reduction || !vector->reduces);
         *(each->is_in_reduction ? &inside : &outside) +=
@@ -311,11 +310,14 @@ int vector_width(const survey *self)
     if (is_device(stage->schedule->target))
         return width;
     int states = stage->reduces ? stage->reducing.state_count : 1;
-    int most = stage->reduces ? stage->schedule->target->vector_registers / 2 : 1;
+    const weft_target *target = stage->schedule->target;
+    /* A long formula is one chain of dependent steps too. */
+    bool waits = stage->reduces || (self->value_cost > 16 && target->has_threads);
+    int most = waits ? target->vector_registers / 2 : 1;
     most = (int)lesser(most / states, self->element_cost > 16 ? 2 : 4) / self->registers;
     /* Each further register of a reduced axis costs one more merge, so it has to be well used. */
     double room = axes->reduces ? self->taps / 4 : axes->extent;
-    bool is_dense = axes->stride * self->lanes <= 1.5 * stage->schedule->target->vector_bytes;
+    bool is_dense = axes->stride * self->lanes <= 1.5 * target->vector_bytes;
     for (int count = 2; is_dense && count <= most && width < MAX_LANES; count *= 2)
         if (width * 2 <= fmin(room, axes->extent))
             width *= 2;

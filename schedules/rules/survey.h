@@ -23,6 +23,7 @@ typedef struct survey {
     double outputs;
     double taps;
     double element_cost;
+    double value_cost;
     double bytes_read; /* of the largest tensor that it reads */
 
     int vector;    /* the run to vectorize, or -1 */
