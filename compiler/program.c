@@ -1,6 +1,7 @@
 /* Programs, and calls of them. What differs between targets is looked up in two tables. */
 #include "compiler/program.h"
 
+#include "compiler/equal_kernels.h"
 #include "compiler/memory_plan.h"
 #include "ir/print.h"
 #include "schedules/lower.h"
@@ -51,8 +52,11 @@ weft_program *weft_compile(const weft_schedule *schedule)
         return NULL;
     weft_context *context = schedule_context(schedule);
     const weft_target *target = schedule_target(schedule);
-    if (!is_device(target))
+    /* A device's kernels find their own tensors in the workspace. */
+    if (!is_device(target)) {
         work_in_place(code);
+        find_equal_kernels(code);
+    }
     plan_memory(code, target->buffer_alignment);
     weft_program *program = ARENA_NEW(context, weft_program, 1);
     *program = (weft_program){.context = context, .target = target, .code = code};

@@ -100,7 +100,7 @@ static bool is_quantized(const weft_graph *graph)
 }
 
 /* JSON holds only UTF-8, so any other name is given as its C literal. */
-json_t *text_json(weft_context *context, const char *text)
+json_t *name_json(weft_context *context, const char *text)
 {
     json_t *string = json_string(text);
     return string ? string : json_string(quoted(context, text));
@@ -110,7 +110,7 @@ json_t *text_json(weft_context *context, const char *text)
 json_t *size_json(weft_expr *size)
 {
     return is_constant(size) ? json_integer(size->integer)
-                             : text_json(size->context, weft_expr_text(size));
+                             : name_json(size->context, weft_expr_text(size));
 }
 
 static json_t *sizes_json(int count, weft_expr *const *sizes)
@@ -127,7 +127,7 @@ static json_t *tensors_json(const pointer_list *tensors)
     for (int i = 0; i < tensors->count; i++) {
         const weft_tensor *tensor = tensors->items[i];
         json_array_append_new(list, json_pack("{so ss so}", "name",
-                                              text_json(tensor->context, tensor->name), "type",
+                                              name_json(tensor->context, tensor->name), "type",
                                               weft_type_name(tensor->type), "shape",
                                               sizes_json(tensor->rank, tensor->shape)));
     }
@@ -139,9 +139,9 @@ static json_t *kernel_json(const weft_program *program, const step *work)
     weft_context *context = program->context;
     json_t *nodes = json_array();
     for (int i = 0; i < work->origins.count; i++)
-        json_array_append_new(nodes, text_json(context, work->origins.items[i]));
+        json_array_append_new(nodes, name_json(context, work->origins.items[i]));
     json_t *facts = json_object();
-    json_object_set_new(facts, "name", text_json(context, work->name));
+    json_object_set_new(facts, "name", name_json(context, work->name));
     json_object_set_new(facts, "nodes", nodes);
     if (work->function)
         json_object_set_new(facts, "calls", json_string(work->function));
@@ -162,7 +162,7 @@ static json_t *offloads_json(weft_context *context, const module *code)
 {
     json_t *list = json_array();
     FOR_EACH (const offload_note, note, code->offloads)
-        json_array_append_new(list, json_pack("{so ss* ss*}", "node", text_json(context, note->node),
+        json_array_append_new(list, json_pack("{so ss* ss*}", "node", name_json(context, note->node),
                                               "calls", note->function, "falls_back", note->reason));
     return list;
 }

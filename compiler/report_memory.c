@@ -28,11 +28,11 @@ static json_t *peak_json(const module *code)
     FOR_EACH (buffer, storage, code->workspace)
         if (storage->first_step <= busiest && busiest <= storage->last_step)
             json_array_append_new(tensors,
-                                  json_pack("{so so so}", "name", text_json(context, storage->name),
+                                  json_pack("{so so so}", "name", name_json(context, storage->name),
                                             "bytes", size_json(buffer_bytes(storage)), "offset",
                                             size_json(storage->offset)));
     const step *work = code->steps.items[busiest];
-    return json_pack("{so so}", "kernel", text_json(context, work->name), "tensors", tensors);
+    return json_pack("{so so}", "kernel", name_json(context, work->name), "tensors", tensors);
 }
 
 static void add_footprint(json_t *report, weft_program *program)

@@ -11,7 +11,7 @@ void add_memory_figures(json_t *report, weft_program *program);
 void print_memory_figures(UT_string *text, const json_t *report);
 
 /* compiler/report.c */
-json_t *text_json(weft_context *context, const char *text);
+json_t *name_json(weft_context *context, const char *text);
 json_t *size_json(weft_expr *size);
 void print_field(UT_string *text, const char *before, const json_t *object, const char *key);
 

@@ -1,10 +1,12 @@
 /* A shipped model's interface: NAME.h, and the function that explains its statuses. */
 #include "compiler/ship.h"
 
+#include "codegen/c/printer.h"
 #include "ir/print.h"
 #include "targets/target.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 enum {
@@ -30,13 +32,7 @@ typedef struct header {
 
 static const char *c_type(weft_type type)
 {
-    static const char *const names[] = {
-        [WEFT_BOOL] = "uint8_t", [WEFT_I8] = "int8_t",    [WEFT_I16] = "int16_t",
-        [WEFT_I32] = "int32_t",  [WEFT_I64] = "int64_t",  [WEFT_U8] = "uint8_t",
-        [WEFT_U16] = "uint16_t", [WEFT_U32] = "uint32_t", [WEFT_U64] = "uint64_t",
-        [WEFT_F16] = "uint16_t", [WEFT_F32] = "float",    [WEFT_F64] = "double",
-    };
-    return names[type];
+    return c99_dialect.types[type];
 }
 
 /* `first` is 'a' or 'A'. */
@@ -97,6 +93,38 @@ static void print_shape_macros(UT_string *text, const char *prefix, const weft_t
                     count, prefix, count * (int64_t)weft_type_size(tensor->type));
 }
 
+/* One number, or an initialiser of `count`. With no `values`, they are zeros. */
+static void print_numbers(UT_string *text, const weft_array *values, int64_t count, bool is_list)
+{
+    append_text(text, is_list ? "{" : "(");
+    for (int64_t i = 0; i < count; i++) {
+        char number[C_NUMBER_BYTES] = "0";
+        int64_t position = values && weft_array_count(values) > 1 ? i : 0;
+        if (values && weft_type_is_float(weft_array_type(values)))
+            c_write_digits(number, sizeof number, WEFT_F32, (float)weft_array_get_real(values, position));
+        else if (values)
+            snprintf(number, sizeof number, "%" PRId64, weft_array_get_integer(values, position));
+        append_text(text, "%s%s%s", i ? ", " : "", number, strpbrk(number, ".e") ? "f" : "");
+    }
+    append_text(text, is_list ? "}\n" : ")\n");
+}
+
+static void print_quantization_macros(UT_string *text, const char *prefix, quantization meaning)
+{
+    int64_t count = meaning.scales ? weft_array_count(meaning.scales) : 0;
+    for (int64_t i = 0; i < count; i++)
+        if (!isfinite((float)weft_array_get_real(meaning.scales, i)))
+            return;
+    if (!count)
+        return;
+    append_text(text, "#define %s_SCALE ", prefix);
+    print_numbers(text, meaning.scales, count, meaning.axis >= 0);
+    append_text(text, "#define %s_ZERO_POINT ", prefix);
+    print_numbers(text, meaning.zero_points, count, meaning.axis >= 0);
+    if (meaning.axis >= 0)
+        append_text(text, "#define %s_AXIS %d\n", prefix, meaning.axis);
+}
+
 static void print_tensor_macros(header *out, const parameter *argument)
 {
     weft_context *context = out->context;
@@ -109,6 +137,7 @@ static void print_tensor_macros(header *out, const parameter *argument)
     append_text(&out->text, "#define %s_TYPE %s\n", prefix, c_type(tensor->type));
     append_text(&out->text, "#define %s_DTYPE \"%s\"\n", prefix, weft_type_name(tensor->type));
     print_shape_macros(&out->text, prefix, tensor);
+    print_quantization_macros(&out->text, prefix, tensor->meaning);
     append_text(&out->text, "\n");
 }
 

@@ -20,5 +20,13 @@ add_subdirectory(application)
 add_test(NAME examples/application COMMAND embed)
 set_tests_properties(examples/application PROPERTIES PASS_REGULAR_EXPRESSION "^0.6 0.8 0.0 0.0")
 
+add_subdirectory(ragged)
+add_test(NAME examples/ragged COMMAND average_bags)
+set_tests_properties(examples/ragged PROPERTIES PASS_REGULAR_EXPRESSION "^3 0 6\n.*out of range")
+
+add_subdirectory(network)
+add_test(NAME examples/network COMMAND classify)
+set_tests_properties(examples/network PROPERTIES PASS_REGULAR_EXPRESSION "^vertical\nhorizontal")
+
 # A golden test is a folder with a model, its inputs and the outputs that are expected.
 add_test(NAME examples/golden COMMAND weft::command check ${CMAKE_CURRENT_SOURCE_DIR}/golden/pool)

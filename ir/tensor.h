@@ -49,6 +49,13 @@ typedef struct alternative {
     weft_tensor *tensor;
 } alternative;
 
+/* What the stored integers of one of a graph's inputs or outputs stand for. */
+typedef struct quantization {
+    const weft_array *scales;
+    const weft_array *zero_points; /* NULL for zeros */
+    int axis;                      /* that they run along, or -1 if there is one of each */
+} quantization;
+
 /* An input has neither `values` nor `formula`. */
 struct weft_tensor {
     weft_context *context;
@@ -61,6 +68,7 @@ struct weft_tensor {
     pointer_list requirements;
     pointer_list alternatives;
     const struct operation *operation; /* or NULL */
+    quantization meaning;              /* if it has scales */
 };
 
 struct weft_graph {

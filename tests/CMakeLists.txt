@@ -45,6 +45,12 @@ target_compile_definitions(weft_test_support PUBLIC
     C_COMPILER="${CMAKE_C_COMPILER}"
     CMAKE_PROGRAM="${CMAKE_COMMAND}")
 
+# These files are built beside a model. Compiling them here holds them to the same warnings and lint.
+file(GLOB runtime_sources CONFIGURE_DEPENDS ../runtime/opencl*.c ../runtime/stand_in*.c
+     ../runtime/driver.c ../runtime/driver_hosted.c)
+add_library(weft_runtime_check OBJECT ${runtime_sources})
+target_link_libraries(weft_runtime_check PRIVATE weft_warnings)
+
 foreach(source IN LISTS test_sources)
     string(REGEX REPLACE "_test\\.c$" "" name ${source})
     string(MAKE_C_IDENTIFIER ${name}_test target)

@@ -24,8 +24,7 @@ void c_write_integer(const c_printer *printer, char *text, weft_type type, int64
              or_nothing(printer->dialect->literal_ends[type]), is_lowest ? " - 1" : "");
 }
 
-/* The fewest digits, from six on, that give the value back. */
-static void print_digits(char *digits, size_t size, weft_type type, double value)
+void c_write_digits(char *digits, size_t size, weft_type type, double value)
 {
     for (int count = 6; count <= 17; count++) {
         snprintf(digits, size, "%.*g", count, value);
@@ -49,7 +48,7 @@ void c_write_real(c_printer *printer, char *text, weft_type type, double value)
         snprintf(text, C_NUMBER_BYTES, "0x%04x", real_to_half(value));
     } else if (isfinite(value)) {
         char digits[C_NUMBER_BYTES - 8];
-        print_digits(digits, sizeof digits, type, value);
+        c_write_digits(digits, sizeof digits, type, value);
         snprintf(text, C_NUMBER_BYTES, "%s%s", digits,
                  or_nothing(printer->dialect->literal_ends[type]));
     } else {

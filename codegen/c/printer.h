@@ -122,6 +122,9 @@ c_value c_real(c_printer *printer, weft_type type, double value);
 void c_write_integer(const c_printer *printer, char *text, weft_type type, int64_t value);
 void c_write_real(c_printer *printer, char *text, weft_type type, double value);
 
+/* The fewest digits, from six on, that give a finite value back. */
+void c_write_digits(char *digits, size_t size, weft_type type, double value);
+
 /* helpers.c */
 
 /* The name of the helper function for an operation that C has no total operator for, such as

@@ -136,6 +136,10 @@ static LLVMValueRef define_task(translator *self, const kernel *function, LLVMVa
 
 void translate_kernel(translator *self, const kernel *function)
 {
+    if (function->twin) {
+        map_put(&self->globals, function, map_get(&self->globals, function->twin));
+        return;
+    }
     LLVMTypeRef type = LLVMFunctionType(
         function->call ? integer_type(self, 32) : LLVMVoidTypeInContext(self->llvm),
         parameter_types(self, function), (unsigned)parameter_count(function), false);

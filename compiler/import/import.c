@@ -60,6 +60,8 @@ static void convert_node(importer *owner, const onnx_node *node)
         for (int k = 0; k < node->output_count && !call_failed(&self); k++)
             if (node->outputs[k])
                 keep_result(&self, node->outputs[k], self.outputs[k], depends);
+        if (!call_failed(&self))
+            note_quantization(&self);
     }
     if (call_failed(&self))
         context_locate_error(owner->context, "%s", onnx_describe_node(owner->context, node));

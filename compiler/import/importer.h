@@ -95,6 +95,11 @@ extern const operator_table elementwise_operators, reduction_operators, pool_ope
 /* Ends with NULL. */
 extern const operator_table *const operator_tables[];
 
+/* quantized.c */
+
+/* Carries the scales of a node that was converted toward the graph's inputs and outputs. */
+void note_quantization(const call *self);
+
 /* operators.c */
 
 const onnx_operator *find_operator(const onnx_node *node);

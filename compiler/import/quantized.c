@@ -5,6 +5,7 @@
  * and they drop out of the graph. If there is none, they stay. */
 #include "compiler/import/importer.h"
 #include "ir/number.h"
+#include "ir/tensor.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -246,6 +247,38 @@ static weft_tensor *convert_dequantize(call *self)
     if (!weft_type_is_float(type_attribute(self, "output_dtype", WEFT_F32)))
         return MALFORMED(self, "'output_dtype' must be a float type");
     return with_parameters(self, dequantize);
+}
+
+/* Without scales unless they are constants, for the whole tensor or along one axis. */
+static quantization meaning_of(const call *self)
+{
+    const weft_array *scales = weft_tensor_values(self->inputs[1]);
+    const weft_array *zero_points = weft_tensor_values(self->inputs[2]);
+    if (!scales || !weft_array_count(scales) || (self->inputs[2] && !zero_points) ||
+        integer_attribute(self, "block_size", 0) != 0)
+        return (quantization){0};
+    return (quantization){scales, zero_points,
+                          weft_array_count(scales) == 1 ? -1 : axis_attribute(self, 1)};
+}
+
+void note_quantization(const call *self)
+{
+    const onnx_node *node = self->node;
+    weft_tensor *result = node->outputs[0] ? imported(self->owner, node->outputs[0])->tensor : NULL;
+    if (result && self->row->convert == convert_quantize)
+        result->meaning = meaning_of(self);
+    if (result && self->row->selects && self->inputs[0]->meaning.axis < 0)
+        result->meaning = self->inputs[0]->meaning;
+    if (self->row->convert != convert_dequantize)
+        return;
+    quantization meaning = meaning_of(self);
+    const onnx_value *value = node->inputs[0];
+    for (int depth = 0; depth < DEEPEST_SEARCH && meaning.axis < 0 && value->producer &&
+                        find_operator(value->producer)->selects;
+         depth++)
+        value = value->producer->inputs[0];
+    if (!value->producer)
+        imported(self->owner, value)->tensor->meaning = meaning;
 }
 
 static const onnx_operator rows[] = {

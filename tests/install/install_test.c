@@ -51,7 +51,7 @@ TEST(the_examples_build_and_pass_their_tests)
     assert_success(configure("examples", NULL));
     build();
     assert_contains(assert_success(RUN(CMAKE_PROGRAM, "--build", "build", "--target", "test")),
-                    "0 tests failed out of 4");
+                    "0 tests failed out of 6");
 }
 
 TEST(a_model_is_compiled_again_when_it_or_its_schedule_changes)
@@ -117,4 +117,16 @@ TEST(pkg_config_builds_cplusplus_with_a_context_on_each_thread)
                        source_path("tests/install/data/contexts.cpp"), pkg_config("--cflags"),
                        pkg_config("--libs-only-L"), pkg_config("--libs-only-l")));
     ck_assert_str_eq(assert_success(RUN("./a.out")), "512 1024 1536 2048 2560 3072 ");
+}
+
+TEST(the_network_example_runs_as_a_firmware)
+{
+    const char *prefix = install();
+    assert_success(RUN(CMAKE_PROGRAM, "-G", "Ninja", "-S", "examples/network", "-B", "build",
+                       "--toolchain", "cortex-m55.cmake",
+                       formatted("-Dweft_DIR=%s/" LIBRARY_FOLDER "/cmake/weft", prefix)));
+    build();
+    assert_contains(assert_success(RUN("qemu-system-arm", "-M", "mps3-an547", "-display", "none",
+                                       "-semihosting", "-kernel", "build/classify")),
+                    "vertical\nhorizontal\n");
 }

@@ -17,6 +17,8 @@
 
 extern weft_context *context;
 
+#define COUNT(array) ((int)(sizeof(array) / sizeof *(array)))
+
 /* A test that runs `count` times, with `_i` from 0. */
 #define TEST_EACH(name, count)                                                                     \
     static void name(int _i);                                                                      \

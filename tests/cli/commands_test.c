@@ -1,0 +1,116 @@
+/* The command, as a user types it. */
+#include "tests/support/models.h"
+
+#include <jansson.h>
+
+static const char *save_model(void)
+{
+    weft_array_save(context, array_of(WEFT_F32, SHAPE(2, 3), VALUES(1, 2, 3, 4, 5, 6)),
+                    "case/test_data_set_0/input_0.npy");
+    return save_text("case/model.onnxtxt",
+                     model_text("(float[n, 3] x) => (float[n] y) <int64[1] a = {1}>"
+                                "{ y = ReduceSum <keepdims = 0> (x, a) }"));
+}
+
+#define INPUT "case/test_data_set_0/input_0.npy"
+
+static void assert_exit(outcome result, int status, const char *part)
+{
+    ck_assert_msg(result.status == status, "exit %d: %s", result.status, result.errors);
+    assert_contains(result.errors, part);
+}
+
+TEST(run_writes_the_outputs)
+{
+    assert_success(RUN_WEFT("run", save_model(), "x=" INPUT, "-o", "out"));
+    assert_close(keep_array(weft_array_load(context, "out/output_0.npy")),
+                 array_of(WEFT_F32, SHAPE(2), VALUES(6, 15)), 0);
+}
+
+TEST(a_wrong_input_is_named_and_damages_no_earlier_output)
+{
+    const char *model = save_model();
+    save_text("out/output_0.npy", "earlier");
+    weft_array_save(context, array_of(WEFT_I32, SHAPE(2, 3), NULL), "wrong.npy");
+    assert_exit(RUN_WEFT("run", model, "wrong.npy", "-o", "out"), 1, "'x'");
+    ck_assert_str_eq(load_text("out/output_0.npy"), "earlier");
+}
+
+TEST(wrong_usage_exits_with_2)
+{
+    assert_exit(RUN_WEFT("frobnicate"), 2, "frobnicate");
+    assert_exit(RUN_WEFT("compile", save_model()), 2, "-o");
+    assert_exit(RUN_WEFT("show", save_model(), "--as", "poem"), 2, "poem");
+}
+
+TEST(compile_writes_the_files_and_reports_as_json)
+{
+    const char *report = assert_success(
+        RUN_WEFT("compile", save_model(), "-o", "out", "--name", "sum", "--dim", "n=2", "--json"));
+    ck_assert_str_eq(folder_listing("out"), "CMakeLists.txt sum-error.c sum.h sum.o");
+    json_t *parsed = json_loads(report, 0, NULL);
+    ck_assert_uint_eq(json_array_size(json_object_get(parsed, "kernels")), 1);
+    json_decref(parsed);
+}
+
+TEST(check_updates_passes_and_names_the_worst_element)
+{
+    save_model();
+    assert_success(RUN_WEFT("check", "case", "--update"));
+    assert_success(RUN_WEFT("check", "case"));
+    weft_array_save(context, array_of(WEFT_F32, SHAPE(2), VALUES(6.01, 17)),
+                    "case/test_data_set_0/output_0.npy");
+    assert_exit(RUN_WEFT("check", "case"), 1, "[1]");
+    assert_success(RUN_WEFT("check", "case", "--atol", "2"));
+}
+
+TEST(a_printed_schedule_replays_and_an_unknown_primitive_exits_with_1)
+{
+    const char *model = save_model();
+    save_text("mine", assert_success(RUN_WEFT("show", model, "--as", "schedule")));
+    ck_assert_str_eq(assert_success(RUN_WEFT("show", model, "--schedule", "mine")),
+                     assert_success(RUN_WEFT("show", model)));
+    save_text("mine", "weft-schedule 1\nskew y i0\n");
+    assert_exit(RUN_WEFT("show", model, "--schedule", "mine"), 1, "mine:2");
+}
+
+TEST(show_prints_each_form)
+{
+    static const char *const forms[][2] = {
+        {"graph", "sum of x["}, {"source", "define"}, {"asm", "model_run:"}, {"dot", "digraph"}};
+    for (int i = 0; i < COUNT(forms); i++)
+        assert_contains(assert_success(RUN_WEFT("show", save_model(), "--as", forms[i][0])),
+                        forms[i][1]);
+}
+
+TEST(bench_compares_two_schedules)
+{
+    assert_contains(assert_success(RUN_WEFT("bench", save_model(), INPUT, "--seconds", "0.05",
+                                            "--schedule", "none", "--schedule", "default")),
+                    "default");
+}
+
+TEST(tune_writes_a_schedule_that_gives_the_same_results)
+{
+    const char *model = save_model();
+    assert_success(RUN_WEFT("check", "case", "--update"));
+    assert_success(RUN_WEFT("tune", model, INPUT, "-o", "tuned", "--seconds", "1"));
+    assert_contains(load_text("tuned"), "weft-schedule 1");
+    assert_success(RUN_WEFT("check", "case", "--schedule", "tuned"));
+}
+
+TEST(targets_lists_every_target)
+{
+    const char *listing = assert_success(RUN_WEFT("targets"));
+    for (int i = 0; weft_target_name_at(i); i++)
+        assert_contains(listing, weft_target_name_at(i));
+}
+
+TEST(run_says_when_it_used_a_stand_in)
+{
+    save_text("pool.onnxtxt",
+              model_text("(int8[1, 2, 4, 4] x) => (int8[1, 2, 3, 3] y) { y = MaxPool <kernel_shape = [2, 2]> (x) }"));
+    weft_array_save(context, random_array(WEFT_I8, SHAPE(1, 2, 4, 4)), "x.npy");
+    assert_exit(RUN_WEFT("run", "pool.onnxtxt", "x.npy", "-o", "out", "--target", "hifi4"), 0,
+                "stand-in for nnlib");
+}

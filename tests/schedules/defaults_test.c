@@ -1,0 +1,101 @@
+/* The default rules: the loops that they give, and their results at every awkward size. */
+#include "tests/support/models.h"
+
+#include <string.h>
+
+#define MAX_POOL "MaxPool <kernel_shape = [3, 3], strides = [2, 2], pads = [1, 1, 1, 1]>"
+
+static const struct {
+    const char *name;
+    const char *target;
+    const char *graph;
+} nests[] = {
+    {"pool-channels-last", "x86-64-v3",
+     "(float[1, 56, 56, 19] x) => (float y) " CHANNELS_LAST("m = " MAX_POOL " (planes) pooled = Relu(m)")},
+    {"softmax", "x86-64-v3", "(float[64, 197] x) => (float y) { y = Softmax(x) }"},
+    {"long-sum", "x86-64-v4", "(float[1000000] x) => (float y) { y = ReduceSum(x) }"},
+    {"matmul", "aarch64", "(float[32, 48] a, float[48, 40] b) => (float y) { y = MatMul(a, b) }"},
+    {"prime-mean", "adreno",
+     "(float[3, 1009] x) => (float y) <int64[1] a = {1}> { m = ReduceMean(x, a) y = Sigmoid(m) }"},
+};
+
+TEST_EACH(the_loops_are_the_golden_ones, sizeof nests / sizeof *nests)
+{
+    weft_schedule *schedule =
+        scheduled(graph_from(nests[_i].graph), weft_find_target(context, nests[_i].target), NULL);
+    const char *loops = weft_program_loops(compiled(schedule));
+    assert_ok();
+    assert_golden(formatted("%s.loops", nests[_i].name),
+                  formatted("%s\n%s", weft_schedule_text(schedule), loops));
+}
+
+/* `n` is the size that varies. */
+static const char *const sized_graphs[] = {
+    "(float[1, 5, 4, n] x) => (float y) " CHANNELS_LAST("pooled = " MAX_POOL " (planes)"),
+    "(int8[1, 3, 3, n] x) => (int8 y) <float scale = {0.5}, int8 zero = {3}> " CHANNELS_LAST(
+        QUANTIZED("AveragePool <kernel_shape = [2, 2], pads = [1, 0, 0, 1]>")),
+    "(float[3, n] x) => (float y) <int64[1] a = {1}> { y = ReduceSum(x, a) }",
+    "(int16[n, 3] x) => (int16 y) <int64[1] a = {1}> { y = ReduceMax(x, a) }",
+    "(float[2, n] x) => (float y) { y = Softmax(x) }",
+};
+
+static const int64_t sizes[] = {0, 1, 3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 33, 63, 64, 65};
+
+TEST_EACH(one_program_is_right_either_side_of_each_vector_width, 3 * COUNT(sized_graphs))
+{
+    weft_graph *graph = graph_from(sized_graphs[_i / 3]);
+    weft_program *program = compiled(scheduled(graph, level_at(_i), NULL));
+    for (int i = 0; i < COUNT(sizes); i++)
+        assert_matches(program, graph, random_inputs(graph, sizes[i]), 1e-5);
+}
+
+TEST_EACH(so_is_a_program_for_each_of_those_sizes, COUNT(sized_graphs))
+{
+    const char *text = model_text(sized_graphs[_i]);
+    weft_model *model = weft_model_parse(context, text, strlen(text), "model.onnxtxt");
+    for (int i = 0; i < COUNT(sizes); i++) {
+        weft_model_bind_dim(model, "n", sizes[i]);
+        weft_graph *graph = weft_model_graph(model);
+        weft_program *program = compiled(scheduled(graph, level_at(i), NULL));
+        assert_matches(program, graph, random_inputs(graph, 0), 1e-5);
+    }
+}
+
+TEST_EACH(the_samples_are_right_on_each_level, 3 * SAMPLE_COUNT)
+{
+    assert_no_complaint(complaint_about_sample(_i / 3, level_at(_i)));
+}
+
+static const char *const chains[] = {
+    "(float[64, 256] x) => (float y) <int64[1] a = {1}, float e = {0.001}> { p = Mul(x, x)"
+    " m = ReduceMean(p, a) s = Add(m, e) r = Sqrt(s) y = Div(x, r) }",
+    "(float[64, 256] x) => (float y) <int64[1] a = {1}> { m = ReduceMean(x, a) d = Sub(x, m)"
+    " p = Mul(d, d) v = ReduceMean(p, a) y = Sqrt(v) }",
+    "(float[8, 28, 28, 24] x) => (float y) " CHANNELS_LAST(
+        "m = GlobalAveragePool(planes) pooled = Sigmoid(m)"),
+    "(uint8[1, 14, 14, 19] x) => (uint8 y) <float scale = {0.5}, uint8 zero = {9}> " CHANNELS_LAST(
+        QUANTIZED(MAX_POOL)),
+};
+
+TEST_EACH(a_chain_is_one_kernel_with_no_workspace, COUNT(chains))
+{
+    const char *report = report_on(chains[_i], "x86-64-v3");
+    ck_assert_msg(count_in(report, "\nkernel ") == 1, "%s", report);
+    assert_contains(report, "workspace  0 bytes");
+}
+
+TEST(a_small_kernel_does_not_wake_the_threads)
+{
+    assert_contains(report_on("(float[64] x) => (float y) { y = Relu(x) }", "host"), "threads  one");
+    assert_contains(report_on("(float[999999] x) => (float y) { y = Relu(x) }", "host"), "threads  all");
+}
+
+TEST(equal_layers_share_one_function)
+{
+    const char *graph = "(float[4, 8] x, float[8, 8] v, float[8, 8] w) => (float y)"
+                        "{ a = MatMul(x, v) b = MatMul(a, w) y = MatMul(b, v) }";
+    weft_program *program = program_from(graph, "c", NULL);
+    ck_assert_int_eq(count_in(weft_program_source(program), "static void model_kernel"), 1);
+    weft_graph *parsed = graph_from(graph);
+    assert_right(parsed, level_at(0), NULL);
+}
