@@ -333,6 +333,7 @@ static c_value translate_scalar(c_printer *printer, weft_expr *expr)
 c_value c_translate(c_printer *printer, weft_expr *expr)
 {
     const c_value *known = map_get(&printer->values, expr);
+    known = known ? known : map_get(&printer->named, expr);
     if (known)
         return *known;
     c_value value = {0};
@@ -372,4 +373,22 @@ c_value c_translate_alone(c_printer *printer, weft_expr *expr)
 {
     c_start_statement(printer, &(pointer_list){1, (void *[]){expr}});
     return c_translate(printer, expr);
+}
+
+void c_remember(c_printer *printer, weft_expr *expr, pointer_list *scope)
+{
+    if (map_get(&printer->named, expr))
+        return;
+    c_value value = c_translate_alone(printer, expr);
+    if (strpbrk(value.text, " (["))
+        value = c_hold(printer, value);
+    map_clear(&printer->values);
+    map_put(&printer->named, expr, arena_copy(printer->context, &value, sizeof value));
+    list_append(printer->context, scope, expr);
+}
+
+void c_forget(c_printer *printer, const pointer_list *scope)
+{
+    FOR_EACH (const weft_expr, expr, *scope)
+        map_put(&printer->named, expr, NULL);
 }

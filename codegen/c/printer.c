@@ -49,6 +49,7 @@ void c_start_function(c_printer *printer)
     map_clear(&printer->identifiers);
     map_clear(&printer->taken);
     map_clear(&printer->used);
+    map_clear(&printer->named);
     printer->temporary_count = 0;
 }
 

@@ -59,6 +59,7 @@ struct c_printer {
     pointer_map identifiers; /* of each buffer and variable */
     pointer_map taken;       /* interned identifiers, and how often each was asked for */
     pointer_map used;        /* the variables that were printed, and the buffers that were read */
+    pointer_map named;       /* the c_value of each expression that has a name in this scope */
     int temporary_count;
 
     /* Of the current statement. */
@@ -107,6 +108,10 @@ const char *c_operand(const c_printer *printer, c_value value, c_binding binding
 c_value c_convert(c_printer *printer, c_value value, weft_type type);
 /* Declares a constant that holds the value, and gives its name. */
 c_value c_hold(c_printer *printer, c_value value);
+/* Gives the expression a name that later statements use too, and appends it to `scope`, unless it
+ * has one. c_forget ends that. */
+void c_remember(c_printer *printer, weft_expr *expr, pointer_list *scope);
+void c_forget(c_printer *printer, const pointer_list *scope);
 /* "buffer[index]" for a scalar load, whatever its predicate. */
 const char *c_element(c_printer *printer, weft_expr *load);
 

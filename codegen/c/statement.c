@@ -22,9 +22,34 @@ void c_release_name(c_printer *printer, const void *thing)
     map_put(&printer->used, thing, NULL);
 }
 
+static bool reads_only_earlier_steps(weft_expr *expr)
+{
+    pointer_list loads = {0};
+    collect(expr, EXPR_LOAD, &loads);
+    FOR_EACH (const weft_expr, load, loads)
+        if (load->buffer->home == BUFFER_STACK || load->buffer->home == BUFFER_LOCAL ||
+            load->buffer->is_sliced)
+            return false;
+    return true;
+}
+
+/* The body of a ragged loop uses the offsets that its range was read from. */
+static pointer_list name_offsets(c_printer *printer, const statement *loop)
+{
+    pointer_list offsets = {0};
+    pointer_list scope = {0};
+    collect(loop->variable->variable->end, EXPR_CONVERT, &offsets);
+    FOR_EACH (weft_expr, offset, offsets)
+        if (offset->type == WEFT_INDEX && offset->contents & HAS_READ &&
+            reads_only_earlier_steps(offset))
+            c_remember(printer, offset, &scope);
+    return scope;
+}
+
 static void print_for(c_printer *printer, const statement *code)
 {
     const variable *range = code->variable->variable;
+    pointer_list offsets = name_offsets(printer, code);
     weft_type type = c_type_of(printer, code->variable);
     c_value begin = c_translate(printer, range->begin);
     c_value end = c_translate(printer, range->end);
@@ -36,6 +61,7 @@ static void print_for(c_printer *printer, const statement *code)
     c_print_nested(printer, code->body);
     c_line(printer, "}");
     c_release_name(printer, code->variable);
+    c_forget(printer, &offsets);
 }
 
 static void print_if(c_printer *printer, const statement *code)

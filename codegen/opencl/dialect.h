@@ -13,7 +13,6 @@ typedef struct opencl_printer {
     int64_t items;      /* of the current kernel */
     int64_t items_here; /* of the loop of items around the current statement, or 0 */
     const char *fences; /* of its barriers */
-    pointer_map quotients; /* expression -> its c_value, for those that have a name here */
     pointer_map widths; /* private buffer -> an access, if it is an array of vectors like that */
 } opencl_printer;
 

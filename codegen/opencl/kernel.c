@@ -17,22 +17,17 @@ static bool is_declared(const c_printer *printer, weft_expr *expr)
 /* A bound loop is usually several loops fused, so the quotients of its counter get names. */
 static void print_bound_body(c_printer *printer, const statement *loop)
 {
-    pointer_map *named = &((opencl_printer *)printer)->quotients;
     pointer_list nodes = {0};
     pointer_list added = {0};
     collect_statement_nodes(loop->body, &nodes);
     FOR_EACH (weft_expr, node, nodes) {
         bool divides = node->kind == EXPR_FLOOR_DIV || node->kind == EXPR_FLOOR_MOD;
-        if (!divides || node->lanes > 1 || node->contents & HAS_READ || map_get(named, node) ||
-            !depends_on(node, loop->variable) || !is_declared(printer, node))
-            continue;
-        c_value value = opencl_name(printer, c_translate_alone(printer, node));
-        map_put(named, node, arena_copy(printer->context, &value, sizeof value));
-        list_append(printer->context, &added, node);
+        if (divides && node->lanes == 1 && !(node->contents & HAS_READ) &&
+            depends_on(node, loop->variable) && is_declared(printer, node))
+            c_remember(printer, node, &added);
     }
     c_print_statement(printer, loop->body);
-    FOR_EACH (const weft_expr, node, added)
-        map_put(named, node, NULL);
+    c_forget(printer, &added);
     c_release_name(printer, loop->variable);
 }
 
@@ -147,7 +142,7 @@ static void declare_buffer(c_printer *printer, const buffer *storage, bool is_wr
     type = weft_format(printer->context, "__global %s%s *", is_written ? "" : "const ", type);
     const char *offset =
         c_operand(printer, c_translate_alone(printer, storage->offset), BINDS_AS_PRODUCT);
-    c_line(printer, "%s%s = (%s)(workspace + %s);", type, name, type, offset);
+    c_line(printer, "%srestrict %s = (%s)(workspace + %s);", type, name, type, offset);
 }
 
 static bool has_node(const kernel *function, expr_kind kind)
@@ -235,7 +230,6 @@ const char *opencl_kernels(const module *code, const weft_target *target, const 
     FOR_EACH (const kernel, function, code->kernels)
         print_kernel(&self, function, code->graph);
     map_clear(&self.widths);
-    map_clear(&self.quotients);
     const char *extension =
         needs_float64(code) ? "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n" : "";
     return c_finish(&self.base, weft_format(context, "%s#pragma OPENCL FP_CONTRACT OFF\n%s", opening,

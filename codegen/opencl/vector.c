@@ -410,9 +410,6 @@ static c_value vector_operation(c_printer *printer, weft_expr *expr)
 
 c_value opencl_translate(c_printer *printer, weft_expr *expr)
 {
-    const c_value *quotient = map_get(&((opencl_printer *)printer)->quotients, expr);
-    if (quotient)
-        return *quotient;
     if (expr->kind == EXPR_LOAD) {
         c_value value = opencl_load(printer, expr);
         if (expr->type != WEFT_BOOL || expr->lanes == 1)

@@ -70,6 +70,7 @@ add_library(weft SHARED ${library_sources})
 add_library(weft::weft ALIAS weft)
 target_compile_options(weft PRIVATE "${optimise}")
 target_link_libraries(weft PRIVATE weft_internals)
+target_link_options(weft PRIVATE LINKER:--version-script=${CMAKE_CURRENT_LIST_DIR}/exports.map)
 target_include_directories(weft PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 set_target_properties(weft PROPERTIES
     C_VISIBILITY_PRESET hidden

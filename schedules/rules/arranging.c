@@ -181,12 +181,30 @@ static void coarsen(planner *rules, arrangement *loops, int position, double tas
         insert_loop(loops, position + 1, inner);
 }
 
+/* Work that looks small may be large at run time. Each task is then worth waking a thread for, so a
+ * size that is small after all makes just one. */
+static void share_open_loop(planner *rules, arrangement *loops, double work)
+{
+    weft_loop *loop = loops->outer[0];
+    double each = fmax(work / estimate(loop->extent), 1);
+    int64_t factor = (int64_t)exp2(ceil(log2(LEAST_PARALLEL_WORK / 2 / each)));
+    weft_loop *inner = NULL;
+    if (factor > 1 && accepted(rules, weft_split(loop, factor, &loops->outer[0], &inner)))
+        insert_loop(loops, 1, inner);
+    accepted(rules, weft_parallel(loops->outer[0]));
+}
+
 void share_among_threads(planner *rules, arrangement *loops, int most, double work)
 {
     if (is_device(rules->target))
         share_among_groups(rules, loops);
-    if (!rules->target->has_threads || work < LEAST_PARALLEL_WORK || most == 0)
+    if (!rules->target->has_threads || most == 0)
         return;
+    if (work < LEAST_PARALLEL_WORK) {
+        if (loops->outer[0]->extent->contents == HAS_SIZE && loops->outer[0]->extent->high > MAX_LANES)
+            share_open_loop(rules, loops, work);
+        return;
+    }
     /* A run-time size may turn out to be 1. */
     double sure = 1;
     double likely = 1;

@@ -97,8 +97,13 @@ double reuse_of(const weft_stage *stage)
         element_exprs(reader, &inside);
         value_exprs(reader, &outside);
         range_exprs(reader, &outside);
-        taken += output_count(reader) *
-                 (count_reads(&inside, stage) * tap_count(reader) + count_reads(&outside, stage));
+        /* Segments lie end to end, however long they are. */
+        double points = output_count(reader) * tap_count(reader);
+        for (int i = reader->rank; i < reader->axis_count; i++)
+            if (axis_loop(reader, i)->extent->contents & HAS_READ)
+                points = output_count(stage);
+        taken += count_reads(&inside, stage) * points +
+                 count_reads(&outside, stage) * output_count(reader);
     }
     return taken / (output_count(stage) > 0 ? output_count(stage) : 1);
 }

@@ -319,5 +319,6 @@ void schedule_group(planner *self, weft_stage *host)
         most++;
     share_among_threads(self, &loops, most, work);
     stream_large_output(self, host, &plan);
+    prefetch_gathered_rows(self, host);
     place_members(&members, &loops);
 }

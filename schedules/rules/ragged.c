@@ -60,6 +60,23 @@ static void prefetch_segments(planner *rules, weft_stage *stage, weft_loop *segm
     }
 }
 
+void prefetch_gathered_rows(planner *rules, weft_stage *stage)
+{
+    const int64_t rows_ahead = 8;
+    pointer_list elements = {0};
+    element_exprs(stage, &elements);
+    pointer_list reads = reads_in(&elements);
+    int first = first_reducing(stage);
+    FOR_EACH (const weft_expr, read, reads) {
+        const weft_tensor *table = read->tensor;
+        double bytes = (double)tensor_element_count(table)->high * (double)weft_type_size(table->type);
+        if (rules->target->has_threads && first < stage->loop_count && table->rank &&
+            read->operands[0]->contents & HAS_READ && bytes > (double)rules->target->core_cache_bytes)
+            accepted(rules, weft_prefetch(stage->loops[first], input_name(stage->schedule, table),
+                                          rows_ahead));
+    }
+}
+
 void arrange_ragged(planner *rules, weft_stage *stage, const survey *plan)
 {
     weft_loop *segments = axis_loop(stage, 0);

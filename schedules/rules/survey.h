@@ -78,6 +78,8 @@ void share_among_threads(planner *rules, arrangement *loops, int most, double wo
 
 /* ragged.c */
 
+/* For a reduction over rows that an index picks, as in an embedding bag. */
+void prefetch_gathered_rows(planner *rules, weft_stage *stage);
 void arrange_ragged(planner *rules, weft_stage *stage, const survey *plan);
 
 /* device.c */

@@ -1,6 +1,8 @@
 /* ONNX's own cases, from Debian's libonnx-testdata, through `weft check`. */
 #include "tests/support/test.h"
 
+#include "targets/target.h"
+
 #include <glob.h>
 
 #define CASES "/usr/share/libonnx-testdata/data/node/test_"
@@ -8,15 +10,14 @@
 /* Checks the cases whose names match, and gives their number. */
 static size_t check_cases(const char *pattern, const char *target)
 {
-    glob_t found = {.gl_offs = 4};
-    ck_assert_msg(glob(formatted(CASES "%s", pattern), GLOB_BRACE | GLOB_DOOFFS, NULL, &found) == 0,
+    glob_t found = {0};
+    ck_assert_msg(glob(formatted(CASES "%s", pattern), GLOB_BRACE, NULL, &found) == 0,
                   "no case matches %s; they are in Debian's package libonnx-testdata", pattern);
-    const char **arguments = (const char **)found.gl_pathv;
-    arguments[0] = BUILD_FOLDER "/tests/weft";
-    arguments[1] = "check";
-    arguments[2] = "--target";
-    arguments[3] = target;
-    assert_success(run_arguments(arguments));
+    pointer_list arguments = {0};
+    for (const char *const *word = WORDS(BUILD_FOLDER "/tests/weft", "check", "--target", target); *word; word++)
+        list_append(harness, &arguments, *word);
+    list_extend(harness, &arguments, &(pointer_list){(int)found.gl_pathc + 1, (void **)found.gl_pathv});
+    assert_success(run_arguments((const char *const *)arguments.items));
     size_t count = found.gl_pathc;
     globfree(&found);
     return count;

@@ -22,7 +22,7 @@ TEST_EACH(portable_c_draws_no_warning_from_three_compilers, SAMPLE_COUNT)
     for (int i = 0; i < COUNT(compilers); i++)
         assert_success(RUN(compilers[i], "-std=c99", "-ffreestanding", "-O2", "-Wall", "-Wextra",
                            "-pedantic", "-Werror", "-c", "model.c", "model-error.c",
-                           i == 2 ? "--specs=picolibc.specs" : "-pipe"));
+                           i == 2 ? "--specs=/usr/lib/xtensa-lx106-elf/picolibc.specs" : "-pipe"));
 }
 
 #define POOL(type, shape, attributes)                                                              \
