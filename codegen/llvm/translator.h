@@ -51,7 +51,7 @@ LLVMValueRef resize(translator *self, LLVMValueRef value, int bits);
 typedef struct intrinsic_call {
     const char *name;
     LLVMTypeRef overloads[2]; /* these and the arguments end at the first NULL */
-    LLVMValueRef arguments[4];
+    LLVMValueRef arguments[6];
 } intrinsic_call;
 
 LLVMValueRef call_intrinsic(translator *self, intrinsic_call call);

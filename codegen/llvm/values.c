@@ -107,6 +107,34 @@ static LLVMValueRef translate_shuffle(translator *self, const weft_expr *expr,
     return LLVMBuildExtractElement(self->builder, picked, constant_32(self, 0), "");
 }
 
+/* A factor that was widened with its sign, in lanes that fill one register; or NULL. */
+static LLVMValueRef narrow_factor(translator *self, const weft_expr *factor)
+{
+    weft_expr *narrow = factor->kind == EXPR_CAST ? factor->operands[0] : NULL;
+    int bits = 8 * self->target->vector_bytes / factor->lanes;
+    if (!narrow || (narrow->type != WEFT_I8 && narrow->type != WEFT_I16) ||
+        (factor->lanes != 8 && factor->lanes != 16) || 8 * (int)weft_type_size(narrow->type) > bits)
+        return NULL;
+    return LLVMBuildSExtOrBitCast(self->builder, translate_expr(self, narrow),
+                                  with_lanes(integer_type(self, bits), factor->lanes), "");
+}
+
+/* LLVM finds Helium's sum of products only while the widenings stand beside it, and would move
+ * those that do not change out of the loop. NULL if `sum` is no such thing. */
+static LLVMValueRef sum_of_products(translator *self, const weft_expr *sum)
+{
+    const weft_expr *product = sum->operands[0];
+    if (!self->target->sums_lanes || sum->type != WEFT_I32 || product->kind != EXPR_MUL)
+        return NULL;
+    LLVMValueRef left = narrow_factor(self, product->operands[0]);
+    LLVMValueRef right = narrow_factor(self, product->operands[1]);
+    if (!left || !right)
+        return NULL;
+    LLVMValueRef zero = constant_32(self, 0);
+    return call_intrinsic(self, (intrinsic_call){"llvm.arm.mve.vmldava",
+                                                 {LLVMTypeOf(left)}, {zero, zero, zero, zero, left, right}});
+}
+
 static LLVMValueRef combine(translator *self, const weft_expr *expr, LLVMValueRef *operands)
 {
     switch (expr->kind) {
@@ -116,10 +144,13 @@ static LLVMValueRef combine(translator *self, const weft_expr *expr, LLVMValueRe
         return splat(self, operands[0], expr->lanes);
     case EXPR_RAMP:
         return translate_ramp(self, expr->lanes, operands[0], operands[1]);
-    case EXPR_SUM_LANES:
-        return call_intrinsic(
-            self,
-            (intrinsic_call){"llvm.vector.reduce.add", {LLVMTypeOf(operands[0])}, {operands[0]}});
+    case EXPR_SUM_LANES: {
+        LLVMValueRef sum = sum_of_products(self, expr);
+        return sum ? sum
+                   : call_intrinsic(self, (intrinsic_call){"llvm.vector.reduce.add",
+                                                           {LLVMTypeOf(operands[0])},
+                                                           {operands[0]}});
+    }
     case EXPR_SHUFFLE:
         return translate_shuffle(self, expr, operands);
     default:

@@ -389,8 +389,8 @@ weft_tensor *weft_quantized_softmax(const char *name, weft_quantized input, weft
     }
     draft_assume(&row.result, is_short, message);
     weft_tensor *powers = tabulate_powers(&result, input.scale);
-    weft_tensor *maxima = weft_reduce_over(draft_part(&result, "max").name, input.tensor,
-                                           WEFT_REDUCE_MAX, axes, true);
+    rows top = rows_begin(draft_part(&result, "max"), input.tensor, axes, true);
+    weft_tensor *maxima = draft_finish(&top.result, rows_reduce(&top, &weft_maximum, top.element));
     weft_expr *sum = rows_reduce(&row, &weft_sum,
                                  power_at(powers, input.tensor, maxima, exprs_of(&row.indices)));
     format in = {WEFT_I64, 61 - (int)ceil(log2(fmax(peak, 1))), false};

@@ -56,7 +56,7 @@ typedef struct parts {
     const survey *plan;
     weft_loop *of_run[MAX_AXES]; /* for the vector run, its outer part */
     weft_loop *tile;             /* more of the vector run, inside the reduction */
-    weft_loop *rows;             /* a few taps, inside that */
+    weft_loop *rows;             /* a few taps or outputs, unrolled inside that */
     weft_loop *vector;
 } parts;
 
@@ -85,6 +85,22 @@ static void tile_rows(parts *self, int width)
     weft_loop **taps = &self->of_run[plan->run_count - 1];
     if (vectors > 1 && accepted(self->rules, weft_split(*outer, vectors, outer, &self->tile)))
         accepted(self->rules, weft_split(*taps, 4, taps, &self->rows));
+}
+
+/* Without vectors, a few neighbouring outputs share the cost of each turn of the reduction. */
+static void jam_outputs(parts *self)
+{
+    const survey *plan = self->plan;
+    const int64_t count = 4;
+    int last = plan->first_reducing - 1;
+    if (last < 0 || last + 1 == plan->run_count || plan->taps < 16 || plan->element_cost > 4 ||
+        plan->stage->reducing.is_scan || plan->runs[last].extent < (double)count ||
+        plan->runs[last].stride > plan->runs[plan->run_count - 1].stride)
+        return;
+    for (int i = plan->first_reducing; i < plan->run_count; i++)
+        if (self->of_run[i]->extent->contents & HAS_AXIS)
+            return;
+    accepted(self->rules, weft_split(self->of_run[last], count, &self->of_run[last], &self->rows));
 }
 
 static loop_list order_loops(const parts *self, uint32_t shared, arrangement *made)
@@ -145,6 +161,8 @@ arrangement arrange_loops(planner *rules, weft_stage *stage, const survey *plan,
         if (!shared && !stage->computed_at && wants_whole_rows(plan))
             tile_rows(&loops, made.width);
     }
+    if (!rules->target->vector_bytes && !shared && !stage->computed_at)
+        jam_outputs(&loops);
     loop_list order = order_loops(&loops, shared, &made);
     reorder_if_needed(rules, order.count, order.items);
     if (loops.vector)
