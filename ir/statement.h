@@ -23,6 +23,7 @@ typedef struct buffer {
     buffer_home home;
     weft_expr *count;
     bool is_accumulator;      /* then every lane may be read and rewritten, masked or not */
+    bool has_lone_sums;       /* an accumulator whose elements belong in scalar registers */
     bool is_sliced;           /* each worker has a part, for a stage that it computes and reads */
     const weft_array *values; /* of a constant */
     /* In the workspace: the steps between which it is alive, and the byte offset planned for it. */

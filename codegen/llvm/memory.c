@@ -146,6 +146,17 @@ static LLVMValueRef gather(translator *self, const memory_access *where)
                                 mask ? mask : all_lanes(self, where->lanes), LLVMConstNull(type)}});
 }
 
+/* One load as a vector would make LLVM keep the whole accumulator in a vector register. */
+static LLVMValueRef load_one_by_one(translator *self, const memory_access *where, LLVMTypeRef type)
+{
+    LLVMValueRef value = LLVMGetPoison(type);
+    for (int lane = 0; lane < where->lanes; lane++)
+        value = LLVMBuildInsertElement(self->builder, value,
+                                       load_lanes(self, where, lane, where->element),
+                                       constant_32(self, lane), "");
+    return value;
+}
+
 static LLVMValueRef load_dense(translator *self, memory_access where)
 {
     LLVMTypeRef type = with_lanes(where.element, where.lanes);
@@ -154,7 +165,9 @@ static LLVMValueRef load_dense(translator *self, memory_access where)
     bool reads_all = storage->is_accumulator ||
                      (stays_inside(&where) && (!has_native_mask || storage->home == BUFFER_STACK));
     if (reads_all || (!where.guard && !where.mask)) {
-        LLVMValueRef value = load_lanes(self, &where, 0, type);
+        LLVMValueRef value = storage->has_lone_sums && where.lanes > 1
+                                 ? load_one_by_one(self, &where, type)
+                                 : load_lanes(self, &where, 0, type);
         LLVMValueRef predicate = whole_predicate(self, &where);
         return predicate ? LLVMBuildSelect(self->builder, predicate, value, LLVMConstNull(type), "")
                          : value;

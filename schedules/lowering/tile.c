@@ -42,6 +42,7 @@ tile make_tile(nest *loops)
         self.buffers[k] = make_buffer(loops->owner, name, stage->reducing.element[k]->type,
                                       BUFFER_STACK, make_index(stage->context, count));
         self.buffers[k]->is_accumulator = true;
+        self.buffers[k]->has_lone_sums = self.adds_lanes;
     }
     return self;
 }
@@ -80,8 +81,8 @@ statement *over_tile(const tile *self, bool is_guarded, statement *body)
         const weft_loop *loop = loops->stage->loops[i];
         if (is_guarded)
             body = guard_level(loops, i, false, body);
-        /* Around sums across lanes, the vectors are free to start and finish several outputs. */
-        bool takes_vector = self->adds_lanes && i == last - 1 && loop->kind == LOOP_UNROLLED &&
+        /* Around sums across lanes, the vectors are free to finish several outputs. */
+        bool takes_vector = is_guarded && self->adds_lanes && i == last - 1 && loop->kind == LOOP_UNROLLED &&
                             most_trips(loops, i) <= MAX_LANES;
         if (!loop->reduces || loop->kind == LOOP_ITEMS)
             body = make_for(loops->counters[i], takes_vector ? LOOP_VECTOR : kind_at(loops, i), body);

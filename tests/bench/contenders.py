@@ -31,7 +31,10 @@ class Job:
 
 @dataclass
 class Entry:
-    """`run` is what is timed, and `result` turns what that gave into an array."""
+    """`run` is what is timed, and `result` turns what that gave into an array.
+
+    `run` holds on to whatever it writes to through a bare pointer.
+    """
 
     run: Callable[[], Any]
     result: Callable[[Any], np.ndarray]
@@ -63,7 +66,7 @@ def weft(job: Job) -> Entry:
     library.m_workspace_size.restype = ctypes.c_size_t
     tensors = (job.x, new_output(job), torch.empty(library.m_workspace_size(), dtype=torch.uint8))
     pointers = [ctypes.c_void_p(tensor.data_ptr()) for tensor in tensors]
-    return Entry(lambda: library.m_run(*pointers), lambda _: tensors[1].numpy())
+    return Entry(lambda: (library.m_run(*pointers), tensors), lambda kept: kept[1][1].numpy())
 
 
 def in_torch(job: Job, function: Callable[[torch.Tensor], torch.Tensor]) -> Entry:
@@ -100,7 +103,7 @@ def onnx_runtime(job: Job) -> Entry:
     bound = session.io_binding()
     bound.bind_cpu_input(job.model.graph.input[0].name, job.x.numpy())
     bound.bind_output(job.model.graph.output[0].name, "cpu", 0, y.dtype, y.shape, y.ctypes.data)
-    return Entry(lambda: session.run_with_iobinding(bound), lambda _: y)
+    return Entry(lambda: (session.run_with_iobinding(bound), y), lambda kept: kept[1])
 
 
 def tvm_tuned(job: Job) -> Entry | None:
