@@ -13,8 +13,8 @@ int value_bits(const weft_expr *expr, const weft_target *target)
 {
     if (expr->type != WEFT_INDEX)
         return type_bits(expr->type);
-    bool is_narrow = (expr->lanes > 1 || target->pointer_bytes == 4 || is_device(target)) &&
-                     fits_32_bits(expr);
+    bool is_narrow =
+        (expr->lanes > 1 || target->pointer_bytes == 4 || is_device(target)) && fits_32_bits(expr);
     if (is_narrow && expr->kind == EXPR_VARIABLE && expr->variable->begin)
         is_narrow = fits_32_bits(expr->variable->begin) && fits_32_bits(expr->variable->end);
     return is_narrow ? 32 : 64;

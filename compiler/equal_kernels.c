@@ -38,7 +38,8 @@ static void put_buffer(writer *self, const buffer *storage)
     if (!introduce(self, storage))
         return;
     put(self, storage->type);
-    put(self, (storage->home == BUFFER_STACK) + 2 * storage->is_accumulator + 4 * storage->has_lone_sums);
+    put(self,
+        (storage->home == BUFFER_STACK) + 2 * storage->is_accumulator + 4 * storage->has_lone_sums);
     put_expr(self, storage->count);
 }
 

@@ -79,7 +79,8 @@ static void merge_parameters(const statement *code, buffer *result)
 static void find_in_place(const step *work, int number)
 {
     buffer *result = work->writes.count == 1 ? work->writes.items[0] : NULL;
-    if (work->function || !result || result->home != BUFFER_WORKSPACE || result->first_step != number)
+    if (work->function || !result || result->home != BUFFER_WORKSPACE ||
+        result->first_step != number)
         return;
     pointer_list statements = {0};
     collect_statements(work->loops, &statements);

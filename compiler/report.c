@@ -162,8 +162,9 @@ static json_t *offloads_json(weft_context *context, const module *code)
 {
     json_t *list = json_array();
     FOR_EACH (const offload_note, note, code->offloads)
-        json_array_append_new(list, json_pack("{so ss* ss*}", "node", name_json(context, note->node),
-                                              "calls", note->function, "falls_back", note->reason));
+        json_array_append_new(list,
+                              json_pack("{so ss* ss*}", "node", name_json(context, note->node),
+                                        "calls", note->function, "falls_back", note->reason));
     return list;
 }
 

@@ -101,7 +101,8 @@ static void print_numbers(UT_string *text, const weft_array *values, int64_t cou
         char number[C_NUMBER_BYTES] = "0";
         int64_t position = values && weft_array_count(values) > 1 ? i : 0;
         if (values && weft_type_is_float(weft_array_type(values)))
-            c_write_digits(number, sizeof number, WEFT_F32, (float)weft_array_get_real(values, position));
+            c_write_digits(number, sizeof number, WEFT_F32,
+                           (float)weft_array_get_real(values, position));
         else if (values)
             snprintf(number, sizeof number, "%" PRId64, weft_array_get_integer(values, position));
         append_text(text, "%s%s%s", i ? ", " : "", number, strpbrk(number, ".e") ? "f" : "");
@@ -183,18 +184,22 @@ static void print_device_functions(header *out)
         "/* The built program and the device memory of the model, for one thread at a time. */\n"
         "typedef struct weft_rt1_opencl %s_handle;\n\n"
         "/* Builds the model for the device of an in-order queue. `binary` is NULL, or what\n"
-        " * %s_binary gave; one that does not fit the model or the device is ignored. Even after a\n"
+        " * %s_binary gave; one that does not fit the model or the device is ignored. Even after "
+        "a\n"
         " * failure there may be a handle, which has a log and is to be destroyed. */\n"
         "int %s_create(cl_context context, cl_command_queue queue, const void *binary,\n"
         "    size_t binary_size, %s_handle **handle);\n"
         "void %s_destroy(%s_handle *handle);\n\n"
-        "/* Sets `size` to the bytes of the built program, and copies it to `binary` unless that is\n"
+        "/* Sets `size` to the bytes of the built program, and copies it to `binary` unless that "
+        "is\n"
         " * NULL. `size` first says how much room there is. */\n"
         "int %s_binary(%s_handle *handle, void *binary, size_t *size);\n\n"
-        "/* More about the last failure, such as the compiler's log. NULL stands for the handle that\n"
+        "/* More about the last failure, such as the compiler's log. NULL stands for the handle "
+        "that\n"
         " * %s_run makes, on the device that WEFT_OPENCL_DEVICE names or numbers. */\n"
         "const char *%s_log(const %s_handle *handle);\n\n"
-        "/* Puts the model's kernels on the queue. It waits for them only to check ragged data and\n"
+        "/* Puts the model's kernels on the queue. It waits for them only to check ragged data "
+        "and\n"
         " * indices. The buffer of an empty tensor may be NULL. */\n"
         "int %s_enqueue(\n    %s_handle *handle",
         name, name, name, name, name, name, name, name, name, name, name, name, name);

@@ -117,7 +117,8 @@ weft_expr *make_integer(weft_context *context, weft_type type, int64_t value)
     if (weft_type_is_float(type))
         return make_real(context, type, type == WEFT_F32 ? (float)value : (double)value);
     int64_t wrapped = wrap_integer(type, value);
-    return make_expr(context, (expr_parts){.kind = EXPR_CONSTANT, .type = type, .integer = wrapped});
+    return make_expr(context,
+                     (expr_parts){.kind = EXPR_CONSTANT, .type = type, .integer = wrapped});
 }
 
 weft_expr *make_real(weft_context *context, weft_type type, double value)

@@ -71,7 +71,8 @@ weft_expr *bound_over(weft_expr *expr, weft_expr *variable_expr, bool upper)
     };
     if (!depends_on(expr, variable_expr))
         return expr;
-    weft_expr *bound = expr->depth > MAX_NESTING ? NULL : bound_operation(expr, variable_expr, upper);
+    weft_expr *bound =
+        expr->depth > MAX_NESTING ? NULL : bound_operation(expr, variable_expr, upper);
     return bound ? bound : constant_bound(expr, upper);
 }
 

@@ -132,7 +132,8 @@ void linear_add(linear *sum, weft_expr *expr, int64_t factor)
         break;
     case EXPR_MUL:
         if (is_constant(operands[1]))
-            linear_add(sum, operands[0], checked(sum, saturating_mul(operands[1]->integer, factor)));
+            linear_add(sum, operands[0],
+                       checked(sum, saturating_mul(operands[1]->integer, factor)));
         else
             add_product(sum, operands[0], operands[1], factor);
         break;

@@ -46,8 +46,8 @@ static void check_arrays(const weft_graph *graph, const char *role, const pointe
                         weft_array_shape(array)[axis];
         if (!has_shape || weft_array_type(array) != tensor->type)
             weft_fail(context, WEFT_BAD_DATA, "%s '%s' has the wrong %s: it must be %s, but is %s",
-                      role, tensor->name, has_shape ? "type" : "shape", weft_tensor_describe(tensor),
-                      weft_array_describe(context, array));
+                      role, tensor->name, has_shape ? "type" : "shape",
+                      weft_tensor_describe(tensor), weft_array_describe(context, array));
     }
 }
 

@@ -43,8 +43,8 @@ statement *make_for(weft_expr *counter, loop_kind loop, statement *body)
 {
     if (!body)
         return NULL;
-    return copy_statement(
-        &(statement){STATEMENT_FOR, body->context, .body = body, .variable = counter, .loop = loop});
+    return copy_statement(&(statement){STATEMENT_FOR, body->context, .body = body,
+                                       .variable = counter, .loop = loop});
 }
 
 statement *make_if(weft_expr *condition, statement *body, statement *otherwise)

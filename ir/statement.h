@@ -11,7 +11,7 @@ typedef enum buffer_home {
     BUFFER_OUTPUT,
     BUFFER_CONSTANT,
     BUFFER_WORKSPACE,
-    BUFFER_STACK, /* of constant size, and declared by a STATEMENT_ALLOCATE */
+    BUFFER_STACK,   /* of constant size, and declared by a STATEMENT_ALLOCATE */
     BUFFER_LOCAL,   /* of constant size, and shared by the work-items of a group */
     BUFFER_TEXTURE, /* of constant size, four elements to a texel; it may have `values` */
 } buffer_home;
@@ -103,8 +103,8 @@ typedef struct step {
     pointer_list writes;
     int lanes; /* of its widest vector loop, or 1 */
     bool is_parallel;
-    statement *loops; /* as scheduled, before any pass */
-    statement *code;  /* what the entry runs for it */
+    statement *loops;     /* as scheduled, before any pass */
+    statement *code;      /* what the entry runs for it */
     const char *function; /* of a vendor, if it calls one; then `loops` is that call */
 } step;
 

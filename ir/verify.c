@@ -14,8 +14,8 @@ static bool operand_fits(const weft_expr *expr, int position)
     bool same_lanes = operand->lanes == expr->lanes;
     switch (expr->kind) {
     case EXPR_LOAD:
-        return same_lanes && (position ? operand->type == WEFT_BOOL : operand->type == WEFT_INDEX ||
-                                                                          operand->type == WEFT_I32);
+        return same_lanes && (position ? operand->type == WEFT_BOOL
+                                       : operand->type == WEFT_INDEX || operand->type == WEFT_I32);
     case EXPR_CAST:
     case EXPR_CONVERT:
         return same_lanes;

@@ -166,10 +166,11 @@ static void create_kernel(weft_rt1_opencl *self, int number)
         !ASK_DEVICE(self, CL_DEVICE_LOCAL_MEM_SIZE, most_local))
         return;
     if (wanted->items > items || local > most_local)
-        weft_rt1_opencl_fail(self, WEFT_RT1_UNFIT_DEVICE,
-                             "%s takes %zu work-items and %zu bytes of local memory, and the device "
-                             "gives it %zu and %zu\n",
-                             wanted->name, wanted->items, (size_t)local, items, (size_t)most_local);
+        weft_rt1_opencl_fail(
+            self, WEFT_RT1_UNFIT_DEVICE,
+            "%s takes %zu work-items and %zu bytes of local memory, and the device "
+            "gives it %zu and %zu\n",
+            wanted->name, wanted->items, (size_t)local, items, (size_t)most_local);
 }
 
 static cl_mem create_buffer(weft_rt1_opencl *self, int64_t bytes, const void *values)
@@ -184,9 +185,9 @@ static cl_mem create_buffer(weft_rt1_opencl *self, int64_t bytes, const void *va
         return NULL;
     }
     cl_int status = CL_SUCCESS;
-    cl_mem memory = clCreateBuffer(self->context,
-                                   values ? CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR : CL_MEM_READ_WRITE,
-                                   (size_t)bytes, (void *)values, &status);
+    cl_mem memory = clCreateBuffer(
+        self->context, values ? CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR : CL_MEM_READ_WRITE,
+        (size_t)bytes, (void *)values, &status);
     weft_rt1_opencl_check(self, status, "clCreateBuffer");
     return memory;
 }
@@ -357,9 +358,10 @@ static void add_time(weft_rt1_opencl *self, cl_event event)
     cl_ulong start = 0;
     cl_ulong end = 0;
     if (CHECK(self, clWaitForEvents, 1, &event) &&
-        CHECK(self, clGetEventProfilingInfo, event, CL_PROFILING_COMMAND_START, sizeof start, &start,
-              NULL) &&
-        CHECK(self, clGetEventProfilingInfo, event, CL_PROFILING_COMMAND_END, sizeof end, &end, NULL))
+        CHECK(self, clGetEventProfilingInfo, event, CL_PROFILING_COMMAND_START, sizeof start,
+              &start, NULL) &&
+        CHECK(self, clGetEventProfilingInfo, event, CL_PROFILING_COMMAND_END, sizeof end, &end,
+              NULL))
         weft_rt1_kernel_nanoseconds += end - start;
     clReleaseEvent(event);
 }

@@ -91,7 +91,8 @@ const char *weft_rt1_opencl_log(const weft_rt1_opencl *self);
 const char *weft_rt1_opencl_error(int status);
 
 /* For a model's `launch`. After a failure they do nothing, and every check holds. */
-void weft_rt1_opencl_launch(weft_rt1_opencl *self, int kernel, const int64_t *sizes, int64_t groups);
+void weft_rt1_opencl_launch(weft_rt1_opencl *self, int kernel, const int64_t *sizes,
+                            int64_t groups);
 int weft_rt1_opencl_holds(weft_rt1_opencl *self, int64_t workspace_offset);
 
 /* Adds to the log, and gives the status, which also sticks to the handle. */

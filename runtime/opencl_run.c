@@ -43,7 +43,8 @@ static cl_device_id choose_device(const device_list *found, const char *wish)
     for (cl_uint i = 0; i < found->count; i++) {
         cl_device_type type = 0;
         clGetDeviceInfo(found->devices[i], CL_DEVICE_TYPE, sizeof type, &type, NULL);
-        int is_named = is_number ? strtoul(wish, NULL, 10) == i : strstr(found->names[i], wish) != NULL;
+        int is_named =
+            is_number ? strtoul(wish, NULL, 10) == i : strstr(found->names[i], wish) != NULL;
         if (*wish ? is_named : (type & CL_DEVICE_TYPE_GPU) != 0)
             return found->devices[i];
     }

@@ -90,7 +90,8 @@ static inline int32_t stand_in_tap(const stand_in_layer *layer, const int8_t *pi
     return sum;
 }
 
-static inline void stand_in_convolve(const stand_in_layer *layer, const int8_t *input, int8_t *output)
+static inline void stand_in_convolve(const stand_in_layer *layer, const int8_t *input,
+                                     int8_t *output)
 {
     const stand_in_axis *y = &layer->y;
     const stand_in_axis *x = &layer->x;
@@ -99,8 +100,10 @@ static inline void stand_in_convolve(const stand_in_layer *layer, const int8_t *
         int32_t place = i / layer->out_channels;
         int32_t sum = layer->bias ? layer->bias[channel] : 0;
         for (int32_t tap = 0; tap < y->kernel * x->kernel; tap++) {
-            int32_t row = place / x->places * y->stride - y->padding + tap / x->kernel * y->dilation;
-            int32_t column = place % x->places * x->stride - x->padding + tap % x->kernel * x->dilation;
+            int32_t row =
+                place / x->places * y->stride - y->padding + tap / x->kernel * y->dilation;
+            int32_t column =
+                place % x->places * x->stride - x->padding + tap % x->kernel * x->dilation;
             if (row >= 0 && row < y->extent && column >= 0 && column < x->extent)
                 sum += stand_in_tap(layer,
                                     input + ((ptrdiff_t)row * x->extent + column) * layer->channels,

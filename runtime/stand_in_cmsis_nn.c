@@ -36,7 +36,8 @@ static int32_t element(const pool *self, const void *tensor, ptrdiff_t index)
     return self->is_wide ? ((const int16_t *)tensor)[index] : ((const int8_t *)tensor)[index];
 }
 
-static arm_cmsis_nn_status run_pool(const pool *self, int32_t images, const void *input, void *output)
+static arm_cmsis_nn_status run_pool(const pool *self, int32_t images, const void *input,
+                                    void *output)
 {
     int32_t places = self->y.places * self->x.places;
     for (int32_t i = 0; i < images * places * self->channels; i++) {
@@ -49,9 +50,9 @@ static arm_cmsis_nn_status run_pool(const pool *self, int32_t images, const void
         int32_t result = element(self, output, i); /* an empty window leaves a maximum as it was */
         for (int32_t y = rows.first; y < rows.end; y++) {
             for (int32_t x = columns.first; x < columns.end; x++) {
-                int32_t value = element(self, input,
-                                        ((top + y) * self->x.extent + x) * self->channels +
-                                            i % self->channels);
+                int32_t value =
+                    element(self, input,
+                            ((top + y) * self->x.extent + x) * self->channels + i % self->channels);
                 result = !count++ || value > result ? value : result;
                 sum += self->averages ? value : 0;
             }
@@ -83,7 +84,8 @@ int32_t arm_avgpool_s16_get_buffer_size(int out_width, int channels)
 #define DEFINE_POOL(name, bits, averages)                                                          \
     STAND_IN_POOL(name, bits)                                                                      \
     {                                                                                              \
-        pool self = {AXIS(h, 1), AXIS(w, 1), in_dims->c, (bits) == 16, averages, options->activation}; \
+        pool self = {AXIS(h, 1),   AXIS(w, 1), in_dims->c,                                         \
+                     (bits) == 16, averages,   options->activation};                               \
         if ((averages) && !claim_scratch(context, arm_avgpool_s8_get_buffer_size(0, in_dims->c)))  \
             return ARM_CMSIS_NN_ARG_ERROR;                                                         \
         return run_pool(&self, in_dims->n, input, output);                                         \
@@ -103,8 +105,8 @@ DEFINE_POOL(arm_avgpool_s16, 16, 1)
         .multipliers = scales->multiplier, .shifts = scales->shift
 #define ROW {1, 1, 1, 1, 0, 1}, {1, 1, 1, 1, 0, 1}, filter->n, LAYER
 
-static arm_cmsis_nn_status run_layer(const stand_in_layer *layer, int32_t images, const int8_t *input,
-                                     int8_t *output)
+static arm_cmsis_nn_status run_layer(const stand_in_layer *layer, int32_t images,
+                                     const int8_t *input, int8_t *output)
 {
     for (ptrdiff_t i = 0; i < images; i++)
         stand_in_convolve(layer, input + i * layer->y.extent * layer->x.extent * layer->channels,
@@ -139,7 +141,8 @@ STAND_IN_QUERY(arm_depthwise_conv_wrapper_s8, dw_conv)
 STAND_IN_LAYER(arm_depthwise_conv_wrapper_s8, dw_conv, per_channel)
 {
     (void)bias_dims;
-    int32_t bytes = arm_depthwise_conv_wrapper_s8_get_buffer_size(options, in_dims, filter, out_dims);
+    int32_t bytes =
+        arm_depthwise_conv_wrapper_s8_get_buffer_size(options, in_dims, filter, out_dims);
     if (!claim_scratch(context, bytes) || options->ch_mult * in_dims->c != out_dims->c)
         return ARM_CMSIS_NN_ARG_ERROR;
     return run_layer(&(stand_in_layer){CONVOLUTION, .is_depthwise = 1}, in_dims->n, input, output);

@@ -7,9 +7,15 @@
 #include <math.h>
 
 #if defined(STAND_IN_HIFI) && STAND_IN_HIFI == 5
-enum { IS_HIFI5 = 1, ALIGNMENT = 16 };
+enum {
+    IS_HIFI5 = 1,
+    ALIGNMENT = 16
+};
 #else
-enum { IS_HIFI5 = 0, ALIGNMENT = 8 };
+enum {
+    IS_HIFI5 = 0,
+    ALIGNMENT = 8
+};
 #endif
 
 enum {
@@ -25,9 +31,7 @@ enum {
 
 #define AXES                                                                                       \
     {height, out_height, kernel_height, y_stride, y_padding, 1},                                   \
-    {                                                                                              \
-        width, out_width, kernel_width, x_stride, x_padding, 1                                     \
-    }
+        {width, out_width, kernel_width, x_stride, x_padding, 1}
 
 static int up(int value, int multiple)
 {
@@ -123,12 +127,14 @@ static int pool_scratch(const pool *self)
     if (precision != BYTES && precision != HALFWORDS && precision != FLOATS &&
         precision != UNSIGNED_BYTES)
         return self->averages || has_planes ? -1 : 0;
-    if (!is_sound(&self->y) || !is_sound(&self->x) || (has_planes && self->x.kernel > self->x.extent))
+    if (!is_sound(&self->y) || !is_sound(&self->x) ||
+        (has_planes && self->x.kernel > self->x.extent))
         return -1;
     if (!has_planes)
         return scratch_for_pixels(self);
     int row = up(up(padded_extent(&self->x) + 1, ALIGNMENT / 2) + self->x.kernel, 4);
-    return STATE_BYTES + 8 * row + (self->averages ? up(4 * (self->y.places + self->x.places), 16) : 0);
+    return STATE_BYTES + 8 * row +
+           (self->averages ? up(4 * (self->y.places + self->x.places), 16) : 0);
 }
 
 static int takes_kernel(const pool *self)
@@ -177,8 +183,9 @@ static double pool_window(const pool *self, const void *input, int channel, int 
                 result = value;
         }
     }
-    return self->averages ? average(self, result, rows.end - rows.first, columns.end - columns.first)
-                          : result;
+    return self->averages
+               ? average(self, result, rows.end - rows.first, columns.end - columns.first)
+               : result;
 }
 
 static int run_pool(const pool *self, const void *input, void *output, void *scratch)
@@ -288,7 +295,8 @@ static double finish_mean(const reduction *self, double sum, int terms)
     if (self->zero_point == self->out_zero_point && self->multiplier == 1 << 30 && self->shift == 1)
         return sum;
     int32_t centred = (int32_t)(int64_t)(sum - (double)terms * self->zero_point);
-    return (double)(stand_in_rescale(centred, self->multiplier, self->shift) + self->out_zero_point);
+    return (double)(stand_in_rescale(centred, self->multiplier, self->shift) +
+                    self->out_zero_point);
 }
 
 static int run_reduction(const reduction *self, const void *input, void *output, void *scratch)
@@ -296,8 +304,9 @@ static int run_reduction(const reduction *self, const void *input, void *output,
     unsigned reduced = 0;
     if (!input || !output || !scratch || !check_reduction(self, &reduced))
         return -1;
-    stand_in_scribble(scratch, xa_nn_reduce_getsize_nhwc(self->precision, self->shape, self->rank,
-                                                         self->axes, self->axis_count, self->averages));
+    stand_in_scribble(scratch,
+                      xa_nn_reduce_getsize_nhwc(self->precision, self->shape, self->rank,
+                                                self->axes, self->axis_count, self->averages));
     int counts[2] = {1, 1};
     for (int axis = 0; axis < self->rank; axis++)
         counts[reduced >> axis & 1] *= self->shape[axis];
@@ -307,7 +316,8 @@ static int run_reduction(const reduction *self, const void *input, void *output,
             double value = load(input, self->precision, position_of(self, reduced, i, term));
             result = self->averages ? result + value : fmax(result, value);
         }
-        store(output, self->precision, i, self->averages ? finish_mean(self, result, counts[1]) : result);
+        store(output, self->precision, i,
+              self->averages ? finish_mean(self, result, counts[1]) : result);
     }
     return 0;
 }
@@ -351,7 +361,8 @@ int xa_nn_conv2d_std_getsize(STAND_IN_IMAGE, int kernel_channels, int y_stride, 
                              int out_channels, int precision, int kernel_precision, int y_dilation,
                              int x_dilation, int out_format)
 {
-    (void)out_channels, (void)kernel_precision, (void)y_dilation, (void)x_dilation, (void)out_format;
+    (void)out_channels, (void)kernel_precision, (void)y_dilation, (void)x_dilation,
+        (void)out_format;
     const stand_in_axis axes[] = {AXES};
     if (!is_sound(&axes[0]) || !is_sound(&axes[1]) || channels < 1 || precision != QUANTIZED_BYTES)
         return -1;
@@ -363,11 +374,11 @@ int xa_nn_conv2d_std_getsize(STAND_IN_IMAGE, int kernel_channels, int y_stride, 
     return STATE_BYTES + strip + ALIGNMENT;
 }
 
-int xa_nn_conv2d_std_per_chan_sym8sxasym8s(int8_t *output, const int8_t *input, const int8_t *weights,
-                                           const int *bias, STAND_IN_IMAGE, int out_channels,
-                                           STAND_IN_STEPS, int input_offset, const int *multipliers,
-                                           const int *shifts, int output_offset, int out_format,
-                                           void *scratch)
+int xa_nn_conv2d_std_per_chan_sym8sxasym8s(int8_t *output, const int8_t *input,
+                                           const int8_t *weights, const int *bias, STAND_IN_IMAGE,
+                                           int out_channels, STAND_IN_STEPS, int input_offset,
+                                           const int *multipliers, const int *shifts,
+                                           int output_offset, int out_format, void *scratch)
 {
     if (!scratch || out_format != 0)
         return -1;
@@ -383,17 +394,19 @@ int xa_nn_conv2d_depthwise_getsize(STAND_IN_IMAGE, int repeats, STAND_IN_STEPS, 
                                    int in_format)
 {
     const stand_in_axis axes[] = {AXES};
-    if (!is_sound(&axes[0]) || !is_sound(&axes[1]) || precision != QUANTIZED_BYTES || in_format != 0)
+    if (!is_sound(&axes[0]) || !is_sound(&axes[1]) || precision != QUANTIZED_BYTES ||
+        in_format != 0)
         return -1;
-    return STATE_BYTES + padded_extent(&axes[0]) * kernel_width * up(channels * repeats, IS_HIFI5 ? 16 : 4);
+    return STATE_BYTES +
+           padded_extent(&axes[0]) * kernel_width * up(channels * repeats, IS_HIFI5 ? 16 : 4);
 }
 
 int xa_nn_conv2d_depthwise_per_chan_sym8sxasym8s(int8_t *output, const int8_t *weights,
                                                  const int8_t *input, const int *bias,
                                                  STAND_IN_IMAGE, int repeats, STAND_IN_STEPS,
                                                  int input_offset, const int *multipliers,
-                                                 const int *shifts, int output_offset, int in_format,
-                                                 int out_format, void *scratch)
+                                                 const int *shifts, int output_offset,
+                                                 int in_format, int out_format, void *scratch)
 {
     if (!is_aligned(scratch, ALIGNMENT) || in_format != 0 || out_format != 0)
         return -1;

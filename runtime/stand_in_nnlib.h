@@ -52,11 +52,11 @@ STAND_IN_MEAN(16);
 int xa_nn_reduce_getsize_nhwc(int precision, const int *shape, int rank, const int *axes,
                               int axis_count, int reducer);
 
-int xa_nn_conv2d_std_per_chan_sym8sxasym8s(int8_t *output, const int8_t *input, const int8_t *weights,
-                                           const int *bias, STAND_IN_IMAGE, int out_channels,
-                                           STAND_IN_STEPS, int input_offset, const int *multipliers,
-                                           const int *shifts, int output_offset, int out_format,
-                                           void *scratch);
+int xa_nn_conv2d_std_per_chan_sym8sxasym8s(int8_t *output, const int8_t *input,
+                                           const int8_t *weights, const int *bias, STAND_IN_IMAGE,
+                                           int out_channels, STAND_IN_STEPS, int input_offset,
+                                           const int *multipliers, const int *shifts,
+                                           int output_offset, int out_format, void *scratch);
 int xa_nn_conv2d_std_getsize(STAND_IN_IMAGE, int kernel_channels, int y_stride, int y_padding,
                              int x_stride, int x_padding, int out_height, int out_width,
                              int out_channels, int precision, int kernel_precision, int y_dilation,
@@ -65,8 +65,8 @@ int xa_nn_conv2d_depthwise_per_chan_sym8sxasym8s(int8_t *output, const int8_t *w
                                                  const int8_t *input, const int *bias,
                                                  STAND_IN_IMAGE, int repeats, STAND_IN_STEPS,
                                                  int input_offset, const int *multipliers,
-                                                 const int *shifts, int output_offset, int in_format,
-                                                 int out_format, void *scratch);
+                                                 const int *shifts, int output_offset,
+                                                 int in_format, int out_format, void *scratch);
 int xa_nn_conv2d_depthwise_getsize(STAND_IN_IMAGE, int repeats, STAND_IN_STEPS, int precision,
                                    int in_format);
 int xa_nn_fully_connected_sym8sxasym8s_asym8s(int8_t *output, const int8_t *weights,

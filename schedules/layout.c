@@ -67,7 +67,8 @@ bool moves_whole_texels(const weft_stage *stage, weft_expr *read)
         extents.of[loop->index] = loop->extent;
     for (int i = 0; i < stage->loop_count; i++)
         values.of[stage->loops[i]->index] = make_ranged(
-            "loop", VARIABLE_LOOP, zero, make_index(stage->context, lesser(stage->loops[i]->extent->high, WEFT_MAX_ELEMENTS)));
+            "loop", VARIABLE_LOOP, zero,
+            make_index(stage->context, lesser(stage->loops[i]->extent->high, WEFT_MAX_ELEMENTS)));
     gather_values(stage, &extents, &values, &(pointer_list){0});
     weft_expr *offset = read_offset(stage->schedule, read);
     for (int i = stage->axis_count - 1; i >= 0; i--)

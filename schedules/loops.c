@@ -48,7 +48,8 @@ int shared_reduction(const weft_stage *stage)
 int first_tiled(const weft_stage *stage)
 {
     int first = first_reducing(stage);
-    return shared_reduction(stage) < 0 ? first : (int)lesser(first, first_of_kind(stage, LOOP_ITEMS));
+    return shared_reduction(stage) < 0 ? first
+                                       : (int)lesser(first, first_of_kind(stage, LOOP_ITEMS));
 }
 
 uint32_t axes_used(const weft_stage *stage, weft_expr *expr)

@@ -82,8 +82,8 @@ static weft_expr *add_guard(rewriter *self, weft_expr *expr)
 {
     if (!(expr->contents & HAS_READ))
         return expr;
-    return rewrite_operands(self,
-                            expr->kind == EXPR_READ ? guarded_read(expr->tensor, expr->operands) : expr);
+    return rewrite_operands(
+        self, expr->kind == EXPR_READ ? guarded_read(expr->tensor, expr->operands) : expr);
 }
 
 weft_expr *guard_reads(weft_expr *expr)

@@ -16,7 +16,7 @@ enum {
     MAX_NESTING = 16,  /* stages computed inside each other */
     MAX_BLOCK = 4096,  /* of a blocked axis */
     MAX_DEVICE_LANES = 16,
-    TEXEL = 4, /* elements */
+    TEXEL = 4,         /* elements */
     MAX_HISTORY = 256, /* loops that a stage has had in all */
 };
 
@@ -78,7 +78,7 @@ struct weft_stage {
     weft_expr *begins[MAX_AXES]; /* axes[i] is begins[i] plus the counter of history[i] */
     bool reduces;
     reduction reducing;
-    weft_expr **places; /* as in a formula */
+    weft_expr **places;   /* as in a formula */
     weft_expr *is_inside; /* with those, whether they lie in the tensors */
     int result_count;
     result results[WEFT_MAX_TUPLE];

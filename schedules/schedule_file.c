@@ -104,7 +104,8 @@ static int choice_argument(const arguments *line, int index, const char *first, 
 static void replay_bind(const arguments *line)
 {
     weft_loop *loop = loop_argument(line, 0);
-    weft_bind(loop, choice_argument(line, 1, "groups", "items") ? WEFT_WORK_ITEMS : WEFT_WORK_GROUPS);
+    weft_bind(loop,
+              choice_argument(line, 1, "groups", "items") ? WEFT_WORK_ITEMS : WEFT_WORK_GROUPS);
 }
 
 static void replay_store_in(const arguments *line)

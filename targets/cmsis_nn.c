@@ -1,5 +1,5 @@
-/* CMSIS-NN's kernels. Its tiles put the width first and its dimensions the height, so every field is
- * set by name. Scratch is planned for the core, which a build for the host would not tell. */
+/* CMSIS-NN's kernels. Its tiles put the width first and its dimensions the height, so every field
+ * is set by name. Scratch is planned for the core, which a build for the host would not tell. */
 #include "targets/vendor.h"
 
 static bool has_helium(const vendor_call *call)
@@ -33,16 +33,18 @@ static int64_t depthwise_scratch(const vendor_call *call)
         "const cmsis_nn_dims out_dims = {.n = 1, .h = out_height, .w = out_width, .c = "           \
         "out_channels};"
 #define WINDOW                                                                                     \
-    "    .stride = {.w = x_stride, .h = y_stride},", "    .padding = {.w = x_padding, .h = y_padding},"
+    "    .stride = {.w = x_stride, .h = y_stride},",                                               \
+        "    .padding = {.w = x_padding, .h = y_padding},"
 #define FILTER(outputs, inputs)                                                                    \
     "const cmsis_nn_dims filter_dims = {",                                                         \
         "    .n = " outputs ", .h = kernel_height, .w = kernel_width, .c = " inputs "};"
 
 #define POOL(bits)                                                                                 \
-    .type = WEFT_I##bits, .arguments = "&context, &options, &in_dims, in, &filter_dims, &out_dims, out", \
-    .declarations = WORDS(CONTEXT, IMAGES, FILTER("1", "1"),                                       \
-                          "const cmsis_nn_pool_params options = {", WINDOW,                        \
-                          "    .activation = {.min = INT" #bits "_MIN, .max = INT" #bits "_MAX}};"), \
+    .type = WEFT_I##bits,                                                                          \
+    .arguments = "&context, &options, &in_dims, in, &filter_dims, &out_dims, out",                 \
+    .declarations =                                                                                \
+        WORDS(CONTEXT, IMAGES, FILTER("1", "1"), "const cmsis_nn_pool_params options = {", WINDOW, \
+              "    .activation = {.min = INT" #bits "_MIN, .max = INT" #bits "_MAX}};"),           \
     .conditions = CONDITIONS(is_plain_pool)
 
 #define LAYER                                                                                      \
@@ -74,9 +76,11 @@ static const vendor_kernel kernels[] = {
         OPERATION_CONV,
         LAYER,
         .function = "arm_convolve_wrapper_s8",
-        .declarations = WORDS(CONTEXT, IMAGES, BIAS, FILTER("out_channels", "channels"), CHANNEL_SCALES,
-                              "const cmsis_nn_conv_params options = {", WINDOW, DILATION, OFFSETS),
-        .query = "arm_convolve_wrapper_s8_get_buffer_size(&options, &in_dims, &filter_dims, &out_dims)",
+        .declarations =
+            WORDS(CONTEXT, IMAGES, BIAS, FILTER("out_channels", "channels"), CHANNEL_SCALES,
+                  "const cmsis_nn_conv_params options = {", WINDOW, DILATION, OFFSETS),
+        .query =
+            "arm_convolve_wrapper_s8_get_buffer_size(&options, &in_dims, &filter_dims, &out_dims)",
         .scratch = conv_scratch,
         .conditions = CONDITIONS(is_ungrouped, is_int8_layer),
     },

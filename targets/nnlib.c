@@ -56,7 +56,8 @@ static const char *has_reciprocal(const vendor_call *call)
 /* One float accumulator, where weft would sum in blocks. */
 static const char *sums_accurately(const vendor_call *call)
 {
-    return call->y.kernel * call->x.kernel > 4096 ? "its window is too long for one float sum" : NULL;
+    return call->y.kernel * call->x.kernel > 4096 ? "its window is too long for one float sum"
+                                                  : NULL;
 }
 
 static const char *has_aligned_images(const vendor_call *call)
@@ -152,7 +153,8 @@ static void add_reduction_values(vendor_call *call)
 
 static int64_t reduction_scratch(const vendor_call *call)
 {
-    int64_t bytes = call->what->kind == OPERATION_MEAN ? 4 : (int64_t)weft_type_size(call->kernel->type);
+    int64_t bytes =
+        call->what->kind == OPERATION_MEAN ? 4 : (int64_t)weft_type_size(call->kernel->type);
     return round_up(call->input_count / longest_reduced(call) * bytes + ALIGNMENT, ALIGNMENT);
 }
 
@@ -181,9 +183,11 @@ static int64_t depthwise_scratch(const vendor_call *call)
 /* The pools' queries know int8 only as 8, and the reductions' only as -4. */
 #define POOL(name, suffix, code)                                                                   \
     .function = "xa_nn_" name "pool_" suffix, .precision = (code), .takes_planes = true,           \
-    .arguments = "out, in, height, width, channels, " WINDOW STEPS "is_planar, is_planar, scratch", \
-    .query = "xa_nn_" name "pool_getsize(channels, precision, precision, height, width, " WINDOW STEPS \
-             "is_planar, is_planar)",                                                              \
+    .arguments =                                                                                   \
+        "out, in, height, width, channels, " WINDOW STEPS "is_planar, is_planar, scratch",         \
+    .query =                                                                                       \
+        "xa_nn_" name "pool_getsize(channels, precision, precision, height, width, " WINDOW STEPS  \
+        "is_planar, is_planar)",                                                                   \
     .scratch = pool_scratch
 #define MAX_POOL(type, suffix, code)                                                               \
     OPERATION_MAX_POOL, type, POOL("max", suffix, code),                                           \
@@ -210,12 +214,14 @@ static int64_t depthwise_scratch(const vendor_call *call)
 #define LAYER .type = WEFT_I8, .precision = -4, .prepare = add_layer_values
 #define CONV                                                                                       \
     LAYER, .function = "xa_nn_conv2d_std_per_chan_sym8sxasym8s",                                   \
-    .arguments = "out, in, weights, bias, height, width, channels, " WINDOW "out_channels, " STEPS \
-                 "-zero_point, (WORD32 *)multipliers, (WORD32 *)shifts, out_zero_point, 0, scratch", \
-    .query = "xa_nn_conv2d_std_getsize(height, width, channels, " WINDOW "channels, y_stride, "    \
-             "y_padding, x_stride, x_padding, out_height, out_width, out_channels, precision, -5, " \
-             "1, 1, 0)",                                                                           \
-    .scratch = conv_scratch
+        .arguments =                                                                               \
+            "out, in, weights, bias, height, width, channels, " WINDOW "out_channels, " STEPS      \
+            "-zero_point, (WORD32 *)multipliers, (WORD32 *)shifts, out_zero_point, 0, scratch",    \
+        .query =                                                                                   \
+            "xa_nn_conv2d_std_getsize(height, width, channels, " WINDOW "channels, y_stride, "     \
+            "y_padding, x_stride, x_padding, out_height, out_width, out_channels, precision, -5, " \
+            "1, 1, 0)",                                                                            \
+        .scratch = conv_scratch
 
 static const vendor_kernel kernels[] = {
     {MAX_POOL(WEFT_I8, "8", 8)},

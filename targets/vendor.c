@@ -16,7 +16,8 @@ static int64_t fixed_count(const weft_tensor *tensor, int first)
 {
     int64_t count = 1;
     for (int i = first; i < tensor->rank; i++)
-        count = saturating_mul(count, is_constant(tensor->shape[i]) ? tensor->shape[i]->integer : 0);
+        count =
+            saturating_mul(count, is_constant(tensor->shape[i]) ? tensor->shape[i]->integer : 0);
     return count <= INT32_MAX / 8 ? count : 0;
 }
 
@@ -54,7 +55,8 @@ static const char *measure_window(vendor_call *call, const int *order)
     call->x = measure_axis(call, what->spatial_count - 1);
     call->channels = input->shape[1]->integer;
     call->out_channels = call->result->shape[1]->integer;
-    call->input_count = saturating_mul(saturating_mul(call->channels, call->y.extent), call->x.extent);
+    call->input_count =
+        saturating_mul(saturating_mul(call->channels, call->y.extent), call->x.extent);
     call->is_planar = call->kernel->takes_planes && order[input->rank - 1] != 1;
     for (int i = 1; i < input->rank && !call->is_planar; i++)
         call->input_order[i] = call->output_order[i] = i + 1 < input->rank ? i + 1 : 1;
@@ -161,7 +163,8 @@ void add_number(vendor_call *call, const char *name, int64_t number)
     add_numbers(call, name, 0, &number);
 }
 
-static void add_axis(vendor_call *call, const vendor_axis *axis, const char *side, const char *letter)
+static void add_axis(vendor_call *call, const vendor_axis *axis, const char *side,
+                     const char *letter)
 {
     weft_context *context = call->context;
     add_number(call, side, axis->extent);

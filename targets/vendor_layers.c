@@ -84,7 +84,8 @@ static void pack_weights(const vendor_call *call, weft_array *packed, weft_array
     for (int64_t output = 0; output < outputs; output++) {
         int64_t sum = 0;
         for (int64_t tap = 0; tap < taps; tap++) {
-            int8_t weight = source[what->channel_axis ? tap * outputs + output : output * taps + tap];
+            int8_t weight =
+                source[what->channel_axis ? tap * outputs + output : output * taps + tap];
             int64_t within = tap % window * (taps / window) + tap / window;
             target[what->groups > 1 ? within * outputs + output : output * taps + within] = weight;
             sum += weight;

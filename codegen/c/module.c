@@ -67,9 +67,9 @@ static void add_pointer(c_printer *printer, function_text *text, const buffer *s
                         bool is_written, const char *qualifier)
 {
     add_parameter(printer, text, storage,
-                  weft_format(printer->context, "%s%s *%s%s",
-                              is_written ? "" : "const ", c_type_name(printer, storage->type, 1),
-                              qualifier, c_buffer_name(printer, storage)));
+                  weft_format(printer->context, "%s%s *%s%s", is_written ? "" : "const ",
+                              c_type_name(printer, storage->type, 1), qualifier,
+                              c_buffer_name(printer, storage)));
 }
 
 static void add_variable(c_printer *printer, function_text *text, const weft_expr *value)

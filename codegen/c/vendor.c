@@ -46,8 +46,8 @@ static void declare_numbers(c_printer *printer, const vendor_call *call)
 }
 
 /* Prints "<start>(<arguments>)<end>", broken at its commas. */
-static void print_wrapped(c_printer *printer, const char *start, const char *arguments, size_t length,
-                          const char *end)
+static void print_wrapped(c_printer *printer, const char *start, const char *arguments,
+                          size_t length, const char *end)
 {
     pointer_list items = {0};
     for (const char *at = arguments; at < arguments + length;) {
@@ -64,7 +64,8 @@ static void print_query(c_printer *printer, const kernel *function)
     const char *query = function->call->kernel->query;
     int length = (int)strcspn(query, "(");
     const char *arguments = query + length + 1;
-    print_wrapped(printer, weft_format(printer->context, "const int32_t needed = %.*s", length, query),
+    print_wrapped(printer,
+                  weft_format(printer->context, "const int32_t needed = %.*s", length, query),
                   arguments, strlen(arguments) - 1, ";");
     c_line(printer, "if (needed < 0 || needed > %" PRId64 ")", function->call->scratch_bytes);
     c_line(printer, "    return %" PRId64 ";", function->lacks_scratch->integer);

@@ -52,7 +52,8 @@ static LLVMValueRef real_extreme(translator *self, const weft_expr *expr, LLVMVa
     LLVMValueRef best = LLVMBuildSelect(self->builder, wins, operands[a], operands[1 - a], "");
     if (is_never_nan(expr->operands[a]))
         return best;
-    return LLVMBuildSelect(self->builder, is_number(self, expr, operands[a]), best, operands[a], "");
+    return LLVMBuildSelect(self->builder, is_number(self, expr, operands[a]), best, operands[a],
+                           "");
 }
 
 static LLVMValueRef real_arithmetic(translator *self, const weft_expr *expr, LLVMValueRef *operands)

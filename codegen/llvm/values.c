@@ -132,7 +132,8 @@ static LLVMValueRef sum_of_products(translator *self, const weft_expr *sum)
         return NULL;
     LLVMValueRef zero = constant_32(self, 0);
     return call_intrinsic(self, (intrinsic_call){"llvm.arm.mve.vmldava",
-                                                 {LLVMTypeOf(left)}, {zero, zero, zero, zero, left, right}});
+                                                 {LLVMTypeOf(left)},
+                                                 {zero, zero, zero, zero, left, right}});
 }
 
 static LLVMValueRef combine(translator *self, const weft_expr *expr, LLVMValueRef *operands)

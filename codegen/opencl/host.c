@@ -79,8 +79,8 @@ static void print_owned(host_printer *self, int first)
         size_t bytes = storage->values ? weft_array_bytes(storage->values) : 0;
         if (storage->home == BUFFER_TEXTURE)
             c_line(printer, "    {%s, %zu, %" PRId64 ", %" PRId64 ", %s},", values, bytes,
-                   texture_width(storage, printer->target), texture_height(storage, printer->target),
-                   channel_type(storage->type));
+                   texture_width(storage, printer->target),
+                   texture_height(storage, printer->target), channel_type(storage->type));
         else
             c_line(printer, "    {%s, %zu, 0, 0, 0},", values, bytes);
     }
@@ -95,7 +95,8 @@ static void print_kernel_table(host_printer *self)
         pointer_list memories = kernel_memories(function);
         const char *numbers = "";
         FOR_EACH (const buffer, storage, memories)
-            numbers = weft_format(printer->context, "%s%d, ", numbers, memory_number(self, storage));
+            numbers =
+                weft_format(printer->context, "%s%d, ", numbers, memory_number(self, storage));
         c_line(printer, "    {\"%s\", %" PRId64 ", (const int[]){%s-1}},",
                c_kernel_name(printer, function), count_items(function->body), numbers);
     }
@@ -159,8 +160,8 @@ static void print_description(host_printer *self, int tensor_count)
            "    .measure = %s_measure,\n    .launch = %s_launch,\n};\n\n"
            "static weft_rt1_opencl_shared %s_shared = WEFT_RT1_OPENCL_SHARED;",
            name, name, name, name, code->inputs.count, tensor_count, code->graph->size_count, name,
-           self->memories.count - tensor_count, name, code->kernels.count, needs_float64(code), name,
-           name, name);
+           self->memories.count - tensor_count, name, code->kernels.count, needs_float64(code),
+           name, name, name);
 }
 
 /* Opens a function that takes the tensors and the sizes, and gathers them in two arrays. */
@@ -174,7 +175,8 @@ static void open_entry(host_printer *self, const char *function, bool is_on_devi
     const char *sizes = "";
     c_start_function(printer);
     if (is_on_device)
-        list_append(context, &parameters, weft_format(context, "%s_handle *handle", printer->model));
+        list_append(context, &parameters,
+                    weft_format(context, "%s_handle *handle", printer->model));
     for (int i = 0; i < code->inputs.count + code->outputs.count; i++) {
         const buffer *tensor = self->memories.items[i];
         const char *name = c_buffer_name(printer, tensor);
@@ -201,17 +203,18 @@ static void print_interface(host_printer *self)
 {
     c_printer *printer = &self->base;
     const char *name = printer->model;
-    c_line(printer,
-           "\nint %s_create(cl_context context, cl_command_queue queue, const void *binary,\n"
-           "    size_t binary_size, %s_handle **handle)\n{\n"
-           "    return weft_rt1_opencl_create(&%s_description, context, queue, binary, binary_size,\n"
-           "        handle);\n}\n\n"
-           "void %s_destroy(%s_handle *handle)\n{\n    weft_rt1_opencl_destroy(handle);\n}\n\n"
-           "int %s_binary(%s_handle *handle, void *binary, size_t *size)\n{\n"
-           "    return weft_rt1_opencl_binary(handle, binary, size);\n}\n\n"
-           "const char *%s_log(const %s_handle *handle)\n{\n"
-           "    return weft_rt1_opencl_log(handle ? handle : %s_shared.handle);\n}",
-           name, name, name, name, name, name, name, name, name, name);
+    c_line(
+        printer,
+        "\nint %s_create(cl_context context, cl_command_queue queue, const void *binary,\n"
+        "    size_t binary_size, %s_handle **handle)\n{\n"
+        "    return weft_rt1_opencl_create(&%s_description, context, queue, binary, binary_size,\n"
+        "        handle);\n}\n\n"
+        "void %s_destroy(%s_handle *handle)\n{\n    weft_rt1_opencl_destroy(handle);\n}\n\n"
+        "int %s_binary(%s_handle *handle, void *binary, size_t *size)\n{\n"
+        "    return weft_rt1_opencl_binary(handle, binary, size);\n}\n\n"
+        "const char *%s_log(const %s_handle *handle)\n{\n"
+        "    return weft_rt1_opencl_log(handle ? handle : %s_shared.handle);\n}",
+        name, name, name, name, name, name, name, name, name, name);
     open_entry(self, "enqueue", true);
     c_line(printer, "    return weft_rt1_opencl_enqueue(handle, tensors, sizes);\n}");
     open_entry(self, "run", false);

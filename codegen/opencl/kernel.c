@@ -125,8 +125,8 @@ static const char *parameter(c_printer *printer, const buffer *storage, bool is_
         return "__global char *workspace";
     const char *name = c_buffer_name(printer, storage);
     if (storage->home == BUFFER_TEXTURE)
-        return weft_format(printer->context, "__%s_only image2d_t %s", is_written ? "write" : "read",
-                           name);
+        return weft_format(printer->context, "__%s_only image2d_t %s",
+                           is_written ? "write" : "read", name);
     return weft_format(printer->context, "__global %s%s *restrict %s", is_written ? "" : "const ",
                        c_type_name(printer, storage->type, 1), name);
 }
@@ -232,6 +232,6 @@ const char *opencl_kernels(const module *code, const weft_target *target, const 
     map_clear(&self.widths);
     const char *extension =
         needs_float64(code) ? "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n" : "";
-    return c_finish(&self.base, weft_format(context, "%s#pragma OPENCL FP_CONTRACT OFF\n%s", opening,
-                                            extension));
+    return c_finish(&self.base, weft_format(context, "%s#pragma OPENCL FP_CONTRACT OFF\n%s",
+                                            opening, extension));
 }

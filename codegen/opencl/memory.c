@@ -15,7 +15,8 @@ static weft_expr *dense_start(const weft_expr *access)
     weft_expr *index = access->operands[0];
     if (index->lanes == 1)
         return index;
-    return index->kind == EXPR_RAMP && is_integer(index->operands[1], 1) ? index->operands[0] : NULL;
+    return index->kind == EXPR_RAMP && is_integer(index->operands[1], 1) ? index->operands[0]
+                                                                         : NULL;
 }
 
 /* The predicate as a scalar if all lanes share it, or NULL. */
@@ -66,7 +67,8 @@ bool opencl_declare_vectors(c_printer *printer, const statement *allocation)
     if (!widest || widest->lanes == 1)
         return false;
     FOR_EACH (const weft_expr, node, nodes)
-        if (node->kind == EXPR_LOAD && node->buffer == storage && !fits_vectors(node, widest->lanes))
+        if (node->kind == EXPR_LOAD && node->buffer == storage &&
+            !fits_vectors(node, widest->lanes))
             return false;
     map_put(widths, storage, widest);
     c_line(printer, "%s %s[%" PRId64 "];", c_type_name(printer, storage->type, widest->lanes),
@@ -123,17 +125,22 @@ static const char *masked_helper(c_printer *printer, const weft_expr *access, bo
 {
     weft_context *context = printer->context;
     buffer_home home = access->buffer->home;
-    const char *space = home == BUFFER_STACK ? "private" : home == BUFFER_LOCAL ? "local" : "global";
+    const char *space = home == BUFFER_STACK   ? "private"
+                        : home == BUFFER_LOCAL ? "local"
+                                               : "global";
     int lanes = access->lanes;
     const char *element = c_type_name(printer, access->type, 1);
     const char *vector = c_type_name(printer, access->type, lanes);
-    const char *name = weft_format(context, "weft_%s_%s_%s", stores ? "store" : "load", space, vector);
+    const char *name =
+        weft_format(context, "weft_%s_%s_%s", stores ? "store" : "load", space, vector);
     const char *each = "";
     for (int k = 0; k < lanes; k++)
-        each = stores ? weft_format(context, "%s    if (mask.s%x)\n        memory[start + %d] = value.s%x;\n",
-                                    each, k, k, k)
-                      : weft_format(context, "%s    value.s%x = mask.s%x ? memory[start + %d] : 0;\n",
-                                    each, k, k, k);
+        each = stores
+                   ? weft_format(context,
+                                 "%s    if (mask.s%x)\n        memory[start + %d] = value.s%x;\n",
+                                 each, k, k, k)
+                   : weft_format(context, "%s    value.s%x = mask.s%x ? memory[start + %d] : 0;\n",
+                                 each, k, k, k);
     if (stores)
         c_define(printer, name,
                  "static inline void %s(%s value, __%s %s *memory, long start, int%d mask)\n{\n"
@@ -152,8 +159,8 @@ static const char *masked_helper(c_printer *printer, const weft_expr *access, bo
 static const char *masked_arguments(c_printer *printer, const weft_expr *access)
 {
     const char *start = c_translate(printer, dense_start(access)).text;
-    return weft_format(printer->context, "%s, %s, %s", c_buffer_name(printer, access->buffer), start,
-                       opencl_mask(printer, access->operands[1], WEFT_I32).text);
+    return weft_format(printer->context, "%s, %s, %s", c_buffer_name(printer, access->buffer),
+                       start, opencl_mask(printer, access->operands[1], WEFT_I32).text);
 }
 
 /* The value where the load's predicate holds, and zero elsewhere. */
@@ -162,8 +169,8 @@ static c_value or_zero(c_printer *printer, const weft_expr *load, c_value value)
     weft_expr *predicate = shared_predicate(load);
     if (predicate && predicate->low == 1)
         return value;
-    const char *zero = weft_format(printer->context, "(%s)(0)",
-                                   c_type_name(printer, value.type, value.lanes));
+    const char *zero =
+        weft_format(printer->context, "(%s)(0)", c_type_name(printer, value.type, value.lanes));
     if (!predicate)
         return opencl_format(printer, BINDS_AS_NAME, value.type, value.lanes, "select(%s, %s, %s)",
                              zero, value.text,
@@ -215,7 +222,8 @@ c_value opencl_load(c_printer *printer, weft_expr *load)
 }
 
 /* The lines of a store are all worked out before any is printed, since that may print loads. */
-static void add_line(c_printer *printer, pointer_list *lines, weft_expr *predicate, const char *text)
+static void add_line(c_printer *printer, pointer_list *lines, weft_expr *predicate,
+                     const char *text)
 {
     weft_context *context = printer->context;
     if (predicate->low == 0) {

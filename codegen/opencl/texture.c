@@ -63,10 +63,10 @@ c_value read_texel(c_printer *printer, buffer *texture, weft_expr *start)
     c_define(printer, "weft_sampler",
              "__constant sampler_t weft_sampler =\n"
              "    CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_NEAREST;");
-    c_value texel = opencl_format(printer, BINDS_AS_NAME, component_type(texture), TEXEL,
-                                  "read_image%s(%s, weft_sampler, %s)", function_suffix(texture),
-                                  c_buffer_name(printer, texture),
-                                  place_of(printer, texture, texel_of(start)));
+    c_value texel =
+        opencl_format(printer, BINDS_AS_NAME, component_type(texture), TEXEL,
+                      "read_image%s(%s, weft_sampler, %s)", function_suffix(texture),
+                      c_buffer_name(printer, texture), place_of(printer, texture, texel_of(start)));
     return opencl_convert(printer, texel, texture->type);
 }
 
@@ -79,10 +79,11 @@ c_value read_texture_element(c_printer *printer, buffer *texture, weft_expr *ind
                          BINDS_AS_NAME, texture->type, 1};
     const char *type = c_type_name(printer, texture->type, 1);
     const char *name = weft_format(printer->context, "weft_component_%s", type);
-    c_define(printer, name,
-             "static inline %s %s(%s4 texel, int k)\n{\n"
-             "    return k < 2 ? (k == 0 ? texel.s0 : texel.s1) : (k == 2 ? texel.s2 : texel.s3);\n}",
-             type, name, type);
+    c_define(
+        printer, name,
+        "static inline %s %s(%s4 texel, int k)\n{\n"
+        "    return k < 2 ? (k == 0 ? texel.s0 : texel.s1) : (k == 2 ? texel.s2 : texel.s3);\n}",
+        type, name, type);
     return c_format(printer, BINDS_AS_NAME, texture->type, "%s(%s, %s)", name, texel.text,
                     c_translate(printer, component).text);
 }

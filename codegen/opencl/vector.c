@@ -163,11 +163,11 @@ static c_value call(c_printer *printer, const char *function, int count, const c
 }
 
 static const char *const symbols[] = {
-    [EXPR_ADD] = "+",         [EXPR_SUB] = "-",          [EXPR_MUL] = "*",
-    [EXPR_DIV] = "/",         [EXPR_REMAINDER] = "%",    [EXPR_FLOOR_DIV] = "/",
-    [EXPR_FLOOR_MOD] = "%",   [EXPR_AND] = "&",          [EXPR_OR] = "|",
-    [EXPR_XOR] = "^",         [EXPR_SHIFT_LEFT] = "<<",  [EXPR_SHIFT_RIGHT] = ">>",
-    [EXPR_EQUAL] = "==",      [EXPR_NOT_EQUAL] = "!=",   [EXPR_LESS] = "<",
+    [EXPR_ADD] = "+",         [EXPR_SUB] = "-",         [EXPR_MUL] = "*",
+    [EXPR_DIV] = "/",         [EXPR_REMAINDER] = "%",   [EXPR_FLOOR_DIV] = "/",
+    [EXPR_FLOOR_MOD] = "%",   [EXPR_AND] = "&",         [EXPR_OR] = "|",
+    [EXPR_XOR] = "^",         [EXPR_SHIFT_LEFT] = "<<", [EXPR_SHIFT_RIGHT] = ">>",
+    [EXPR_EQUAL] = "==",      [EXPR_NOT_EQUAL] = "!=",  [EXPR_LESS] = "<",
     [EXPR_LESS_EQUAL] = "<=",
 };
 
@@ -180,8 +180,9 @@ static c_value negated(c_printer *printer, const char *symbol, c_value value)
 static c_value real_operation(c_printer *printer, const weft_expr *expr, c_value *operands)
 {
     static const char *const functions[EXPR_MUL_ADD + 1] = {
-        [EXPR_ABS] = "fabs",  [EXPR_FLOOR] = "floor",    [EXPR_CEIL] = "ceil",  [EXPR_ROUND] = "rint",
-        [EXPR_SQRT] = "sqrt", [EXPR_REMAINDER] = "fmod", [EXPR_MUL_ADD] = "mad",
+        [EXPR_ABS] = "fabs",    [EXPR_FLOOR] = "floor", [EXPR_CEIL] = "ceil",
+        [EXPR_ROUND] = "rint",  [EXPR_SQRT] = "sqrt",   [EXPR_REMAINDER] = "fmod",
+        [EXPR_MUL_ADD] = "mad",
     };
     expr_kind kind = expr->kind;
     if (functions[kind])
@@ -317,8 +318,9 @@ static c_value shuffle(c_printer *printer, weft_expr *expr)
             opencl_lane(printer, expr->operands[expr->picks[k] / width], expr->picks[k] % width);
         if (expr->lanes == 1)
             return c_convert(printer, c_translate(printer, lane), c_type_of(printer, expr));
-        lanes[k] = expr->type == WEFT_BOOL ? mask_lane(printer, lane)
-                                           : c_convert(printer, c_translate(printer, lane), type).text;
+        lanes[k] = expr->type == WEFT_BOOL
+                       ? mask_lane(printer, lane)
+                       : c_convert(printer, c_translate(printer, lane), type).text;
     }
     return opencl_literal(printer, type, expr->lanes, lanes);
 }
@@ -328,8 +330,7 @@ static c_value ramp(c_printer *printer, weft_expr *expr)
     weft_type type = c_type_of(printer, expr);
     const char *lanes[MOST_LANES];
     for (int k = 0; k < expr->lanes; k++)
-        lanes[k] =
-            c_translate(printer, fold_int(EXPR_MUL, expr->operands[1], k)).text;
+        lanes[k] = c_translate(printer, fold_int(EXPR_MUL, expr->operands[1], k)).text;
     c_value steps = opencl_literal(printer, type, expr->lanes, lanes);
     if (is_integer(expr->operands[0], 0))
         return steps;
@@ -342,7 +343,8 @@ static c_value convert_half(c_printer *printer, c_value value, weft_type type)
 {
     weft_context *context = printer->context;
     const char *lanes = value.lanes > 1 ? weft_format(context, "%d", value.lanes) : "";
-    const char *name = weft_format(context, "weft_%s_half%s", type == WEFT_F16 ? "to" : "from", lanes);
+    const char *name =
+        weft_format(context, "weft_%s_half%s", type == WEFT_F16 ? "to" : "from", lanes);
     if (type == WEFT_F16)
         c_define(printer, name,
                  "static inline ushort%s %s(float%s a)\n{\n    ushort%s bits;\n"
@@ -374,8 +376,8 @@ static c_value conversion(c_printer *printer, weft_expr *expr)
         return reinterpret(printer, value, type);
     if (is_half)
         return convert_half(printer, value, type);
-    return opencl_convert(printer, operand->type == WEFT_BOOL ? negated(printer, "-", value) : value,
-                          type);
+    return opencl_convert(printer,
+                          operand->type == WEFT_BOOL ? negated(printer, "-", value) : value, type);
 }
 
 static c_value exchange(c_printer *printer, const weft_expr *expr)

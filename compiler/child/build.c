@@ -158,8 +158,9 @@ static void add_stand_in(weft_context *context, const vendor *library, const cha
                          pointer_list *words)
 {
     const char *header = weft_format(context, "%s.h", library->stand_in);
-    write_runtime_files(context, folder,
-                        WORDS(header, weft_format(context, "%s.c", library->stand_in), "stand_in.h"));
+    write_runtime_files(
+        context, folder,
+        WORDS(header, weft_format(context, "%s.c", library->stand_in), "stand_in.h"));
     for (const char *const *name = library->headers; *name; name++)
         write_text(context, folder, *name, weft_format(context, "#include \"%s\"\n", header));
     append_words(context, words, WORDS(library->stand_in_flag));
@@ -172,12 +173,12 @@ static void add_library_headers(weft_context *context, const vendor *library, co
     char *folder = realpath(path, NULL);
     struct stat status;
     if (!folder || stat(folder, &status) != 0 || !S_ISREG(status.st_mode))
-        weft_fail(context, WEFT_BAD_ARGUMENT, "'%s' is not a file; give the path of %s's built library",
-                  path, library->name);
+        weft_fail(context, WEFT_BAD_ARGUMENT,
+                  "'%s' is not a file; give the path of %s's built library", path, library->name);
     for (char *end; !context_failed(context) && folder && (end = strrchr(folder, '/'));) {
         *end = '\0';
-        const char *header =
-            weft_format(context, "%s/%s/%s", folder, library->include_folders[0], library->headers[0]);
+        const char *header = weft_format(context, "%s/%s/%s", folder, library->include_folders[0],
+                                         library->headers[0]);
         if (access(header, R_OK) != 0)
             continue;
         for (const char *const *name = library->include_folders; *name; name++)

@@ -101,7 +101,8 @@ static int start(weft_context *context, const process *child, pid_t *id)
     if (!error)
         error = posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
     if (!error)
-        error = posix_spawnp(id, arguments[0], &actions, NULL, arguments, environment_of(context, child));
+        error = posix_spawnp(id, arguments[0], &actions, NULL, arguments,
+                             environment_of(context, child));
     posix_spawn_file_actions_destroy(&actions);
     return error;
 }

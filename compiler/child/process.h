@@ -13,10 +13,10 @@ bool can_start(const char *program);
 typedef struct process {
     const char *role; /* for messages, as "the C compiler" */
     pointer_list words;
-    const char *log;  /* the file that takes all that it prints */
+    const char *log;     /* the file that takes all that it prints */
     const char *setting; /* NAME=VALUE for its environment, or NULL */
-    double seconds;   /* after which it is stopped; 0 for never */
-    int fault_status; /* an exit status that stands for a processor fault, or 0 */
+    double seconds;      /* after which it is stopped; 0 for never */
+    int fault_status;    /* an exit status that stands for a processor fault, or 0 */
 } process;
 
 /* Runs it to its end. Anything but an exit with 0 is an error, which quotes the log. */

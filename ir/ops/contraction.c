@@ -94,17 +94,18 @@ static bool begin_conv(contraction *self, const char *name, weft_tensor *input,
     if (!begin_contraction(self, name, input, weights) ||
         !settle_kernel(result, input, weights, &options.window))
         return false;
-    self->what = (operation){OPERATION_CONV, {input, 0, 0}, .groups = options.groups ? options.groups : 1};
+    self->what =
+        (operation){OPERATION_CONV, {input, 0, 0}, .groups = options.groups ? options.groups : 1};
     window_axis *axes = self->what.axes;
-    int spatial_count = self->what.spatial_count = window_axes(result, input, &options.window, axes);
+    int spatial_count = self->what.spatial_count =
+        window_axes(result, input, &options.window, axes);
     if (spatial_count == 0)
         return false;
     expr_list source = {0}, tap = {0};
     push_expr(&source, draft_axis(result, "n", weft_dim(input, 0)));
     self->channel = draft_axis(result, "c", weft_dim(weights, 0));
     weft_expr *within = add_reduce_axis(self, "rc", weft_dim(weights, 1));
-    push_expr(&source,
-              grouped_channel(self, input, weights, self->what.groups, within));
+    push_expr(&source, grouped_channel(self, input, weights, self->what.groups, within));
     push_expr(&tap, self->channel);
     push_expr(&tap, within);
     for (int i = 0; i < spatial_count && !draft_failed(result); i++) {
@@ -181,8 +182,8 @@ static bool begin_matmul(contraction *self, const char *name, weft_tensor *left,
     self->left = matrix_element(result, &a, batch, "m", summed);
     self->right = matrix_element(result, &b, batch, "n", summed);
     self->channel_axis = b.free_axis;
-    self->what = (operation){OPERATION_MATMUL, {left, 0, 0}, .groups = 1,
-                             .transposes_input = options.transpose_left};
+    self->what = (operation){
+        OPERATION_MATMUL, {left, 0, 0}, .groups = 1, .transposes_input = options.transpose_left};
     self->channel = b.free_axis < 0 ? weft_index(result->context, 0)
                                     : result->axes.items[result->axes.count - 1];
     return !draft_failed(result);

@@ -54,9 +54,9 @@ buffer *buffer_of(lowering *self, const weft_tensor *tensor)
     } else if (value->output >= 0) {
         storage = self->code->outputs.items[value->output];
     } else {
-        storage = make_buffer(self, input_name(self->schedule, tensor), tensor->type,
-                              stage->is_texture ? BUFFER_TEXTURE : BUFFER_WORKSPACE,
-                              stored_count(value));
+        storage =
+            make_buffer(self, input_name(self->schedule, tensor), tensor->type,
+                        stage->is_texture ? BUFFER_TEXTURE : BUFFER_WORKSPACE, stored_count(value));
     }
     map_put(&self->buffers, tensor, storage);
     return storage;

@@ -30,7 +30,8 @@ statement *lower_call(lowering *self, const weft_stage *stage)
     const vendor_call *call = stage->call;
     const char *function = call->kernel->function;
     kernel *made = ARENA_NEW(context, kernel, 1);
-    *made = (kernel){.name = weft_format(context, "call%d", self->code->kernels.count), .call = call};
+    *made =
+        (kernel){.name = weft_format(context, "call%d", self->code->kernels.count), .call = call};
     list_append(context, &made->buffers, buffer_of(self, stage->inputs.items[0]));
     list_append(context, &made->buffers, buffer_of(self, stage->results[0].tensor));
     if (call->scratch_bytes)
@@ -45,8 +46,8 @@ statement *lower_call(lowering *self, const weft_stage *stage)
         made->lacks_scratch = status_for(
             self, weft_format(context, "%s wants more scratch memory than weft planned for '%s'",
                               function, call->result->name));
-    made->is_refused = status_for(
-        self, weft_format(context, "%s refused its arguments for '%s'", function, call->result->name));
+    made->is_refused = status_for(self, weft_format(context, "%s refused its arguments for '%s'",
+                                                    function, call->result->name));
     list_append(context, &self->code->kernels, made);
     return copy_statement(&(statement){STATEMENT_CALL, context, .kernel = made});
 }
@@ -71,9 +72,11 @@ void note_offloads(lowering *self)
         if (!target->vendor || !definition->tensors[0]->operation)
             continue;
         offload_note note = note_for(self->schedule, definition->tensors[0]);
-        list_append(self->context, &self->code->offloads, arena_copy(self->context, &note, sizeof note));
+        list_append(self->context, &self->code->offloads,
+                    arena_copy(self->context, &note, sizeof note));
         if (note.reason)
-            fallbacks = weft_format(self->context, "%s\n  '%s': %s", fallbacks, note.node, note.reason);
+            fallbacks =
+                weft_format(self->context, "%s\n  '%s': %s", fallbacks, note.node, note.reason);
     }
     const char *is_allowed = target->options[WEFT_TARGET_FALLBACK];
     if (*fallbacks && is_allowed && *is_allowed == 'n')

@@ -24,8 +24,8 @@ statement *make_check(lowering *self, weft_expr *condition, const char *message)
 {
     if (condition->low == 1)
         return NULL;
-    return make_if(simplify(make_unary(EXPR_NOT, condition)), make_return(status_for(self, message)),
-                   NULL);
+    return make_if(simplify(make_unary(EXPR_NOT, condition)),
+                   make_return(status_for(self, message)), NULL);
 }
 
 static void add_check(checklist *self, weft_expr *condition, const char *message)

@@ -19,8 +19,12 @@ static tree plan_tree(const tile *states)
     const nest *loops = states->loops;
     const weft_stage *stage = loops->stage;
     int position = shared_reduction(stage);
-    tree self = {states, stage->context, loops->counters[position], most_trips(loops, position),
-                 .items = 1, .outputs = states->buffers[0]->count->integer / states->lanes};
+    tree self = {states,
+                 stage->context,
+                 loops->counters[position],
+                 most_trips(loops, position),
+                 .items = 1,
+                 .outputs = states->buffers[0]->count->integer / states->lanes};
     self.place = fold_int(EXPR_FLOOR_DIV, states->slot, states->lanes);
     for (int i = stage->loop_count - 1; i >= states->first; i--) {
         if (stage->loops[i]->kind != LOOP_ITEMS)
@@ -55,7 +59,8 @@ static void load_shared(const tree *self, int64_t distance, weft_expr **state)
 /* The items from `first` up to `end` among every `spacing`th. */
 static weft_expr *is_among(const tree *self, int64_t spacing, int64_t first, int64_t end)
 {
-    weft_expr *is_spaced = fold_int(EXPR_EQUAL, fold_int(EXPR_FLOOR_MOD, self->counter, spacing), 0);
+    weft_expr *is_spaced =
+        fold_int(EXPR_EQUAL, fold_int(EXPR_FLOOR_MOD, self->counter, spacing), 0);
     weft_expr *has_begun =
         fold(EXPR_LESS_EQUAL, make_index(self->context, first * spacing), self->counter);
     return make_both(is_spaced,
@@ -81,7 +86,8 @@ static statement *merge_in_memory(const tree *self, int64_t spacing)
         rounds = make_sequence(rounds, over_tile(states, false, make_sequence(merge, upper)));
         weft_expr *other[WEFT_MAX_TUPLE] = {0};
         load_shared(self, kept * spacing, other);
-        merge = make_if(is_among(self, spacing, 0, count / 2), merge_into(states, zero, other), NULL);
+        merge =
+            make_if(is_among(self, spacing, 0, count / 2), merge_into(states, zero, other), NULL);
     }
     return make_sequence(rounds, over_tile(states, false, merge));
 }
@@ -107,16 +113,17 @@ static statement *merge_in_sub_groups(const tree *self, int64_t neighbours)
     weft_expr *other[WEFT_MAX_TUPLE] = {0};
     weft_expr *exchanged[WEFT_MAX_TUPLE] = {0};
     for (int k = 0; k < fetched.state_count; k++)
-        fetched.buffers[k] = make_buffer(fetched.loops->owner, "neighbour", fetched.buffers[k]->type,
-                                         BUFFER_STACK, fetched.buffers[k]->count);
+        fetched.buffers[k] =
+            make_buffer(fetched.loops->owner, "neighbour", fetched.buffers[k]->type, BUFFER_STACK,
+                        fetched.buffers[k]->count);
     load_state(self->states, zero, own);
     load_state(&fetched, zero, other);
     statement *rounds = NULL;
     for (int64_t distance = 1; distance < neighbours; distance *= 2) {
         for (int k = 0; k < fetched.state_count; k++)
-            exchanged[k] = make_expr(self->context, (expr_parts){EXPR_EXCHANGE, own[k]->type, 1,
-                                                                 distance * self->stride, NULL, 1,
-                                                                 &own[k]});
+            exchanged[k] =
+                make_expr(self->context, (expr_parts){EXPR_EXCHANGE, own[k]->type, 1,
+                                                      distance * self->stride, NULL, 1, &own[k]});
         rounds = make_sequence(rounds, make_store(fetched.state_count, other, exchanged));
         rounds = make_sequence(rounds, merge_into(self->states, zero, other));
     }
@@ -135,8 +142,8 @@ statement *merge_items(const tile *self)
         return merge_in_memory(&plan, 1);
     weft_expr *has_sub_groups =
         make_expr(plan.context, (expr_parts){.kind = EXPR_HAS_SUB_GROUPS, .type = WEFT_BOOL});
-    return make_if(has_sub_groups,
-                   make_sequence(merge_in_sub_groups(&plan, neighbours),
-                                 merge_in_memory(&plan, neighbours)),
-                   merge_in_memory(&plan, 1));
+    return make_if(
+        has_sub_groups,
+        make_sequence(merge_in_sub_groups(&plan, neighbours), merge_in_memory(&plan, neighbours)),
+        merge_in_memory(&plan, 1));
 }

@@ -50,8 +50,7 @@ typedef struct guard {
     int level;
 } guard;
 
-statement *lower_stage(lowering *owner, const weft_stage *stage, const region *box,
-                       worker around);
+statement *lower_stage(lowering *owner, const weft_stage *stage, const region *box, worker around);
 /* How a loop runs. One of a single item is no loop of items. */
 loop_kind kind_at(const nest *self, int position);
 /* Wraps `body` in the conditions on the outputs that lie directly inside the loop, and in those on
@@ -119,8 +118,8 @@ void declare_signature(lowering *self);
 /* Whether the stage only copies a constant. If so, this makes the copy. */
 bool pack_constant(lowering *self, const weft_stage *stage);
 /* Gives an inner stage storage for `box` around `body`. */
-statement *store_region(lowering *self, const weft_stage *stage, const region *box,
-                        worker owner, statement *body);
+statement *store_region(lowering *self, const weft_stage *stage, const region *box, worker owner,
+                        statement *body);
 /* Turns the reads that are left into loads. */
 statement *flatten_reads(lowering *self, statement *code);
 buffer *buffer_of(lowering *self, const weft_tensor *tensor);

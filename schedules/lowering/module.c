@@ -5,11 +5,9 @@
 #include "targets/vendor.h"
 
 static statement *(*const passes[])(statement *code, const weft_target *target) = {
-    partition_loops, /* interiors lose their guards */
-    unroll_loops,
-    vectorize_loops, /* the guards that remain become masks */
-    legalize,
-    synchronize_items,
+    partition_loops,                  /* interiors lose their guards */
+    unroll_loops,    vectorize_loops, /* the guards that remain become masks */
+    legalize,        synchronize_items,
 };
 
 static void note_buffer(lowering *self, pointer_list *list, buffer *storage)
@@ -76,8 +74,8 @@ static void add_call(lowering *self, const weft_stage *stage)
 {
     statement *call = lower_call(self, stage);
     step *current = ARENA_NEW(self->context, step, 1);
-    *current = (step){stage->name, stage->origins, .lanes = 1, .loops = call, .code = call,
-                      .function = stage->call->kernel->function};
+    *current = (step){stage->name,   stage->origins, .lanes = 1,
+                      .loops = call, .code = call,   .function = stage->call->kernel->function};
     FOR_EACH (buffer, storage, call->kernel->buffers) {
         bool is_read = storage_index == 0 || storage->home == BUFFER_CONSTANT;
         note_buffer(self, is_read ? &current->reads : &current->writes, storage);

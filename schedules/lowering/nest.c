@@ -135,8 +135,7 @@ static void note_in_step(step *current, const weft_stage *stage)
     }
 }
 
-statement *lower_stage(lowering *owner, const weft_stage *stage, const region *box,
-                       worker around)
+statement *lower_stage(lowering *owner, const weft_stage *stage, const region *box, worker around)
 {
     nest self = {owner, stage, around, .counters = {0}};
     bind_counters(&self, box);

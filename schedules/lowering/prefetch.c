@@ -54,8 +54,9 @@ static statement *prefetches_of(nest *self, int position)
     if (!stage->loops[position]->prefetches.count)
         return NULL;
     for (int k = 0; k < (stage->reduces ? stage->reducing.state_count : stage->result_count); k++)
-        list_append(stage->context, &exprs,
-                    at_point(self, stage->reduces ? stage->reducing.element[k] : stage->results[k].value));
+        list_append(
+            stage->context, &exprs,
+            at_point(self, stage->reduces ? stage->reducing.element[k] : stage->results[k].value));
     pointer_list reads = reads_in(&exprs);
     statement *all = NULL;
     FOR_EACH (const prefetch, wanted, stage->loops[position]->prefetches)

@@ -82,10 +82,11 @@ statement *over_tile(const tile *self, bool is_guarded, statement *body)
         if (is_guarded)
             body = guard_level(loops, i, false, body);
         /* Around sums across lanes, the vectors are free to finish several outputs. */
-        bool takes_vector = is_guarded && self->adds_lanes && i == last - 1 && loop->kind == LOOP_UNROLLED &&
-                            most_trips(loops, i) <= MAX_LANES;
+        bool takes_vector = is_guarded && self->adds_lanes && i == last - 1 &&
+                            loop->kind == LOOP_UNROLLED && most_trips(loops, i) <= MAX_LANES;
         if (!loop->reduces || loop->kind == LOOP_ITEMS)
-            body = make_for(loops->counters[i], takes_vector ? LOOP_VECTOR : kind_at(loops, i), body);
+            body =
+                make_for(loops->counters[i], takes_vector ? LOOP_VECTOR : kind_at(loops, i), body);
     }
     return body;
 }

@@ -130,8 +130,8 @@ static weft_expr *widen_node(rewriter *self, weft_expr *expr)
         operands[i] = expr->kind == EXPR_SELECT && i == 0
                           ? widen_condition(scope, expr->operands[0], expr->type)
                           : widen(scope, expr->operands[i]);
-    return make_expr(loop->context, (expr_parts){expr->kind, expr->type, loop->lanes, expr->integer, NULL,
-                                                 expr->operand_count, operands});
+    return make_expr(loop->context, (expr_parts){expr->kind, expr->type, loop->lanes, expr->integer,
+                                                 NULL, expr->operand_count, operands});
 }
 
 weft_expr *widen(mask_scope *scope, weft_expr *expr)

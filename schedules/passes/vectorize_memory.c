@@ -242,8 +242,9 @@ static weft_expr *load_interleaved(const access *self)
     const vector_loop *loop = self->scope->loop;
     int64_t offset = self->pattern.offsets[0];
     int64_t start = group_start(self, offset);
-    if (loop->target->vector_bytes != INTERLEAVING_BYTES || is_device(loop->target) || self->stride < 2 ||
-        self->stride > MAX_INTERLEAVED || count_lanes(loop, self->states, LANE_OFF) ||
+    if (loop->target->vector_bytes != INTERLEAVING_BYTES || is_device(loop->target) ||
+        self->stride < 2 || self->stride > MAX_INTERLEAVED ||
+        count_lanes(loop, self->states, LANE_OFF) ||
         !is_readable(self, start, loop->lanes * (int)self->stride, true))
         return NULL;
     weft_expr *group = load_run(self, start, loop->lanes * (int)self->stride);
@@ -357,7 +358,8 @@ static weft_expr *widen_place(const access *self, weft_expr **value)
         return place;
     }
     int width = live_width(self);
-    if (count_lanes(loop, self->states, LANE_ON) < width || (width < loop->lanes && masks_cheaply(self)))
+    if (count_lanes(loop, self->states, LANE_ON) < width ||
+        (width < loop->lanes && masks_cheaply(self)))
         return masked_place(self);
     *value = slice_lanes(*value, (int)self->live.first, width);
     return dense_place(self, start + self->live.first, width, self->gate);
@@ -383,8 +385,8 @@ static statement *add_all_lanes(mask_scope *scope, const statement *store)
     weft_expr *mask = widen_mask(scope, &(pointer_list){0}, WEFT_I8);
     if (!mask->low)
         element = make_select(mask, element, make_like(element, 0));
-    weft_expr *added =
-        make_expr(total->context, (expr_parts){EXPR_SUM_LANES, total->type, 1, 0, NULL, 1, &element});
+    weft_expr *added = make_expr(
+        total->context, (expr_parts){EXPR_SUM_LANES, total->type, 1, 0, NULL, 1, &element});
     return make_store(1, &total, (weft_expr *[]){make_binary(EXPR_ADD, total, added)});
 }
 

@@ -81,7 +81,8 @@ static int64_t items_of(const weft_stage *stage)
 static objection object_to_texels(const weft_stage *stage)
 {
     for (int k = 0; k < stage->result_count; k++)
-        if (stage->places || stage->loop_count == 0 || stage->loops[stage->loop_count - 1]->reduces ||
+        if (stage->places || stage->loop_count == 0 ||
+            stage->loops[stage->loop_count - 1]->reduces ||
             !moves_whole_texels(stage, make_read(stage->results[k].tensor, stage->axes,
                                                  make_bool(stage->context, true))))
             return OBJECT(stage,
@@ -130,7 +131,8 @@ static objection object_to_stage(const weft_stage *stage)
         return why;
     if (items_of(stage) > limits_of(stage)->group_items)
         return OBJECT(stage, "split the loop, then bind the inner part",
-                      "a work-group of the target has at most %d items", limits_of(stage)->group_items);
+                      "a work-group of the target has at most %d items",
+                      limits_of(stage)->group_items);
     if (stage->is_local && items_around(stage))
         return OBJECT(stage, "compute it outside the loops of items",
                       "each item of '%s' would have its own '%s', which is in local memory",

@@ -22,8 +22,8 @@ static weft_status set_kind(weft_loop *loop, loop_kind kind, const char *primiti
     loop->kind = kind;
     objection why = object_to_loops(stage);
     if (!why.reason)
-        return record_arrangement(stage, primitive,
-                                  weft_format(stage->context, "%s%s", loop->name, binding_word(kind)));
+        return record_arrangement(
+            stage, primitive, weft_format(stage->context, "%s%s", loop->name, binding_word(kind)));
     loop->kind = LOOP_SERIAL;
     return refuse(stage, primitive, loop, why);
 }
@@ -58,10 +58,12 @@ weft_status weft_bind(weft_loop *loop, weft_binding binding)
         return loop_status(loop);
     weft_stage *stage = loop->stage;
     if (binding != WEFT_WORK_GROUPS && binding != WEFT_WORK_ITEMS)
-        return refuse(stage, "bind", loop, (objection){"there is no such level", "groups or items"});
-    if (!is_device(stage->schedule->target))
         return refuse(stage, "bind", loop,
-                      (objection){"the target has no work-groups", "parallel, or an OpenCL target"});
+                      (objection){"there is no such level", "groups or items"});
+    if (!is_device(stage->schedule->target))
+        return refuse(
+            stage, "bind", loop,
+            (objection){"the target has no work-groups", "parallel, or an OpenCL target"});
     if (binding == WEFT_WORK_GROUPS && loop->reduces && !stage->reducing.is_scan)
         return bind_partial(loop);
     return set_kind(loop, binding == WEFT_WORK_GROUPS ? LOOP_GROUPS : LOOP_ITEMS, "bind");

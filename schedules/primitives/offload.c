@@ -17,7 +17,8 @@ static objection object_to_offloading(const weft_stage *stage, vendor_call *call
         return (objection){"it is not a stock operator that a library has", "schedule its loops"};
     int order[WEFT_MAX_RANK];
     natural_order(schedule, tensor->operation->input.tensor, order);
-    return (objection){find_vendor_call(schedule->target, tensor, order, call), "schedule its loops"};
+    return (objection){find_vendor_call(schedule->target, tensor, order, call),
+                       "schedule its loops"};
 }
 
 static weft_tensor *padded_input(const vendor_call *call, const char *name)
@@ -31,8 +32,9 @@ static weft_tensor *padded_input(const vendor_call *call, const char *name)
         after[i] = i < 2 ? before[i] : what->axes[i - 2].pad_end;
     }
     weft_expr *zero = weft_real(call->context, input->type, (double)what->input.zero_point);
-    return weft_pad(name, input,
-                    (weft_pad_options){WEFT_PAD_CONSTANT, {input->rank, before}, {input->rank, after}, zero});
+    return weft_pad(
+        name, input,
+        (weft_pad_options){WEFT_PAD_CONSTANT, {input->rank, before}, {input->rank, after}, zero});
 }
 
 static void pin_layout(weft_stage *stage, const int *order)

@@ -78,7 +78,8 @@ static void tile_rows(parts *self, int width)
     const survey *plan = self->plan;
     const weft_stage *stage = plan->stage;
     const run *columns = &plan->runs[plan->vector];
-    double most = fmin(ROW_TILE_BYTES, (double)self->rules->target->stack_bytes / 4) / (double)state_bytes(stage);
+    double most = fmin(ROW_TILE_BYTES, (double)self->rules->target->stack_bytes / 4) /
+                  (double)state_bytes(stage);
     double tiles = ceil(columns->extent / most);
     int64_t vectors = (int64_t)ceil(ceil(columns->extent / width) / tiles);
     weft_loop **outer = &self->of_run[plan->vector];
@@ -219,7 +220,8 @@ void share_among_threads(planner *rules, arrangement *loops, int most, double wo
     if (!rules->target->has_threads || most == 0)
         return;
     if (work < LEAST_PARALLEL_WORK) {
-        if (loops->outer[0]->extent->contents == HAS_SIZE && loops->outer[0]->extent->high > MAX_LANES)
+        if (loops->outer[0]->extent->contents == HAS_SIZE &&
+            loops->outer[0]->extent->high > MAX_LANES)
             share_open_loop(rules, loops, work);
         return;
     }

@@ -47,7 +47,8 @@ static int most_sharers(const survey *plan)
     const weft_stage *stage = plan->stage;
     const device_limits *device = &stage->schedule->target->device;
     double bytes = (double)state_bytes(stage) * power_of_two_above(lanes_along(plan, false));
-    return (int)exp2(floor(log2(fmin(device->group_items, (double)device->local_bytes / 2 / bytes))));
+    return (int)exp2(
+        floor(log2(fmin(device->group_items, (double)device->local_bytes / 2 / bytes))));
 }
 
 int count_sharers(const survey *plan)
@@ -68,7 +69,8 @@ int count_sharers(const survey *plan)
 static void fuse_loops(planner *rules, loop_list *loops)
 {
     weft_loop *whole = NULL;
-    while (loops->count > 1 && accepted(rules, weft_fuse(loops->items[0], loops->items[1], &whole))) {
+    while (loops->count > 1 &&
+           accepted(rules, weft_fuse(loops->items[0], loops->items[1], &whole))) {
         loops->items[0] = whole;
         loops->count--;
         for (int i = 1; i < loops->count; i++)
@@ -142,10 +144,13 @@ static bool sort_runs(device_loops *self, uint32_t shared)
     for (int i = 0; i < plan->run_count; i++) {
         const run *axes = &plan->runs[i];
         weft_loop *loop = fuse_run(self->rules, plan->stage, axes);
-        if (!loop || (i == plan->vector && !accepted(self->rules, weft_split(loop, vector_width(plan),
-                                                                             &loop, &self->vector))))
+        if (!loop ||
+            (i == plan->vector &&
+             !accepted(self->rules, weft_split(loop, vector_width(plan), &loop, &self->vector))))
             return false;
-        push_loop(axes->reduces ? &self->taps : axes->mask & shared ? &self->rows : &self->outputs,
+        push_loop(axes->reduces         ? &self->taps
+                  : axes->mask & shared ? &self->rows
+                                        : &self->outputs,
                   loop);
     }
     return true;
@@ -198,7 +203,8 @@ weft_loop *arrange_on_device(planner *rules, const survey *plan, uint32_t shared
         sharers = GROUP_ITEMS;
     if (sharers > 1)
         share_taps(&self, sharers);
-    double each = count_output_items(plan) / (self.rows.count ? estimate(self.rows.items[0]->extent) : 1);
+    double each =
+        count_output_items(plan) / (self.rows.count ? estimate(self.rows.items[0]->extent) : 1);
     double most = (double)GROUP_ITEMS / sharers;
     bool is_across = sharers > 1 && !is_along_memory(plan) && has_fixed_taps(&self);
     if (is_across)
@@ -254,7 +260,8 @@ void consider_texture(planner *rules, weft_stage *stage)
     FOR_EACH (const weft_stage, reader, stage->readers) {
         pointer_list reads = stage_reads(reader);
         FOR_EACH (weft_expr, read, reads)
-            if (producer_of(rules->schedule, read->tensor) == stage && !moves_whole_texels(reader, read))
+            if (producer_of(rules->schedule, read->tensor) == stage &&
+                !moves_whole_texels(reader, read))
                 return;
     }
     accepted(rules, weft_store_in(stage, WEFT_TEXTURE));

@@ -20,7 +20,7 @@ typedef struct group {
     member members[MOST_MEMBERS]; /* the host, then the others, readers first */
     uint32_t shared;              /* the host's axes that every member has */
     bool shares_no_vector;
-    int width;                    /* how many of each run's points the host takes at a time */
+    int width; /* how many of each run's points the host takes at a time */
     uint32_t vector_axes;
 } group;
 
@@ -150,7 +150,8 @@ static bool is_worthwhile(group *self)
     double rows = rows_in(self->members[0].stage, self->shared) /
                   (self->vector_axes & self->shared ? self->width : 1);
     return (rows >= 8 || !target->has_threads || before < LEAST_PARALLEL_WORK) &&
-           after <= 1.3 * before && footprint(self, self->shared) <= (double)target->stack_bytes / 2;
+           after <= 1.3 * before &&
+           footprint(self, self->shared) <= (double)target->stack_bytes / 2;
 }
 
 static bool try_to_join(group *self, weft_stage *stage)

@@ -69,9 +69,11 @@ void prefetch_gathered_rows(planner *rules, weft_stage *stage)
     int first = first_reducing(stage);
     FOR_EACH (const weft_expr, read, reads) {
         const weft_tensor *table = read->tensor;
-        double bytes = (double)tensor_element_count(table)->high * (double)weft_type_size(table->type);
+        double bytes =
+            (double)tensor_element_count(table)->high * (double)weft_type_size(table->type);
         if (rules->target->has_threads && first < stage->loop_count && table->rank &&
-            read->operands[0]->contents & HAS_READ && bytes > (double)rules->target->core_cache_bytes)
+            read->operands[0]->contents & HAS_READ &&
+            bytes > (double)rules->target->core_cache_bytes)
             accepted(rules, weft_prefetch(stage->loops[first], input_name(stage->schedule, table),
                                           rows_ahead));
     }
@@ -96,6 +98,8 @@ void arrange_ragged(planner *rules, weft_stage *stage, const survey *plan)
         accepted(rules, weft_store_nontemporal(stage));
     arrangement loops = {1, {axis_loop(stage, 0)}, lanes};
     double work = stage_bytes(stage) / 4 + 8 * estimate(loops.outer[0]->extent);
-    share_among_threads(rules, &loops, 1, may_be_large(stage) ? fmax(work, LEAST_PARALLEL_WORK) : work);
-    prefetch_segments(rules, stage, loop_position(segments) < 0 ? loops.outer[loops.outer_count - 1] : segments);
+    share_among_threads(rules, &loops, 1,
+                        may_be_large(stage) ? fmax(work, LEAST_PARALLEL_WORK) : work);
+    prefetch_segments(rules, stage,
+                      loop_position(segments) < 0 ? loops.outer[loops.outer_count - 1] : segments);
 }

@@ -103,7 +103,8 @@ static double block_length(const survey *plan)
     if (accumulates(stage) && (plan->taps > 2 * LONGEST_CHAIN * lanes || !is_known))
         length = LONGEST_CHAIN * lanes;
     if (is_device(target) && is_known) {
-        double blocks = target->device.resident_items / (count_output_items(plan) * count_sharers(plan));
+        double blocks =
+            target->device.resident_items / (count_output_items(plan) * count_sharers(plan));
         double even = fmax(16, exp2(floor(log2(plan->taps / blocks / lanes)))) * lanes;
         if (blocks >= 2 && plan->taps >= 4 * even)
             length = length > 0 ? fmin(length, even) : even;

@@ -289,7 +289,8 @@ static void choose_vector(surveyor *self)
 survey survey_stage(const weft_stage *stage, constraints given)
 {
     surveyor self = {{stage, .outputs = 1, .taps = 1, .vector = -1, .lanes = 1, .registers = 1},
-                     .apart = given.apart, .scalar = given.scalar};
+                     .apart = given.apart,
+                     .scalar = given.scalar};
     find_accesses(&self);
     find_entangled_axes(&self);
     find_runs(&self, given.extents);

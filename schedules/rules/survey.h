@@ -89,7 +89,8 @@ double count_output_items(const survey *plan);
 int count_sharers(const survey *plan);
 /* Binds the outer loops, with one work-item for each point. */
 void share_among_groups(planner *rules, arrangement *loops);
-/* Gives the loop that is bound to groups, or NULL. With `shared` axes, it runs through just those. */
+/* Gives the loop that is bound to groups, or NULL. With `shared` axes, it runs through just those.
+ */
 weft_loop *arrange_on_device(planner *rules, const survey *plan, uint32_t shared);
 void arrange_ragged_on_device(planner *rules, const survey *plan);
 void consider_texture(planner *rules, weft_stage *stage);

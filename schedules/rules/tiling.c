@@ -50,7 +50,8 @@ static double tile_time(const tiling *self, int vectors, int rows)
                             1.1 * tap_time(self, vectors, fmod(all_rows, rows)));
     const weft_target *target = self->rules->target;
     double strip = self->plan.taps * vectors * fmax(target->vector_bytes, 4);
-    bool spills = all_rows > 1 && target->has_threads && strip > 1.2 * (double)target->core_cache_bytes;
+    bool spills =
+        all_rows > 1 && target->has_threads && strip > 1.2 * (double)target->core_cache_bytes;
     return time * (spills ? 1.2 : 1);
 }
 
@@ -95,7 +96,8 @@ static int count_tap_lanes(const tiling *self)
     }
     int lanes = self->rules->target->vector_bytes / bytes;
     for (int i = stage->rank; i < stage->axis_count; i++)
-        if (stride_along(stage, self->shape.data, i) == 1 && axis_loop(stage, i)->extent->low >= lanes)
+        if (stride_along(stage, self->shape.data, i) == 1 &&
+            axis_loop(stage, i)->extent->low >= lanes)
             return lanes;
     return 0;
 }
@@ -106,7 +108,8 @@ static bool can_tile(const tiling *self)
     const weft_stage *stage = shape->stage;
     if (self->lanes == 1 || self->tap_lanes)
         return true;
-    bool can_copy = weights_column_axis(shape) >= 0 && (shape->weights->tensor->values || shape->rows >= 4);
+    bool can_copy =
+        weights_column_axis(shape) >= 0 && (shape->weights->tensor->values || shape->rows >= 4);
     if (shape->columns * 4 <= self->lanes ||
         (!can_copy && stride_along(stage, shape->weights, shape->column_axis) != 1))
         return false;
@@ -154,7 +157,8 @@ static arrangement order_outer_loops(const tiling *self, const tile_loops *loops
         if (of_rows && !keeps_weights)
             made.outer[made.outer_count++] = loops->of_run[self->column_run];
         for (int i = 0; i < plan->first_reducing; i++)
-            if (i != self->column_run && ((plan->runs[i].mask & ~self->shape.row_axes) == 0) == of_rows)
+            if (i != self->column_run &&
+                ((plan->runs[i].mask & ~self->shape.row_axes) == 0) == of_rows)
                 made.outer[made.outer_count++] = loops->of_run[i];
     }
     if (keeps_weights)
@@ -218,8 +222,8 @@ static void share_tiles(const tiling *self, const tile_loops *loops, arrangement
 {
     /* The loop over tiles that meet padding has to stay whole, to be cut into borders. */
     int most = 0;
-    while (most < outer->outer_count &&
-           !(most > 0 && axes_at_border(self) && outer->outer[most] == loops->of_run[self->row_run]))
+    while (most < outer->outer_count && !(most > 0 && axes_at_border(self) &&
+                                          outer->outer[most] == loops->of_run[self->row_run]))
         most++;
     share_among_threads(self->rules, outer, most,
                         self->plan.outputs * (self->plan.taps + 4) / self->lanes);

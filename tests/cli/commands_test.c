@@ -108,8 +108,8 @@ TEST(targets_lists_every_target)
 
 TEST(run_says_when_it_used_a_stand_in)
 {
-    save_text("pool.onnxtxt",
-              model_text("(int8[1, 2, 4, 4] x) => (int8[1, 2, 3, 3] y) { y = MaxPool <kernel_shape = [2, 2]> (x) }"));
+    save_text("pool.onnxtxt", model_text("(int8[1, 2, 4, 4] x) => (int8[1, 2, 3, 3] y) { y = "
+                                         "MaxPool <kernel_shape = [2, 2]> (x) }"));
     weft_array_save(context, random_array(WEFT_I8, SHAPE(1, 2, 4, 4)), "x.npy");
     assert_exit(RUN_WEFT("run", "pool.onnxtxt", "x.npy", "-o", "out", "--target", "hifi4"), 0,
                 "stand-in for nnlib");

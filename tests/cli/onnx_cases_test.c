@@ -14,9 +14,11 @@ static size_t check_cases(const char *pattern, const char *target)
     ck_assert_msg(glob(formatted(CASES "%s", pattern), GLOB_BRACE, NULL, &found) == 0,
                   "no case matches %s; they are in Debian's package libonnx-testdata", pattern);
     pointer_list arguments = {0};
-    for (const char *const *word = WORDS(BUILD_FOLDER "/tests/weft", "check", "--target", target); *word; word++)
+    for (const char *const *word = WORDS(BUILD_FOLDER "/tests/weft", "check", "--target", target);
+         *word; word++)
         list_append(harness, &arguments, *word);
-    list_extend(harness, &arguments, &(pointer_list){(int)found.gl_pathc + 1, (void **)found.gl_pathv});
+    list_extend(harness, &arguments,
+                &(pointer_list){(int)found.gl_pathc + 1, (void **)found.gl_pathv});
     assert_success(run_arguments((const char *const *)arguments.items));
     size_t count = found.gl_pathc;
     globfree(&found);
@@ -41,7 +43,8 @@ static const char *const other_targets[] = {"aarch64", "armv7", "cortex-m4", "co
 
 TEST_EACH(a_pool_and_a_reduction_pass_on_each_processor, COUNT(other_targets))
 {
-    ck_assert_uint_eq(check_cases("{averagepool_2d_ceil,maxpool_2d_uint8,reduce_l2_keep_dims_random}",
-                                  other_targets[_i]),
-                      3);
+    ck_assert_uint_eq(
+        check_cases("{averagepool_2d_ceil,maxpool_2d_uint8,reduce_l2_keep_dims_random}",
+                    other_targets[_i]),
+        3);
 }

@@ -35,11 +35,11 @@ TEST(unsorted_nodes_and_outputs_that_are_inputs_constants_or_repeats)
 
 TEST(shape_arithmetic_and_views_leave_one_kernel)
 {
-    const char *report = report_on(
-        "(float[n, 4, 6] x) => (float y) <int64[1] first = {0}, int64[1] rest = {-1}> {"
-        " s = Shape(x) b = Gather(s, first) t = Concat <axis = 0> (b, rest)"
-        " u = Transpose <perm = [0, 2, 1]> (x) v = Reshape(u, t) y = Relu(v) }",
-        "host");
+    const char *report =
+        report_on("(float[n, 4, 6] x) => (float y) <int64[1] first = {0}, int64[1] rest = {-1}> {"
+                  " s = Shape(x) b = Gather(s, first) t = Concat <axis = 0> (b, rest)"
+                  " u = Transpose <perm = [0, 2, 1]> (x) v = Reshape(u, t) y = Relu(v) }",
+                  "host");
     ck_assert_int_eq(count_in(report, "\nkernel "), 1);
 }
 
@@ -79,8 +79,8 @@ static const char *operator_row(const operator_table *table, const onnx_operator
     for (int i = 0; i < 32; i++)
         if (row->constant_inputs & INPUT(i))
             constants = formatted("%s%s%d", constants, *constants ? ", " : "", i);
-    return formatted("| %s%s%s | %d | %s | %s | %s | %s |\n", table->domain, *table->domain ? "." : "",
-                     row->name, row->since, types[row->types], constants,
+    return formatted("| %s%s%s | %d | %s | %s | %s | %s |\n", table->domain,
+                     *table->domain ? "." : "", row->name, row->since, types[row->types], constants,
                      row->quantize || row->selects ? "yes" : "", row->note ? row->note : "");
 }
 

@@ -59,8 +59,12 @@ typedef struct permutation {
 
 static permutation random_permutation(int64_t picks, int64_t rows, int64_t longest)
 {
-    permutation data = {picks, rows, .order = guarded(picks, 4), .lengths = guarded(rows * 3, 8),
-                        .starts = guarded(rows + 1, 8), .new_lengths = guarded(picks * 3, 8)};
+    permutation data = {picks,
+                        rows,
+                        .order = guarded(picks, 4),
+                        .lengths = guarded(rows * 3, 8),
+                        .starts = guarded(rows + 1, 8),
+                        .new_lengths = guarded(picks * 3, 8)};
     data.starts[0] = 0;
     for (int64_t i = 0; i < rows * 3; i++) {
         data.total += data.lengths[i] = random_between(0, 1) * random_between(0, longest);
@@ -83,10 +87,11 @@ static int permute(void *library, const permutation *data)
 {
     size_t bytes = ((size_t (*)(int64_t, int64_t, int64_t, int64_t))function_named(
         library, "model_workspace_size"))(data->picks, data->rows, data->total, data->moved);
-    return ((int (*)(void *, void *, void *, void *, void *, void *, void *, int64_t, int64_t, int64_t,
-                     int64_t, void *))function_named(library, "model_run"))(
-        data->order, data->lengths, data->values, data->weights, data->new_lengths, data->new_values,
-        data->new_weights, data->picks, data->rows, data->total, data->moved, workspace_of(bytes));
+    return ((int (*)(void *, void *, void *, void *, void *, void *, void *, int64_t, int64_t,
+                     int64_t, int64_t, void *))function_named(library, "model_run"))(
+        data->order, data->lengths, data->values, data->weights, data->new_lengths,
+        data->new_values, data->new_weights, data->picks, data->rows, data->total, data->moved,
+        workspace_of(bytes));
 }
 
 TEST_EACH(whole_rows_of_segments_are_permuted_at_any_size, 4)
@@ -99,7 +104,8 @@ TEST_EACH(whole_rows_of_segments_are_permuted_at_any_size, 4)
         for (int64_t i = 0, place = 0; i < data.picks; i++) {
             int64_t start = data.starts[data.order[i]];
             size_t count = (size_t)(data.starts[data.order[i] + 1] - start);
-            ck_assert_mem_eq(data.new_lengths + 3 * i, data.lengths + 3 * (int64_t)data.order[i], 24);
+            ck_assert_mem_eq(data.new_lengths + 3 * i, data.lengths + 3 * (int64_t)data.order[i],
+                             24);
             ck_assert_mem_eq(data.new_values + place, data.values + start, count * 2);
             ck_assert_mem_eq(data.new_weights + 2 * place, data.weights + 2 * start, count * 16);
             place += (int64_t)count;
@@ -109,7 +115,7 @@ TEST_EACH(whole_rows_of_segments_are_permuted_at_any_size, 4)
 
 TEST_EACH(bad_segments_are_a_status_and_never_a_stray_access, 2)
 {
-    static const char *const causes[] = {"out of range", "out of range", "is negative",
+    static const char *const causes[] = {"out of range", "out of range",  "is negative",
                                          "pass the end", "do not add up", "must be from 0"};
     void *library = load_model(permute_graph, _i);
     for (int fault = 0; fault < COUNT(causes); fault++) {
@@ -133,8 +139,8 @@ TEST_EACH(an_embedding_bag_needs_no_intermediate, 4)
     size_t (*size_for)(int64_t, int64_t) =
         (size_t (*)(int64_t, int64_t))function_named(library, "model_workspace_size");
     int (*run)(void *, void *, void *, void *, int64_t, int64_t, void *) =
-        (int (*)(void *, void *, void *, void *, int64_t, int64_t, void *))function_named(library,
-                                                                                          "model_run");
+        (int (*)(void *, void *, void *, void *, int64_t, int64_t, void *))function_named(
+            library, "model_run");
     ck_assert_uint_lt(size_for(1000000, 1), 100000);
     float *table = guarded((int64_t)9 * 21, 4);
     for (int i = 0; i < 9 * 21; i++)
@@ -154,8 +160,9 @@ TEST_EACH(an_embedding_bag_needs_no_intermediate, 4)
         if (total == 0)
             continue;
         ids[total - 1] = 9;
-        assert_contains(message_of(library, run(table, ids, lengths, sums, total, batch, workspace)),
-                        "out of range");
+        assert_contains(
+            message_of(library, run(table, ids, lengths, sums, total, batch, workspace)),
+            "out of range");
     }
 }
 

@@ -9,7 +9,8 @@ static const struct {
     double expected[6];
 } cases[] = {
     /* With ceil_mode, a window that would start in the padding is dropped. */
-    {"(float[1, 1, 5, 5] x) => (float y) { y = AveragePool <kernel_shape = [3, 3], strides = [3, 3],"
+    {"(float[1, 1, 5, 5] x) => (float y) { y = AveragePool <kernel_shape = [3, 3], strides = [3, "
+     "3],"
      " pads = [1, 1, 1, 1], ceil_mode = 1, count_include_pad = 1> (x) }",
      4,
      {12 / 9.0, 33 / 9.0, 93 / 9.0, 162 / 9.0}},
@@ -23,7 +24,8 @@ static const struct {
      2,
      {0.25, 1.25}},
     /* Padding is not zero for a maximum. */
-    {"(float[1, 1, 3] x) => (float y) { n = Neg(x) y = MaxPool <kernel_shape = [2], pads = [0, 1]> (n) }",
+    {"(float[1, 1, 3] x) => (float y) { n = Neg(x) y = MaxPool <kernel_shape = [2], pads = [0, 1]> "
+     "(n) }",
      3,
      {0, -1, -2}},
     {"(float[1, 1, 6] x) => (float y) { y = MaxPool <kernel_shape = [2], dilations = [3]> (x) }",
@@ -32,19 +34,24 @@ static const struct {
     {"(float[1, 1, 5] x) => (float y) { y = ai.weft.AdaptiveAveragePool <output_size = [3]> (x) }",
      3,
      {0.5, 2, 3.5}},
-    {"(float[2, 3] x) => (float y) <int64[1] a = {0}> { y = ReduceSumSquare(x, a) }", 3, {9, 17, 29}},
+    {"(float[2, 3] x) => (float y) <int64[1] a = {0}> { y = ReduceSumSquare(x, a) }",
+     3,
+     {9, 17, 29}},
     {"(float[2] x) => (float y) { y = Softmax(x) }", 2, {0.2689414, 0.7310586}},
-    {"(float[1, 2] x) => (float y) <float[2] g = {2, 3}> { y = LayerNormalization <epsilon = 0.0> (x, g) }",
+    {"(float[1, 2] x) => (float y) <float[2] g = {2, 3}> { y = LayerNormalization <epsilon = 0.0> "
+     "(x, g) }",
      2,
      {-2, 3}},
     /* Ties round to even. */
     {"(float[4] x) => (int8 y) <float s = {2}, int8 z = {0}> { y = QuantizeLinear(x, s, z) }",
      4,
      {0, 0, 1, 2}},
-    {"(float[1, 1, 4] x) => (float y) <float[1, 1, 2] w = {1, 10}> { y = Conv <pads = [1, 0]> (x, w) }",
+    {"(float[1, 1, 4] x) => (float y) <float[1, 1, 2] w = {1, 10}> { y = Conv <pads = [1, 0]> (x, "
+     "w) }",
      4,
      {0, 10, 21, 32}},
-    {"(float[5] x) => (float y) <int32[3] l = {2, 0, 3}> { y = ai.weft.SegmentReduce <mode = \"mean\"> (x, l) }",
+    {"(float[5] x) => (float y) <int32[3] l = {2, 0, 3}> { y = ai.weft.SegmentReduce <mode = "
+     "\"mean\"> (x, l) }",
      3,
      {0.5, 0, 3}},
 };
@@ -84,8 +91,9 @@ TEST(the_mean_of_two_to_the_25_equal_values_is_right)
 
 TEST_EACH(a_nan_wins_wherever_it_is, 3)
 {
-    weft_graph *graph = graph_from("(float[37, 37] x) => (float top, int64 place) <int64[1] a = {1}>"
-                                   "{ top = ReduceMax(x, a) place = ArgMax <axis = 1> (x) }");
+    weft_graph *graph =
+        graph_from("(float[37, 37] x) => (float top, int64 place) <int64[1] a = {1}>"
+                   "{ top = ReduceMax(x, a) place = ArgMax <axis = 1> (x) }");
     weft_array **inputs = whole_inputs(graph, 0);
     for (int64_t i = 0; i < 37; i++)
         weft_array_set_real(inputs[0], i * 38, NAN);

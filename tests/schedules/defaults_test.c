@@ -11,7 +11,8 @@ static const struct {
     const char *graph;
 } nests[] = {
     {"pool-channels-last", "x86-64-v3",
-     "(float[1, 56, 56, 19] x) => (float y) " CHANNELS_LAST("m = " MAX_POOL " (planes) pooled = Relu(m)")},
+     "(float[1, 56, 56, 19] x) => (float y) " CHANNELS_LAST("m = " MAX_POOL
+                                                            " (planes) pooled = Relu(m)")},
     {"softmax", "x86-64-v3", "(float[64, 197] x) => (float y) { y = Softmax(x) }"},
     {"long-sum", "x86-64-v4", "(float[1000000] x) => (float y) { y = ReduceSum(x) }"},
     {"matmul", "aarch64", "(float[32, 48] a, float[48, 40] b) => (float y) { y = MatMul(a, b) }"},
@@ -86,8 +87,10 @@ TEST_EACH(a_chain_is_one_kernel_with_no_workspace, COUNT(chains))
 
 TEST(a_small_kernel_does_not_wake_the_threads)
 {
-    assert_contains(report_on("(float[64] x) => (float y) { y = Relu(x) }", "host"), "threads  one");
-    assert_contains(report_on("(float[999999] x) => (float y) { y = Relu(x) }", "host"), "threads  all");
+    assert_contains(report_on("(float[64] x) => (float y) { y = Relu(x) }", "host"),
+                    "threads  one");
+    assert_contains(report_on("(float[999999] x) => (float y) { y = Relu(x) }", "host"),
+                    "threads  all");
 }
 
 TEST(equal_layers_share_one_function)

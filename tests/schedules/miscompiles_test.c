@@ -36,7 +36,8 @@ TEST(a_producer_and_its_consumer_split_differently)
 
 TEST(the_reduction_loop_of_128_ones)
 {
-    weft_graph *graph = graph_from("(float[128] x) => (float y) { y = ReduceSum <keepdims = 0> (x) }");
+    weft_graph *graph =
+        graph_from("(float[128] x) => (float y) { y = ReduceSum <keepdims = 0> (x) }");
     weft_array *ones = array_of(WEFT_F32, SHAPE(128), NULL);
     for (int i = 0; i < 128; i++)
         weft_array_set_real(ones, i, 1);

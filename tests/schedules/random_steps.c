@@ -203,8 +203,9 @@ static bool try_store_in(weft_stage *stage, bool is_wild)
 static bool try_parallel(weft_stage *stage, bool is_wild)
 {
     weft_loop *loop = any_loop(stage);
-    if (!is_wild && (!stage->schedule->target->has_threads || loop_position(loop) >= first_reducing(stage) || stage->computed_at ||
-                     loop->kind != LOOP_SERIAL))
+    if (!is_wild &&
+        (!stage->schedule->target->has_threads || loop_position(loop) >= first_reducing(stage) ||
+         stage->computed_at || loop->kind != LOOP_SERIAL))
         return false;
     weft_parallel(loop);
     return true;

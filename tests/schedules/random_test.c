@@ -54,7 +54,8 @@ static const char *complaint_about_replay(const weft_graph *graph, const weft_ta
     return strcmp(loops, weft_program_loops(original)) ? "its trace gives other loops" : NULL;
 }
 
-static const char *complaint_about_sizes(weft_program *program, const weft_graph *graph, bool is_on_device)
+static const char *complaint_about_sizes(weft_program *program, const weft_graph *graph,
+                                         bool is_on_device)
 {
     const int64_t sizes[] = {random_between(2, 20), 1, 0, ONE_OF(8, 16, 17, 33)};
     for (int i = 0; i < (weft_graph_sizes(graph).count ? COUNT_OF(sizes) : 1); i++) {

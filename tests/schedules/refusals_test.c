@@ -3,9 +3,8 @@
 
 #include <string.h>
 
-static const char graph_text[] =
-    "(float[8, 1000] x) => (float y) <int64[1] a = {1}>"
-    "{ e = Exp(x) s = ReduceSum <keepdims = 0> (e, a) y = Sqrt(s) }";
+static const char graph_text[] = "(float[8, 1000] x) => (float y) <int64[1] a = {1}>"
+                                 "{ e = Exp(x) s = ReduceSum <keepdims = 0> (e, a) y = Sqrt(s) }";
 
 static const struct {
     const char *target;
@@ -59,10 +58,11 @@ TEST_EACH(a_refusal_gives_its_cause_and_changes_nothing, sizeof refusals / sizeo
 TEST(a_refusal_names_its_file_line_stage_and_loops)
 {
     scheduled(graph_from(graph_text), level_at(0), "\n# a comment\nparallel s r1\n");
-    ck_assert_str_eq(weft_error(context),
-                     "steps:4: cannot parallel 'r1' in 's': its threads would share one accumulator\n"
-                     "  loops: i0, [r1]\n"
-                     "  try: rfactor it, then parallelise that axis of the partial stage");
+    ck_assert_str_eq(
+        weft_error(context),
+        "steps:4: cannot parallel 'r1' in 's': its threads would share one accumulator\n"
+        "  loops: i0, [r1]\n"
+        "  try: rfactor it, then parallelise that axis of the partial stage");
 }
 
 static const char *trace_of(const char *file)
@@ -75,9 +75,10 @@ static const char *trace_of(const char *file)
 TEST(a_file_as_people_save_it_gives_the_clean_files_steps)
 {
     const char *clean = "weft-schedule 1\nsplit s r1 8\nvectorize s r1.inner\n";
-    ck_assert_str_eq(trace_of("\xef\xbb\xbf# mine\r\n\r\nweft-schedule\t1\r\n  split\ts  r1 8 # why\r\n"
-                              "vectorize s r1.inner"),
-                     clean);
+    ck_assert_str_eq(
+        trace_of("\xef\xbb\xbf# mine\r\n\r\nweft-schedule\t1\r\n  split\ts  r1 8 # why\r\n"
+                 "vectorize s r1.inner"),
+        clean);
 }
 
 static const char *const bad_files[][2] = {

@@ -7,7 +7,8 @@
 
 const char *model_text(const char *graph)
 {
-    return formatted("<ir_version: 9, opset_import: [\"\" : 21, \"ai.weft\" : 1]>\nmodel %s\n", graph);
+    return formatted("<ir_version: 9, opset_import: [\"\" : 21, \"ai.weft\" : 1]>\nmodel %s\n",
+                     graph);
 }
 
 weft_graph *graph_from(const char *graph)
@@ -66,8 +67,9 @@ static const char *const samples[SAMPLE_COUNT] = {
     " planes = Transpose <perm = [0, 3, 1, 2]> (x) " QUANTIZED(
         "AveragePool <kernel_shape = [3, 3], strides = [2, 2], pads = [1, 1, 1, 1], ceil_mode = 1,"
         " count_include_pad = 1>") " y = Transpose <perm = [0, 2, 3, 1]> (pooled)"
-    " top = MaxPool <kernel_shape = [2, 2]> (planes)"
-    " real_mean = ReduceMean(reals, axes) mean = QuantizeLinear(real_mean, finer, zero) }",
+                                   " top = MaxPool <kernel_shape = [2, 2]> (planes)"
+                                   " real_mean = ReduceMean(reals, axes) mean = "
+                                   "QuantizeLinear(real_mean, finer, zero) }",
 
     "(float[batch, 3, 7, 6] x, float[9, 3, 3, 3] w, float[9, 5] v) => (float y) {"
     " c = Conv <pads = [1, 1, 1, 1]> (x, w) r = Relu(c) g = GlobalAveragePool(r) f = Flatten(g)"

@@ -13,7 +13,8 @@ const char *report_on(const char *graph, const char *target);
 /* An array for each input from random_array, where every run-time size is `size`. */
 weft_array **random_inputs(const weft_graph *graph, int64_t size);
 /* Runs the program once, and gives its first output. NULL after an error. */
-weft_array *result_of_run(weft_program *program, const weft_graph *graph, weft_array *const *inputs);
+weft_array *result_of_run(weft_program *program, const weft_graph *graph,
+                          weft_array *const *inputs);
 int count_in(const char *text, const char *part);
 
 /* Between two transposes, from `x` to `y`; the nodes go from `planes` to `pooled`. */
@@ -22,8 +23,9 @@ int count_in(const char *text, const char *part);
     " y = Transpose <perm = [0, 2, 3, 1]> (pooled) }"
 /* From `planes` to `pooled`, with the initializers `scale` and `zero`. */
 #define QUANTIZED(operator)                                                                        \
-    "reals = DequantizeLinear(planes, scale, zero) result = " operator" (reals) "                  \
-    "pooled = QuantizeLinear(result, scale, zero)"
+    "reals = DequantizeLinear(planes, scale, zero) result = "                                      \
+    operator" (reals) "                                                                            \
+            "pooled = QuantizeLinear(result, scale, zero)"
 
 enum {
     SAMPLE_COUNT = 4

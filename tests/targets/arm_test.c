@@ -9,7 +9,8 @@ static const char *const targets[] = {"aarch64", "armv7", "cortex-m4", "cortex-m
 
 static const char pool[] = "(int8[1, 12, 12, 19] x) => (int8 y) " CHANNELS_LAST(
     "pooled = MaxPool <kernel_shape = [3, 3], strides = [2, 2]> (planes)");
-static const char sum[] = "(float[5, 203] x) => (float y) <int64[1] a = {1}> { y = ReduceSum(x, a) }";
+static const char sum[] =
+    "(float[5, 203] x) => (float y) <int64[1] a = {1}> { y = ReduceSum(x, a) }";
 
 static const weft_target *variant(const char *name, weft_target_option option, const char *value)
 {
@@ -18,13 +19,14 @@ static const weft_target *variant(const char *name, weft_target_option option, c
 
 TEST_EACH(the_samples_are_right, COUNT(targets) * SAMPLE_COUNT)
 {
-    assert_no_complaint(complaint_about_sample(_i % SAMPLE_COUNT,
-                                               weft_find_target(context, targets[_i / SAMPLE_COUNT])));
+    assert_no_complaint(complaint_about_sample(
+        _i % SAMPLE_COUNT, weft_find_target(context, targets[_i / SAMPLE_COUNT])));
 }
 
 TEST(a_soft_float_firmware_is_right)
 {
-    assert_no_complaint(complaint_about_sample(2, variant("cortex-m4", WEFT_TARGET_FLOAT_ABI, "soft")));
+    assert_no_complaint(
+        complaint_about_sample(2, variant("cortex-m4", WEFT_TARGET_FLOAT_ABI, "soft")));
 }
 
 static const char *const instructions[][3] = {
@@ -35,14 +37,16 @@ static const char *const instructions[][3] = {
 
 TEST_EACH(kernels_use_the_vector_instructions, COUNT(instructions))
 {
-    assert_contains(weft_program_assembly(program_from(instructions[_i][1], instructions[_i][0], NULL)),
-                    instructions[_i][2]);
+    assert_contains(
+        weft_program_assembly(program_from(instructions[_i][1], instructions[_i][0], NULL)),
+        instructions[_i][2]);
 }
 
 TEST(an_integer_network_uses_no_float_and_no_library)
 {
     const weft_target *soft = variant("cortex-m4", WEFT_TARGET_FLOAT_ABI, "soft");
-    const char *report = weft_program_report(compiled(scheduled(graph_from(sample_graph(3)), soft, NULL)));
+    const char *report =
+        weft_program_report(compiled(scheduled(graph_from(sample_graph(3)), soft, NULL)));
     assert_contains(report, "Every kernel computes in integers");
     assert_lacks(report, "__aeabi_f");
 }
@@ -57,7 +61,8 @@ static int64_t count_instructions(const char *steps)
 {
     weft_graph *graph = graph_from(pool);
     weft_array **inputs = random_inputs(graph, 0);
-    weft_program *program = compiled(scheduled(graph, weft_find_target(context, "cortex-m55"), steps));
+    weft_program *program =
+        compiled(scheduled(graph, weft_find_target(context, "cortex-m55"), steps));
     return weft_timing_instructions(weft_time(program, inputs, new_outputs(graph, inputs), 0));
 }
 
@@ -105,7 +110,8 @@ TEST(a_model_too_large_for_the_board_is_refused_with_both_sizes)
 {
     weft_graph *graph = graph_from("(int8[20000000] x) => (int8 y) { y = Abs(x) }");
     weft_array *x = array_of(WEFT_I8, SHAPE(20000000), NULL);
-    result_of_run(compiled(scheduled(graph, weft_find_target(context, "cortex-m4"), NULL)), graph, &x);
+    result_of_run(compiled(scheduled(graph, weft_find_target(context, "cortex-m4"), NULL)), graph,
+                  &x);
     assert_error(WEFT_UNSUPPORTED, "take 40000000 bytes, and the board");
 }
 
@@ -132,7 +138,8 @@ TEST_EACH(the_reports_memory_figures_are_exact, 2)
     long long stack = strtoll(load_text("touched"), &rest, 10);
     long long workspace = strtoll(rest, NULL, 10);
     /* A frame may have words of padding that nothing writes, and so may the last buffer. */
-    ck_assert_msg(stack <= figure(report, "stack_bytes") && stack + 8 >= figure(report, "stack_bytes"),
+    ck_assert_msg(stack <= figure(report, "stack_bytes") &&
+                      stack + 8 >= figure(report, "stack_bytes"),
                   "%lld of %lld bytes of stack", stack, figure(report, "stack_bytes"));
     ck_assert_int_eq((workspace + 7) / 8 * 8, (figure(report, "workspace_bytes") + 7) / 8 * 8);
 

@@ -23,7 +23,8 @@ TEST_EACH(the_samples_are_right_on_pocl, SAMPLE_COUNT)
 TEST_EACH(the_samples_have_no_race_and_no_stray_access, 2 * SAMPLE_COUNT)
 {
     use_oclgrind();
-    assert_no_complaint(complaint_about_sample(_i / 2, weft_find_target(context, targets[1 + _i % 2])));
+    assert_no_complaint(
+        complaint_about_sample(_i / 2, weft_find_target(context, targets[1 + _i % 2])));
     assert_no_complaint(oclgrind_findings());
 }
 
@@ -31,8 +32,8 @@ static weft_array *run_bound(const char *text, const char *target, const char *s
 {
     use_oclgrind();
     weft_graph *graph = graph_from(text);
-    weft_array *y =
-        result_of_run(compiled(scheduled(graph, weft_find_target(context, target), steps)), graph, &x);
+    weft_array *y = result_of_run(
+        compiled(scheduled(graph, weft_find_target(context, target), steps)), graph, &x);
     assert_ok();
     assert_no_complaint(oclgrind_findings());
     return y;
@@ -43,9 +44,10 @@ TEST_EACH(the_maximum_of_negative_rows_of_11_on_11_items, 3)
     weft_array *x = array_of(WEFT_F32, SHAPE(2, 11), NULL);
     for (int i = 0; i < 22; i++)
         weft_array_set_real(x, i, i - 30);
-    assert_close(run_bound("(float[2, 11] x) => (float y) <int64[1] a = {1}> { y = ReduceMax(x, a) }",
-                           targets[_i], "bind y i0 groups\nbind y r1 items\n", x),
-                 array_of(WEFT_F32, SHAPE(2, 1), VALUES(-20, -9)), 0);
+    assert_close(
+        run_bound("(float[2, 11] x) => (float y) <int64[1] a = {1}> { y = ReduceMax(x, a) }",
+                  targets[_i], "bind y i0 groups\nbind y r1 items\n", x),
+        array_of(WEFT_F32, SHAPE(2, 1), VALUES(-20, -9)), 0);
 }
 
 TEST_EACH(the_sum_of_1_to_48_on_48_items_or_groups, 4)
@@ -62,8 +64,9 @@ TEST(a_textures_border_is_not_the_padding_of_a_maximum)
 {
     const char *graph = "(float[1, 2, 2, 4] x) => (float y) " CHANNELS_LAST(
         "n = Neg(planes) pooled = MaxPool <kernel_shape = [3, 3], pads = [1, 1, 1, 1]> (n)");
-    const char *steps = "store_as n 0 2 3 1\nreorder n i0 i2 i3 i1\nvectorize n i1\nstore_in n texture\n"
-                        "reorder pooled n y x ry rx c\nvectorize pooled c\n";
+    const char *steps =
+        "store_as n 0 2 3 1\nreorder n i0 i2 i3 i1\nvectorize n i1\nstore_in n texture\n"
+        "reorder pooled n y x ry rx c\nvectorize pooled c\n";
     weft_array *x = array_of(WEFT_F32, SHAPE(1, 2, 2, 4), NULL);
     for (int i = 0; i < 16; i++)
         weft_array_set_real(x, i, i + 1);
@@ -114,7 +117,8 @@ TEST(bad_ragged_data_is_a_status)
 }
 
 /* The loads of global memory that a run issues, by Oclgrind's count. */
-static long count_loads(const char *text, const char *target, const char *steps, weft_array **inputs)
+static long count_loads(const char *text, const char *target, const char *steps,
+                        weft_array **inputs)
 {
     use_oclgrind();
     unsetenv("OCLGRIND_BUILD_OPTIONS");
@@ -135,9 +139,10 @@ static long count_loads(const char *text, const char *target, const char *steps,
 
 TEST_EACH(a_channels_last_pool_issues_a_quarter_of_the_loads, 2)
 {
-    const char *graph = formatted("(float[1, 5, 5, %d] x) => (float y) " CHANNELS_LAST(
-                                      "pooled = ai.weft.AdaptiveAveragePool <output_size = [3, 3]> (planes)"),
-                                  256 - _i);
+    const char *graph =
+        formatted("(float[1, 5, 5, %d] x) => (float y) " CHANNELS_LAST(
+                      "pooled = ai.weft.AdaptiveAveragePool <output_size = [3, 3]> (planes)"),
+                  256 - _i);
     long scalar = count_loads(graph, "intel-gpu", "inline planes\nfuse_post_ops pooled\n", NULL);
     ck_assert_int_eq(scalar, 49L * (256 - _i));
     ck_assert_int_lt(count_loads(graph, "intel-gpu", NULL, NULL) * 100, scalar * 27);
@@ -157,8 +162,10 @@ TEST(a_mean_with_its_post_ops_reads_its_input_once_on_many_items)
     const char *report = report_on(graph, "adreno");
     ck_assert_int_eq(count_in(report, "\nkernel "), 1);
     assert_contains(report, "items    64");
-    assert_contains(report_on("(float[1009] x) => (int64 y) { y = ArgMax(x) }", "adreno"), "items    64");
-    assert_lacks(report_on("(float[51] x) => (float y) { y = ReduceSum(x) }", "adreno"), "items    1\n");
+    assert_contains(report_on("(float[1009] x) => (int64 y) { y = ArgMax(x) }", "adreno"),
+                    "items    64");
+    assert_lacks(report_on("(float[51] x) => (float y) { y = ReduceSum(x) }", "adreno"),
+                 "items    1\n");
 }
 
 TEST_EACH(intels_compiler_takes_the_kernels_without_spills, SAMPLE_COUNT)
@@ -167,7 +174,8 @@ TEST_EACH(intels_compiler_takes_the_kernels_without_spills, SAMPLE_COUNT)
     assert_ok();
     if (_i == 0)
         assert_contains(load_text("model.cl"), "intel_sub_group_shuffle_xor");
-    const char *log = assert_success(RUN("ocloc", "compile", "-file", "model.cl", "-device", "tgllp"));
+    const char *log =
+        assert_success(RUN("ocloc", "compile", "-file", "model.cl", "-device", "tgllp"));
     assert_contains(log, "Build succeeded");
     assert_lacks(log, "spill");
 }
@@ -176,8 +184,8 @@ TEST(an_unknown_device_is_refused_with_the_list_of_devices)
 {
     use_oclgrind();
     weft_graph *graph = graph_from("(float[4] x) => (float y) { y = Neg(x) }");
-    const weft_target *target =
-        weft_target_with(context, weft_find_target(context, "opencl"), WEFT_TARGET_DEVICE, "abacus");
+    const weft_target *target = weft_target_with(context, weft_find_target(context, "opencl"),
+                                                 WEFT_TARGET_DEVICE, "abacus");
     result_of_run(compiled(scheduled(graph, target, NULL)), graph, random_inputs(graph, 0));
     assert_error(WEFT_SYSTEM_ERROR, "'abacus' is none of these:\n  0: Oclgrind");
 }
@@ -185,11 +193,13 @@ TEST(an_unknown_device_is_refused_with_the_list_of_devices)
 TEST(an_application_uses_its_own_queue_and_buffers_and_keeps_the_binary)
 {
     use_pocl();
-    weft_ship(program_from("(float[n, 4] x) => (float y) { y = ReduceSum(x) }", "opencl", NULL), "sum", ".");
+    weft_ship(program_from("(float[n, 4] x) => (float y) { y = ReduceSum(x) }", "opencl", NULL),
+              "sum", ".");
     assert_ok();
     assert_success(RUN(C_COMPILER, "-std=c99", "-Wall", "-Wextra", "-pedantic", "-Werror", "-I.",
                        source_path("tests/targets/data/own_queue.c"), "sum.c", "sum-error.c",
-                       "weft_rt1_opencl.c", "weft_rt1_opencl_run.c", "-lOpenCL", "-lm", "-pthread"));
+                       "weft_rt1_opencl.c", "weft_rt1_opencl_run.c", "-lOpenCL", "-lm",
+                       "-pthread"));
     ck_assert_str_eq(assert_success(RUN("./a.out")),
                      "36\n10\n0\na buffer is missing, or too small: tensor 0 takes 48 bytes, and "
                      "its buffer has 32\n36\n");

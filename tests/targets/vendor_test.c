@@ -26,8 +26,8 @@ TEST_EACH(portable_c_draws_no_warning_from_three_compilers, SAMPLE_COUNT)
 }
 
 #define POOL(type, shape, attributes)                                                              \
-    "(" type shape " x) => (" type " y) " CHANNELS_LAST(                                           \
-        "pooled = MaxPool <kernel_shape = [3, 3]" attributes "> (planes)")
+    "(" type shape " x) => (" type                                                                 \
+    " y) " CHANNELS_LAST("pooled = MaxPool <kernel_shape = [3, 3]" attributes "> (planes)")
 #define AVERAGE(type, shape, operator)                                                             \
     "(" type shape " x) => (" type " y) <float scale = {1}, " type                                 \
     " zero = {0}> " CHANNELS_LAST(QUANTIZED(operator))
@@ -51,11 +51,14 @@ static const char *const outcomes[][3] = {
      "xa_nn_reduce_max_4D_asym8s_asym8s"},
     {"hifi4", POOL("int8", "[1, 2, 2, 5]", ", pads = [1, 1, 1, 1]"), "larger than its input"},
     {"hifi5", POOL("int8", "[1, 2, 2, 5]", ", pads = [1, 1, 1, 1]"), "xa_nn_maxpool_8"},
-    {"hifi4", POOL("int8", "[1, 7, 9, 5]", ", dilations = [2, 1]"), "fallback   pooled: it is dilated"},
-    {"hifi4", "(float[1, 2, 5] x) => (float y, int64 i) { y, i = MaxPool <kernel_shape = [2]> (x) }",
+    {"hifi4", POOL("int8", "[1, 7, 9, 5]", ", dilations = [2, 1]"),
+     "fallback   pooled: it is dilated"},
+    {"hifi4",
+     "(float[1, 2, 5] x) => (float y, int64 i) { y, i = MaxPool <kernel_shape = [2]> (x) }",
      "it gives indices"},
     {"hifi4",
-     "(float[1, 2, 5] x) => (float y) { y = ai.weft.AveragePool <kernel_shape = [2], divisor_override = 3> (x) }",
+     "(float[1, 2, 5] x) => (float y) { y = ai.weft.AveragePool <kernel_shape = [2], "
+     "divisor_override = 3> (x) }",
      "it has a divisor_override"},
     {"cortex-m4+cmsis-nn", POOL("int8", "[1, 4, 4, 2]", ", pads = [3, 0, 0, 0]"), "padding alone"},
     {"cortex-m4+cmsis-nn", POOL("uint8", "[1, 4, 4, 2]", ""), "CMSIS-NN has no max pool of uint8"},
@@ -66,7 +69,8 @@ static const char *const outcomes[][3] = {
 TEST_EACH(the_report_names_the_kernel_or_the_condition_that_failed, COUNT(outcomes))
 {
     weft_graph *graph = graph_from(outcomes[_i][1]);
-    weft_program *program = compiled(scheduled(graph, weft_find_target(context, outcomes[_i][0]), NULL));
+    weft_program *program =
+        compiled(scheduled(graph, weft_find_target(context, outcomes[_i][0]), NULL));
     assert_ok();
     assert_contains(weft_program_report(program), outcomes[_i][2]);
     assert_matches(program, graph, random_inputs(graph, 2), 1e-5);
@@ -75,7 +79,8 @@ TEST_EACH(the_report_names_the_kernel_or_the_condition_that_failed, COUNT(outcom
 TEST_EACH(padding_that_counts_does_not_change_the_size_of_the_result, 2)
 {
     weft_graph *graph = graph_from(REVIEWED_POOL);
-    weft_program *program = compiled(scheduled(graph, weft_find_target(context, targets[3 + _i]), NULL));
+    weft_program *program =
+        compiled(scheduled(graph, weft_find_target(context, targets[3 + _i]), NULL));
     weft_array *x = array_of(WEFT_I8, SHAPE(1, 5, 5, 1), NULL);
     for (int i = 0; i < 25; i++)
         weft_array_set_integer(x, i, i);
@@ -96,7 +101,8 @@ TEST_EACH(each_layer_of_an_int8_network_is_a_call, 4)
 TEST(neighbouring_calls_need_no_copy_and_post_ops_are_one_kernel)
 {
     const char *calls = "(int8[1, 9, 9, 4] x) => (int8 y) " CHANNELS_LAST(
-        "a = MaxPool <kernel_shape = [2, 2]> (planes) pooled = MaxPool <kernel_shape = [3, 3]> (a)");
+        "a = MaxPool <kernel_shape = [2, 2]> (planes) pooled = MaxPool <kernel_shape = [3, 3]> "
+        "(a)");
     ck_assert_int_eq(count_in(report_on(calls, "cortex-m4+cmsis-nn"), "\nkernel "), 2);
     const char *post_ops = "(int8[1, 9, 9, 4] x) => (int8 y) " CHANNELS_LAST(
         "a = MaxPool <kernel_shape = [2, 2]> (planes) b = Abs(a) pooled = Neg(b)");
@@ -109,7 +115,8 @@ TEST(a_forbidden_fallback_is_an_error_with_its_reason)
         weft_target_with(context, weft_find_target(context, "hifi4"), WEFT_TARGET_FALLBACK, "no");
     compiled(scheduled(graph_from(POOL("int8", "[1, 7, 9, 5]", "")), strict, NULL));
     assert_ok();
-    compiled(scheduled(graph_from(POOL("int8", "[1, 7, 9, 5]", ", dilations = [2, 1]")), strict, NULL));
+    compiled(
+        scheduled(graph_from(POOL("int8", "[1, 7, 9, 5]", ", dilations = [2, 1]")), strict, NULL));
     assert_error(WEFT_UNSUPPORTED, "'pooled': it is dilated");
 }
 
@@ -124,9 +131,11 @@ TEST_EACH(what_the_users_library_answers_becomes_a_status, 2)
                                      _i ? 1 : 1 << 20));
     save_text("tree/build/library.o", "");
     assert_success(RUN(C_COMPILER, "-c", "library.c", "-o", "tree/build/library.o"));
-    const weft_target *target = weft_target_with(context, weft_find_target(context, "hifi4"),
-                                                 WEFT_TARGET_VENDOR_LIBRARY, "tree/build/library.o");
+    const weft_target *target =
+        weft_target_with(context, weft_find_target(context, "hifi4"), WEFT_TARGET_VENDOR_LIBRARY,
+                         "tree/build/library.o");
     weft_graph *graph = graph_from(POOL("int8", "[1, 7, 9, 5]", ""));
     result_of_run(compiled(scheduled(graph, target, NULL)), graph, random_inputs(graph, 0));
-    assert_error(WEFT_BAD_DATA, _i ? "xa_nn_maxpool_8 refused its arguments" : "wants more scratch");
+    assert_error(WEFT_BAD_DATA,
+                 _i ? "xa_nn_maxpool_8 refused its arguments" : "wants more scratch");
 }

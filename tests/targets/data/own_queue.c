@@ -12,7 +12,8 @@ static void add_rows(sum_handle *handle, int64_t rows)
     float total = -1;
     int status = sum_enqueue(handle, rows ? input : NULL, output, rows);
     if (status == 0)
-        status = clEnqueueReadBuffer(queue, output, CL_TRUE, 0, sizeof total, &total, 0, NULL, NULL);
+        status =
+            clEnqueueReadBuffer(queue, output, CL_TRUE, 0, sizeof total, &total, 0, NULL, NULL);
     if (status == 0)
         printf("%g\n", total);
     else
