@@ -130,6 +130,16 @@ static int count_kept_results(const weft_stage *stage, const weft_stage *consume
     return count;
 }
 
+/* A transposing post-op leaves its output in the stage's own shape, with the axes in another order. */
+static bool writes_output_reordered(const weft_stage *stage)
+{
+    for (int k = 0; k < stage->result_count; k++)
+        for (int i = 0; i < stage->rank; i++)
+            if (stage->results[k].output >= 0 && stage->results[k].storage.order[i] != i)
+                return true;
+    return false;
+}
+
 static objection object_to_post_op(weft_stage *stage, const weft_stage *consumer, pairing *pairs)
 {
     pairs->reads = reads_of(consumer, stage);
@@ -138,6 +148,9 @@ static objection object_to_post_op(weft_stage *stage, const weft_stage *consumer
     if (stage->computed_at || stage->is_laid_out || stage->places)
         return OBJECT(stage, "fuse_post_ops before compute_at and store_as",
                       "it is placed, laid out or ragged");
+    if (writes_output_reordered(consumer))
+        return OBJECT(stage, "fuse_post_ops on the earlier stage first",
+                      "'%s' has taken on a post-op that transposes an output", consumer->name);
     objection why = object_to_dissolving(consumer);
     if (!why.reason)
         why = object_to_merging(stage, consumer);

@@ -72,3 +72,12 @@ TEST_EACH(argmax_keeps_its_tie_under_rfactor_on_either_loop, 4)
     assert_ok();
     ck_assert_int_eq(weft_array_get_integer(place, 0), takes_last ? 2 : 1);
 }
+
+TEST(a_transposition_that_was_fused_into_a_post_op_is_not_lost)
+{
+    weft_graph *graph = graph_from("(float[3, 5] x) => (float y)"
+                                   "{ a = Neg(x) b = Abs(a) y = Transpose(b) }");
+    assert_right(graph, level_at(0), "fuse_post_ops a b\nfuse_post_ops a y\n");
+    scheduled(graph, level_at(0), "fuse_post_ops b y\nfuse_post_ops a b\n");
+    assert_error(WEFT_ILLEGAL_SCHEDULE, "a post-op that transposes an output");
+}
