@@ -45,10 +45,12 @@ void list_remove(pointer_list *list, const void *item);
 
 /* FOR_EACH(weft_expr, read, reads) { ... } visits each item as a `weft_expr *read`. No item is
  * NULL. The list may grow meanwhile. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): a declaration takes none */
 #define FOR_EACH(type, item, list)                                                                 \
     for (int item##_index = 0, item##_goes_on = 1; item##_goes_on; item##_goes_on = 0)             \
         for (type * item; item##_index < (list).count && (item = (list).items[item##_index]);      \
              item##_index++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* A hash table from pointers to pointers. Zeroed, it is empty; map_clear frees it. */
 typedef struct pointer_map {

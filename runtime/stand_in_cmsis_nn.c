@@ -36,6 +36,14 @@ static int32_t element(const pool *self, const void *tensor, ptrdiff_t index)
     return self->is_wide ? ((const int16_t *)tensor)[index] : ((const int8_t *)tensor)[index];
 }
 
+static void set_element(const pool *self, void *tensor, ptrdiff_t index, int32_t value)
+{
+    if (self->is_wide)
+        ((int16_t *)tensor)[index] = (int16_t)value;
+    else
+        ((int8_t *)tensor)[index] = (int8_t)value;
+}
+
 static arm_cmsis_nn_status run_pool(const pool *self, int32_t images, const void *input,
                                     void *output)
 {
@@ -61,11 +69,7 @@ static arm_cmsis_nn_status run_pool(const pool *self, int32_t images, const void
             return ARM_CMSIS_NN_ARG_ERROR;
         if (self->averages)
             result = (sum > 0 ? sum + count / 2 : sum - count / 2) / count;
-        result = stand_in_clamp(result, self->limits.min, self->limits.max);
-        if (self->is_wide)
-            ((int16_t *)output)[i] = (int16_t)result;
-        else
-            ((int8_t *)output)[i] = (int8_t)result;
+        set_element(self, output, i, stand_in_clamp(result, self->limits.min, self->limits.max));
     }
     return images < 1 ? ARM_CMSIS_NN_ARG_ERROR : ARM_CMSIS_NN_SUCCESS;
 }

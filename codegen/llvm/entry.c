@@ -22,7 +22,8 @@ static LLVMTypeRef entry_type(translator *self)
     return LLVMFunctionType(integer_type(self, 32), types, (unsigned)count, false);
 }
 
-static LLVMValueRef bind(translator *self, unsigned *position, const void *key, const char *name)
+static LLVMValueRef take_parameter(translator *self, unsigned *position, const void *key,
+                                   const char *name)
 {
     LLVMValueRef parameter = LLVMGetParam(self->function, (*position)++);
     LLVMSetValueName2(parameter, name, strlen(name));
@@ -34,7 +35,7 @@ static void bind_sizes(translator *self, unsigned *position)
 {
     const weft_graph *graph = self->code->graph;
     for (int i = 0; i < graph->size_count; i++)
-        bind(self, position, graph->sizes[i], graph->sizes[i]->variable->name);
+        take_parameter(self, position, graph->sizes[i], graph->sizes[i]->variable->name);
 }
 
 static void begin_entry(translator *self, LLVMValueRef function)
@@ -42,11 +43,11 @@ static void begin_entry(translator *self, LLVMValueRef function)
     begin_function(self, function);
     unsigned position = 0;
     FOR_EACH (buffer, input, self->code->inputs)
-        bind(self, &position, input, input->name);
+        take_parameter(self, &position, input, input->name);
     FOR_EACH (buffer, output, self->code->outputs)
-        bind(self, &position, output, output->name);
+        take_parameter(self, &position, output, output->name);
     bind_sizes(self, &position);
-    self->workspace = bind(self, &position, self->code, "workspace");
+    self->workspace = take_parameter(self, &position, self->code, "workspace");
 }
 
 /* The checks are step -1, and so run only with all the others. */

@@ -128,7 +128,7 @@ static c_value lane_by_lane(c_printer *printer, weft_expr *expr)
 {
     weft_type type = c_type_of(printer, expr);
     weft_type common = operation_bits(expr, printer->target) == 64 ? WEFT_I64 : WEFT_I32;
-    const char *lanes[MOST_LANES];
+    const char *lanes[MOST_LANES] = {0};
     for (int k = 0; k < expr->lanes; k++) {
         weft_expr *operands[3];
         for (int i = 0; i < expr->operand_count; i++) {
@@ -278,7 +278,7 @@ static c_value operation(c_printer *printer, weft_expr *expr)
         return lane_by_lane(printer, expr);
     if (type == WEFT_INDEX)
         type = operation_bits(expr, printer->target) == 64 ? WEFT_I64 : WEFT_I32;
-    c_value operands[3];
+    c_value operands[3] = {0};
     for (int i = 0; i < expr->operand_count; i++)
         operands[i] = opencl_convert(printer, c_translate(printer, expr->operands[i]), type);
     if (is_comparison(expr->kind))
@@ -312,7 +312,7 @@ static c_value shuffle(c_printer *printer, weft_expr *expr)
 {
     weft_type type = expr->type == WEFT_BOOL ? WEFT_I8 : c_type_of(printer, expr);
     int width = expr->operands[0]->lanes;
-    const char *lanes[MOST_LANES];
+    const char *lanes[MOST_LANES] = {0};
     for (int k = 0; k < expr->lanes; k++) {
         weft_expr *lane =
             opencl_lane(printer, expr->operands[expr->picks[k] / width], expr->picks[k] % width);
@@ -328,7 +328,7 @@ static c_value shuffle(c_printer *printer, weft_expr *expr)
 static c_value ramp(c_printer *printer, weft_expr *expr)
 {
     weft_type type = c_type_of(printer, expr);
-    const char *lanes[MOST_LANES];
+    const char *lanes[MOST_LANES] = {0};
     for (int k = 0; k < expr->lanes; k++)
         lanes[k] = c_translate(printer, fold_int(EXPR_MUL, expr->operands[1], k)).text;
     c_value steps = opencl_literal(printer, type, expr->lanes, lanes);

@@ -97,8 +97,9 @@ static bool parse_shape(header *self)
     self->has_shape = accept(self, "(");
     for (self->rank = 0; self->has_shape && !accept(self, ")");) {
         if (!draft_check_rank(self->context, self->rank + 1) ||
-            !parse_size(self, &self->shape[self->rank++]))
+            !parse_size(self, &self->shape[self->rank]))
             return false;
+        self->rank++;
         if (!accept(self, ","))
             return accept(self, ")");
     }
@@ -165,7 +166,7 @@ static void copy_transposed(const tensor_layout *layout, const char *source, cha
 {
     size_t size = weft_type_size(layout->type);
     int64_t index[WEFT_MAX_RANK] = {0};
-    int64_t strides[WEFT_MAX_RANK];
+    int64_t strides[WEFT_MAX_RANK] = {0};
     for (int axis = 0; axis < layout->rank; axis++)
         strides[axis] = axis ? strides[axis - 1] * layout->shape[axis - 1] : (int64_t)size;
     int64_t offset = 0;

@@ -59,7 +59,9 @@ void print_messages(const weft_context *context)
 /* JSON holds only UTF-8, so in any other text the bytes past ASCII become escapes. */
 json_t *text_json(const char *text)
 {
-    json_t *string = text ? json_string(text) : json_null();
+    if (!text)
+        return json_null();
+    json_t *string = json_string(text);
     char *escaped = string ? NULL : malloc(strlen(text) * strlen("\\377") + 1);
     if (!escaped)
         return string;

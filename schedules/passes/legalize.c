@@ -182,7 +182,7 @@ static weft_expr *legal_operation(weft_expr *expr)
 /* float32 has more than twice float16's bits, so rounding twice gives what rounding once would. */
 static weft_expr *through_single(const weft_target *target, const weft_expr *expr)
 {
-    weft_expr *operands[2];
+    weft_expr *operands[2] = {0};
     for (int i = 0; i < expr->operand_count; i++)
         operands[i] = half_to_single(target, expr->operands[i]);
     weft_expr *single = expr->operand_count == 1

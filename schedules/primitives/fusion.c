@@ -130,7 +130,8 @@ static int count_kept_results(const weft_stage *stage, const weft_stage *consume
     return count;
 }
 
-/* A transposing post-op leaves its output in the stage's own shape, with the axes in another order. */
+/* A transposing post-op leaves its output in the stage's own shape, with the axes in another order.
+ */
 static bool writes_output_reordered(const weft_stage *stage)
 {
     for (int k = 0; k < stage->result_count; k++)
@@ -192,7 +193,7 @@ static void translate_values(weft_stage *stage, const weft_stage *consumer, cons
  * the consumer is a view of those, and is inlined. */
 static void fuse_consumer(weft_stage *stage, weft_stage *consumer, const pairing *pairs)
 {
-    weft_expr *values[WEFT_MAX_TUPLE];
+    weft_expr *values[WEFT_MAX_TUPLE] = {0};
     translate_values(stage, consumer, pairs, values);
     if (has_later_source(consumer, stage))
         move_stage(stage, consumer);

@@ -87,7 +87,8 @@ static weft_array *samples(weft_type type)
     weft_array *values = array_of(type, SHAPE(SAMPLES), NULL);
     for (int64_t i = 0; i < SAMPLES; i++)
         weft_array_set_real(values, i,
-                            i < SIGNED_LANDMARKS * SIGNED_LANDMARKS ? landmark(i) : any_real(type));
+                            i < (int64_t)SIGNED_LANDMARKS * SIGNED_LANDMARKS ? landmark(i)
+                                                                             : any_real(type));
     return values;
 }
 
@@ -181,7 +182,7 @@ TEST_EACH(pow_is_right_for_every_pair_of_landmarks_and_up_to_overflow, 2)
         double whole_range =
             uniform(_i ? 1060 : 140) / log2(fabs(weft_array_get_real(inputs[0], i)));
         double exponent = i % 2 ? whole_range : round(whole_range);
-        bool is_landmark = i < SIGNED_LANDMARKS * SIGNED_LANDMARKS;
+        bool is_landmark = i < (int64_t)SIGNED_LANDMARKS * SIGNED_LANDMARKS;
         weft_array_set_real(inputs[1], i, is_landmark ? landmark(i / SIGNED_LANDMARKS) : exponent);
     }
     weft_expr *axis = sample_axis();
@@ -222,7 +223,8 @@ TEST_EACH(every_cast_gives_what_the_interpreter_gives, WEFT_F64 + 1)
     for (weft_type to = 0; to <= WEFT_INDEX; to++) {
         weft_expr *axis = weft_axis("i", INDEX(SAMPLES / 8));
         weft_expr *cast = weft_cast(
-            to, WEFT_AT(input, weft_add_int(axis, SIGNED_LANDMARKS * (SIGNED_LANDMARKS - 1))));
+            to,
+            WEFT_AT(input, weft_add_int(axis, (int64_t)SIGNED_LANDMARKS * (SIGNED_LANDMARKS - 1))));
         const char *name = weft_type_name(to);
         results[to] = weft_compute(name, WEFT_EXPRS(axis),
                                    to == WEFT_INDEX ? weft_cast(WEFT_I64, cast) : cast);
