@@ -68,9 +68,8 @@ weft_expr *checked_extent(const char *user, weft_expr *extent)
     weft_context *context = extent->context;
     extent = simplify(extent);
     if (extent->contents & ~HAS_SIZE)
-        weft_fail(context, WEFT_BAD_ARGUMENT,
-                  "%s: the extent %s is not made of constants and sizes", user,
-                  weft_expr_text(extent));
+        weft_fail(context, WEFT_BAD_ARGUMENT, "%s: the extent %s is not made of integers and sizes",
+                  user, weft_expr_text(extent));
     else if (extent->high < 0)
         weft_fail(context, WEFT_BAD_ARGUMENT, "%s: the extent %s is negative", user,
                   weft_expr_text(extent));

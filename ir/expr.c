@@ -49,7 +49,7 @@ static unsigned own_contents(const weft_expr *expr)
 static void summarise(weft_expr *expr)
 {
     expr->id = context_next_id(expr->context);
-    expr->contents = own_contents(expr);
+    expr->contents = own_contents(expr) | (weft_type_is_float(expr->type) ? HAS_FLOAT : 0);
     expr->variable_bits = expr->kind == EXPR_VARIABLE ? (uint64_t)1 << expr->id % 64 : 0;
     expr->fingerprint = mix(mix(expr->kind, expr->type), (uint64_t)expr->integer);
     for (const char *letter = subject_name(expr); *letter; letter++)

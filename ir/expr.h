@@ -82,6 +82,7 @@ enum {
     HAS_READ = 1 << 2, /* a read or a load */
     HAS_STATE = 1 << 3,
     HAS_MOVING_RANGE = 1 << 4, /* a variable whose range is not constant */
+    HAS_FLOAT = 1 << 5, /* which the simplifier leaves alone, so that it cannot be in a shape */
 };
 
 struct weft_expr {

@@ -46,7 +46,7 @@ WEFT_API weft_expr *weft_highest(weft_context *context, weft_type type);
 
 /* A size that is given at run time. One name is one size. */
 WEFT_API weft_expr *weft_size(weft_context *context, const char *name);
-/* An output axis, which runs from 0 up to `extent`. The extent is made of constants and sizes. */
+/* An output axis, which runs from 0 up to `extent`. The extent is made of integers and sizes. */
 WEFT_API weft_expr *weft_axis(const char *name, weft_expr *extent);
 /* An axis to reduce over, from `begin` up to `end`, and empty if `end` is not greater. The bounds
  * may use the tensor's output axes and read other tensors. */

@@ -11,7 +11,7 @@
 
 typedef struct weft_tensor weft_tensor;
 
-/* A tensor that the caller supplies at run time. Its shape is made of constants and sizes. */
+/* A tensor that the caller supplies at run time. Its shape is made of integers and sizes. */
 WEFT_API weft_tensor *weft_input(weft_context *context, const char *name, weft_type type,
                                  weft_exprs shape);
 /* A tensor that is compiled into the program. It holds a copy of `values`. */

@@ -11,10 +11,11 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-import contenders
 import numpy as np
-import results
 import torch
+
+import contenders
+import results
 import workloads
 from contenders import PEERS, Entry, Job
 
@@ -104,8 +105,9 @@ def summarise(rows: list[results.Row], peers: list[str]) -> None:
     print()
     for peer in [*peers, None]:
         if ratios := [row.ratio(peer) for row in rows if not peer or peer in row.peers]:
+            mean = statistics.geometric_mean(ratios)
             print(
-                f"- {peer or 'The fastest peer'} over weft: {statistics.geometric_mean(ratios):.2f}x"
+                f"- {peer or 'The fastest peer'} over weft: {mean:.2f}x"
                 f" geometric mean, {min(ratios):.2f}x lowest, on {len(ratios)} workloads"
             )
     print("\nClosest to a peer, or behind one:\n")

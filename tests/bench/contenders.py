@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 import onnx
 import torch
+
 from workloads import Network, Pool, Workload
 
 BUILD_FOLDER = Path(__file__).parents[2] / "build"
@@ -58,9 +59,9 @@ def weft(job: Job) -> Entry:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         onnx.save(job.model, folder / "m.onnx")
-        arguments = ["compile", folder / "m.onnx", "-o", folder, "--target", job.target]
+        arguments = ["compile", f"{name}/m.onnx", "-o", name, "--target", job.target]
         subprocess.run([command, *arguments], check=True, stdout=subprocess.DEVNULL)
-        options = ["-O2", "-shared", "-fPIC", "-o", folder / "m.so", "-lm", "-pthread"]
+        options = ["-O2", "-shared", "-fPIC", "-o", f"{name}/m.so", "-lm", "-pthread"]
         subprocess.run(["cc", *folder.glob("*.[co]"), *options], check=True)
         library = ctypes.CDLL(str(folder / "m.so"))
     library.m_workspace_size.restype = ctypes.c_size_t

@@ -8,6 +8,7 @@ from typing import Any
 
 import halide as hl
 import numpy as np
+
 from workloads import Pool, Reduction, Workload
 
 TARGETS = {

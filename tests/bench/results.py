@@ -48,10 +48,10 @@ def chart(rows: list[Row]) -> str:
         '<rect width="100%" height="100%" fill="white"/>',
         '<text x="12" y="22" font-size="15">The fastest peer\'s time over weft\'s</text>',
     ]
-    for power in range(low, high + 1):
-        colour = "#ddd" if power else "#555"
-        parts.append(f'<path d="M{x(power)} {top - 4}V{bottom}" stroke="{colour}"/>')
-        parts.append(f'<text x="{x(power)}" y="46" text-anchor="middle">{2.0**power:g}x</text>')
+    for tick in range(low, high + 1):
+        colour = "#ddd" if tick else "#555"
+        parts.append(f'<path d="M{x(tick)} {top - 4}V{bottom}" stroke="{colour}"/>')
+        parts.append(f'<text x="{x(tick)}" y="46" text-anchor="middle">{2.0**tick:g}x</text>')
     for index, (row, power) in enumerate(zip(rows, powers, strict=True)):
         y = top + pitch * index
         parts += [

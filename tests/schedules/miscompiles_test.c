@@ -81,3 +81,15 @@ TEST(a_transposition_that_was_fused_into_a_post_op_is_not_lost)
     scheduled(graph, level_at(0), "fuse_post_ops b y\nfuse_post_ops a b\n");
     assert_error(WEFT_ILLEGAL_SCHEDULE, "a post-op that transposes an output");
 }
+
+TEST(a_range_that_passes_through_floats_does_not_become_a_shape)
+{
+    weft_tensor *x = input_of("x", WEFT_F32, SHAPE(9));
+    weft_expr *end = weft_cast(WEFT_INDEX, weft_sqrt(weft_cast(WEFT_F32, INDEX(30))));
+    weft_expr *r = weft_reduce_axis("r", INDEX(0), end);
+    weft_expr *sum = weft_reduce(&weft_sum, WEFT_EXPRS(r), WEFT_EXPRS(WEFT_AT(x, r)));
+    weft_graph *graph = GRAPH(weft_compute("y", WEFT_NO_EXPRS, sum));
+    assert_right(graph, level_at(0), "split y r 2\nrfactor y r.inner\n");
+    scheduled(graph, level_at(0), "split y r 2\nrfactor y r.outer\n");
+    assert_error(WEFT_ILLEGAL_SCHEDULE, "split it, then rfactor the inner loop");
+}
