@@ -107,6 +107,19 @@ def onnx_runtime(job: Job) -> Entry:
     return Entry(lambda: (session.run_with_iobinding(bound), y), lambda kept: kept[1])
 
 
+def search_with_tvm(module: Any, target: Any, records: Path, trials: int) -> None:
+    import tvm
+    from tvm.s_tir import meta_schedule
+
+    # The stock builder first loads every GPU's intrinsics, which can take longer than its timeout.
+    builder = meta_schedule.builder.LocalBuilder(
+        f_build=lambda candidate, machine, _: tvm.driver.build(candidate, target=machine)
+    )
+    meta_schedule.relax_integration.tune_relax(
+        module, {}, target, str(records), trials * 8, trials, builder=builder
+    )
+
+
 def tvm_tuned(job: Job) -> Entry | None:
     """Relax's ONNX importer, then MetaSchedule. A network needs hours of that, and is left out."""
     import tvm
@@ -117,15 +130,13 @@ def tvm_tuned(job: Job) -> Entry | None:
     processor = tvm.target.codegen.llvm_get_system_cpu() if job.target == "host" else job.target
     target = tvm.target.Target({"kind": "llvm", "mcpu": processor, "num-cores": job.threads})
     records = records_folder(job, f"TVM {tvm.__version__} {job.tvm_trials}")
-    trials = 0 if (records / "done").exists() else job.tvm_trials
-    module = tvm.relax.get_pipeline(
-        "static_shape_tuning",
-        total_trials=trials * 8,
-        max_trials_per_task=trials,
-        target=target,
-        work_dir=str(records),
-    )(from_onnx(job.model))
-    (records / "done").touch()
+    prepare = tvm.relax.get_pipeline(
+        "static_shape_tuning", total_trials=0, target=target, work_dir=str(records)
+    )
+    if not (records / "done").exists():
+        search_with_tvm(prepare(from_onnx(job.model)), target, records, job.tvm_trials)
+        (records / "done").touch()
+    module = prepare(from_onnx(job.model))
     machine = tvm.relax.VirtualMachine(tvm.compile(module, target=target), tvm.cpu())
     function, x = machine["main"], tvm.runtime.tensor(job.x.numpy())
     return Entry(lambda: function(x), lambda y: y.numpy())
