@@ -47,15 +47,22 @@ static const struct spelling {
     [EXPR_LESS_EQUAL] = {"<=", BINDS_AS_COMPARISON, NULL, NULL},
 };
 
-c_value c_format(c_printer *printer, c_binding binding, weft_type type, const char *format, ...)
+c_value c_format_list(c_printer *printer, c_binding binding, weft_type type, int lanes,
+                      const char *format, va_list arguments)
 {
     UT_string text;
     utstring_init(&text);
+    utstring_printf_va(&text, format, arguments);
+    return (c_value){finish_text(printer->context, &text), binding, type, lanes};
+}
+
+c_value c_format(c_printer *printer, c_binding binding, weft_type type, const char *format, ...)
+{
     va_list arguments;
     va_start(arguments, format);
-    utstring_printf_va(&text, format, arguments);
+    c_value value = c_format_list(printer, binding, type, 1, format, arguments);
     va_end(arguments);
-    return (c_value){finish_text(printer->context, &text), binding, type, 1};
+    return value;
 }
 
 const char *c_operand(const c_printer *printer, c_value value, c_binding binding)

@@ -104,6 +104,8 @@ weft_type c_type_of(const c_printer *printer, const weft_expr *expr);
 c_value c_format(c_printer *printer, c_binding binding, weft_type type, const char *format, ...)
     __attribute__((format(printf, 4, 5)));
 /* The text, in parentheses unless it binds at least as tightly as `binding`. */
+c_value c_format_list(c_printer *printer, c_binding binding, weft_type type, int lanes,
+                      const char *format, va_list arguments) __attribute__((format(printf, 5, 0)));
 const char *c_operand(const c_printer *printer, c_value value, c_binding binding);
 c_value c_convert(c_printer *printer, c_value value, weft_type type);
 /* Declares a constant that holds the value, and gives its name. */

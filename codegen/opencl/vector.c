@@ -21,13 +21,11 @@ int padded_lanes(int lanes)
 c_value opencl_format(c_printer *printer, c_binding binding, weft_type type, int lanes,
                       const char *format, ...)
 {
-    UT_string text;
-    utstring_init(&text);
     va_list arguments;
     va_start(arguments, format);
-    utstring_printf_va(&text, format, arguments);
+    c_value value = c_format_list(printer, binding, type, lanes, format, arguments);
     va_end(arguments);
-    return (c_value){finish_text(printer->context, &text), binding, type, lanes};
+    return value;
 }
 
 c_value opencl_name(c_printer *printer, c_value value)
