@@ -1,7 +1,7 @@
 /* The widths of indices. */
 #include "codegen/index_width.h"
 
-#include "ir/number.h"
+#include "ir/support/number.h"
 
 /* Without the lowest value, which has no negation. */
 static bool fits_32_bits(const weft_expr *expr)

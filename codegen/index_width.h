@@ -3,7 +3,7 @@
 #ifndef WEFT_CODEGEN_INDEX_WIDTH_H
 #define WEFT_CODEGEN_INDEX_WIDTH_H
 
-#include "ir/expr.h"
+#include "ir/expr/expr.h"
 #include "targets/target.h"
 
 /* The bits that hold a lane of `expr`: its type's, or 32 or 64 for an index. A loop's counter has

@@ -1,7 +1,7 @@
 /* Models: loads a file, keeps what the user binds, and settles each input for the importer. */
-#include "compiler/arrays/array_file.h"
 #include "compiler/import/import.h"
-#include "ir/tensor.h"
+#include "compiler/io/array_file.h"
+#include "ir/tensor/tensor.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,10 +1,10 @@
 /* Programs, and calls of them. What differs between targets is looked up in two tables. */
 #include "compiler/program.h"
 
-#include "compiler/equal_kernels.h"
-#include "compiler/memory_plan.h"
-#include "ir/print.h"
-#include "schedules/lower.h"
+#include "ir/expr/print.h"
+#include "schedules/lowering/lower.h"
+#include "schedules/passes/equal_kernels.h"
+#include "schedules/passes/memory_plan.h"
 #include "targets/target.h"
 
 #include <assert.h>

@@ -2,7 +2,7 @@
 #ifndef WEFT_COMPILER_PROGRAM_H
 #define WEFT_COMPILER_PROGRAM_H
 
-#include "ir/statement.h"
+#include "ir/loops/statement.h"
 
 #include <weft/program.h>
 
@@ -49,7 +49,7 @@ typedef struct shipment shipment;
 typedef struct back_end {
     const char *(*source)(weft_program *program);
     const char *(*assembly)(weft_program *program);
-    /* Adds the files that hold the model's code, with the functions of compiler/ship.h. */
+    /* Adds the files that hold the model's code, with the functions of compiler/ship/ship.h. */
     void (*ship)(weft_program *program, const char *name, shipment *out);
 } back_end;
 

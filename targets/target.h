@@ -2,7 +2,7 @@
 #ifndef WEFT_TARGETS_TARGET_H
 #define WEFT_TARGETS_TARGET_H
 
-#include "ir/context.h"
+#include "ir/support/context.h"
 #include "targets/toolchain.h"
 
 #include <weft/target.h>

@@ -1,6 +1,6 @@
 /* The table of targets. */
 #include "targets/arm.h"
-#include "targets/vendor.h"
+#include "targets/vendors/vendor.h"
 
 #include <string.h>
 

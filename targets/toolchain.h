@@ -19,7 +19,7 @@ typedef struct toolchain {
     const char *const *flags;     /* before the sources */
     const char *const *libraries; /* after them */
     /* Files of runtime/ to build with the driver. A .c is compiled, and a .ld is the linker script.
-     * One of them defines the functions of runtime/driver.h that depend on the machine. */
+     * One of them defines the functions of runtime/drivers/driver.h that depend on the machine. */
     const char *const *support;
     tool emulator;                     /* with no program, the result starts by itself */
     const char *const *emulator_flags; /* the program's path comes after them */

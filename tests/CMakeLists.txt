@@ -46,8 +46,8 @@ target_compile_definitions(weft_test_support PUBLIC
     CMAKE_PROGRAM="${CMAKE_COMMAND}")
 
 # These files are built beside a model. Compiling them here holds them to the same warnings and lint.
-file(GLOB runtime_sources CONFIGURE_DEPENDS ../runtime/opencl*.c ../runtime/stand_in*.c
-     ../runtime/driver.c ../runtime/driver_hosted.c)
+file(GLOB runtime_sources CONFIGURE_DEPENDS ../runtime/shipped/opencl*.c ../runtime/stand_ins/*.c
+     ../runtime/drivers/driver.c ../runtime/drivers/driver_hosted.c)
 add_library(weft_runtime_check OBJECT ${runtime_sources})
 target_link_libraries(weft_runtime_check PRIVATE weft_warnings)
 

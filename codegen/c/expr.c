@@ -4,7 +4,7 @@
 #include "codegen/c/printer.h"
 
 #include "codegen/index_width.h"
-#include "ir/number.h"
+#include "ir/support/number.h"
 
 #include <assert.h>
 #include <stdarg.h>

@@ -3,7 +3,7 @@
  * promoted, and $B the number of the type's highest bit. */
 #include "codegen/c/printer.h"
 
-#include "ir/number.h"
+#include "ir/support/number.h"
 
 #include <assert.h>
 #include <string.h>

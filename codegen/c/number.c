@@ -1,7 +1,7 @@
 /* Numbers as literals that give back exactly their value. */
 #include "codegen/c/printer.h"
 
-#include "ir/number.h"
+#include "ir/support/number.h"
 
 #include <inttypes.h>
 #include <math.h>

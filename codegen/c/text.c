@@ -1,7 +1,7 @@
 /* Users' text as identifiers and literals. Nothing here depends on the locale. */
 #include "codegen/c/text.h"
 
-#include "ir/print.h"
+#include "ir/expr/print.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 #ifndef WEFT_CODEGEN_C_TEXT_H
 #define WEFT_CODEGEN_C_TEXT_H
 
-#include "ir/context.h"
+#include "ir/support/context.h"
 
 /* The ASCII letters and digits among the first `length` bytes, with one `_` for whatever lies
  * between them. It may be empty, or start with a digit. */

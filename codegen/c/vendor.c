@@ -1,6 +1,6 @@
 /* The C function around a call of a vendor's kernel. It asks the library what scratch memory it
  * needs, hands it one image at a time, and turns a refusal into a status. */
-#include "targets/vendor.h"
+#include "targets/vendors/vendor.h"
 
 #include "codegen/c/printer.h"
 #include "codegen/c/text.h"

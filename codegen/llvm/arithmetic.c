@@ -1,6 +1,6 @@
 /* Arithmetic and comparisons. Each has a value for all operands, where LLVM's own may not. */
 #include "codegen/llvm/translator.h"
-#include "ir/number.h"
+#include "ir/support/number.h"
 
 #include <assert.h>
 #include <math.h>

@@ -1,6 +1,6 @@
 /* Expressions: constants, conversions and the making of vectors. */
 #include "codegen/llvm/translator.h"
-#include "ir/number.h"
+#include "ir/support/number.h"
 
 #include <assert.h>
 

@@ -1,5 +1,5 @@
 /* The host's side of an OpenCL model, in C99: the tables and the two functions that
- * runtime/opencl.h asks for, and the functions of the model's header. */
+ * runtime/shipped/opencl.h asks for, and the functions of the model's header. */
 #include "codegen/c/text.h"
 #include "codegen/opencl/dialect.h"
 

@@ -1,8 +1,8 @@
-/* Lowered code as OpenCL C, and the C that launches it through runtime/opencl.h. */
+/* Lowered code as OpenCL C, and the C that launches it through runtime/shipped/opencl.h. */
 #ifndef WEFT_CODEGEN_OPENCL_OPENCL_H
 #define WEFT_CODEGEN_OPENCL_OPENCL_H
 
-#include "ir/statement.h"
+#include "ir/loops/statement.h"
 #include "targets/target.h"
 
 /* The kernels. `opening` is the file's first comment. */

@@ -2,7 +2,7 @@
  * operation with no vector form that is defined for all operands is done lane by lane. */
 #include "codegen/index_width.h"
 #include "codegen/opencl/dialect.h"
-#include "ir/number.h"
+#include "ir/support/number.h"
 
 #include <stdarg.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-# Writes OUTPUT, the C source of the table in compiler/runtime_files.h, from the list FILES.
+# Writes OUTPUT, the C source of the table in compiler/ship/runtime_files.h, from the list FILES.
 
 set(arrays "")
 set(rows "")
@@ -12,5 +12,5 @@ foreach(path IN LISTS FILES)
     math(EXPR index "${index} + 1")
 endforeach()
 
-file(WRITE ${OUTPUT} "#include \"compiler/runtime_files.h\"\n\n${arrays}\n"
+file(WRITE ${OUTPUT} "#include \"compiler/ship/runtime_files.h\"\n\n${arrays}\n"
                      "const runtime_file runtime_files[] = {\n${rows}    {0, 0},\n};\n")

@@ -14,7 +14,7 @@ find_path(WEFT_UTHASH_FOLDER uthash.h REQUIRED)
 find_program(WEFT_PROTOC protoc-c REQUIRED)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS
-     ir/*.c targets/*.c schedules/*.c codegen/*.c compiler/*.c runtime/threads.c)
+     ir/*.c targets/*.c schedules/*.c codegen/*.c compiler/*.c runtime/shipped/threads.c)
 file(GLOB command_sources CONFIGURE_DEPENDS compiler/cli/*.c)
 list(REMOVE_ITEM library_sources ${command_sources} "")
 
@@ -33,7 +33,7 @@ foreach(protocol IN LISTS protocols)
     list(APPEND generated_sources ${generated}/${stem}.pb-c.c)
 endforeach()
 
-file(GLOB runtime_files CONFIGURE_DEPENDS runtime/*.*)
+file(GLOB runtime_files CONFIGURE_DEPENDS runtime/*/*.*)
 add_custom_command(
     OUTPUT ${generated}/runtime_files.c
     COMMAND ${CMAKE_COMMAND} "-DFILES=${runtime_files}" -DOUTPUT=${generated}/runtime_files.c

@@ -1,6 +1,6 @@
 /* Reads a node's attributes and inputs for its converter, and checks them on the way. */
 #include "compiler/import/importer.h"
-#include "ir/tensor.h"
+#include "ir/tensor/tensor.h"
 
 #include <inttypes.h>
 #include <string.h>

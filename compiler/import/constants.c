@@ -1,6 +1,6 @@
 /* ONNX's operators that make a tensor from attributes or from sizes. */
 #include "compiler/import/importer.h"
-#include "ir/tensor.h"
+#include "ir/tensor/tensor.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 /* Constant folding. A tensor that depends on no input and no size is computed by the interpreter,
  * and becomes a constant in place, so that the formulas which read it stay as they are. */
 #include "compiler/import/importer.h"
-#include "ir/rewrite.h"
-#include "ir/tensor.h"
+#include "ir/expr/rewrite.h"
+#include "ir/tensor/tensor.h"
 
 /* A constant may be this much larger than those it is made from. Past that it is a broadcast or a
  * fill, which is smaller and faster as a formula. */

@@ -1,6 +1,6 @@
 /* Converts a model's nodes in order, and makes the graph. */
 #include "compiler/import/importer.h"
-#include "ir/tensor.h"
+#include "ir/tensor/tensor.h"
 
 #include <inttypes.h>
 

@@ -4,8 +4,8 @@
  * back for a way to get its result from integers alone. If there is one, nothing reads the floats,
  * and they drop out of the graph. If there is none, they stay. */
 #include "compiler/import/importer.h"
-#include "ir/number.h"
-#include "ir/tensor.h"
+#include "ir/support/number.h"
+#include "ir/tensor/tensor.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,6 +1,6 @@
 /* The operators on ragged data, which ONNX lacks. */
 #include "compiler/import/importer.h"
-#include "ir/tensor.h"
+#include "ir/tensor/tensor.h"
 
 /* Runs as much of the graph as gives the new lengths, on the arrays that it is being made for. */
 static weft_expr *measured_total(const call *self, weft_tensor *lengths)

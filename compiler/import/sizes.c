@@ -4,10 +4,10 @@
  * constant indices into its formula. So every operator works on shapes, with no rule of its own.
  * Integer arithmetic is moved into indices, where the simplifier can see that sizes are equal. */
 #include "compiler/import/importer.h"
-#include "ir/interpret.h"
-#include "ir/number.h"
-#include "ir/rewrite.h"
-#include "ir/tensor.h"
+#include "ir/expr/rewrite.h"
+#include "ir/interpret/interpret.h"
+#include "ir/support/number.h"
+#include "ir/tensor/tensor.h"
 
 enum {
     MOST_ENTRIES = 4 * WEFT_MAX_RANK,

@@ -1,6 +1,6 @@
 /* ONNX's operators that rearrange elements. Their sizes and positions may use run-time sizes. */
 #include "compiler/import/importer.h"
-#include "ir/expr.h"
+#include "ir/expr/expr.h"
 
 #include <inttypes.h>
 

@@ -3,7 +3,7 @@
 #ifndef WEFT_COMPILER_ONNX_MODEL_H
 #define WEFT_COMPILER_ONNX_MODEL_H
 
-#include "ir/context.h"
+#include "ir/support/context.h"
 
 #define ONNX_UNKNOWN (-1)
 /* The largest files. No protocol buffer is larger than the first. */

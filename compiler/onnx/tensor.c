@@ -2,7 +2,7 @@
 #include "compiler/onnx/tensor.h"
 
 #include "compiler/onnx/wire.h"
-#include "ir/number.h"
+#include "ir/support/number.h"
 #include "onnx.pb-c.h"
 
 #include <inttypes.h>

@@ -2,7 +2,7 @@
 #ifndef WEFT_COMPILER_TUNE_MOVES_H
 #define WEFT_COMPILER_TUNE_MOVES_H
 
-#include "schedules/schedule.h"
+#include "schedules/stage/schedule.h"
 
 /* The state of erand48. */
 typedef struct dice {

@@ -1,7 +1,7 @@
 /* Attaching a description to an operator's result. */
 #include "ir/ops/operation.h"
 
-#include "ir/tensor.h"
+#include "ir/tensor/tensor.h"
 
 weft_tensor *describe_as(weft_tensor *tensor, const operation *what)
 {

@@ -1,7 +1,7 @@
 /* Calls of a vendor's kernels, and the buffers that they share with the stages beside them. */
 #include "schedules/lowering/lowering.h"
 
-#include "targets/vendor.h"
+#include "targets/vendors/vendor.h"
 
 void share_outputs(lowering *self)
 {

@@ -3,7 +3,7 @@
 #ifndef WEFT_SCHEDULES_LOWERING_LOWERING_H
 #define WEFT_SCHEDULES_LOWERING_LOWERING_H
 
-#include "schedules/schedule.h"
+#include "schedules/stage/schedule.h"
 
 typedef struct lowering {
     weft_context *context;

@@ -1,8 +1,8 @@
 /* The driver: each stage at the top level becomes a step, and goes through the passes. */
-#include "schedules/lower.h"
+#include "schedules/lowering/lower.h"
 #include "schedules/lowering/lowering.h"
 #include "schedules/passes/passes.h"
-#include "targets/vendor.h"
+#include "targets/vendors/vendor.h"
 
 static statement *(*const passes[])(statement *code, const weft_target *target) = {
     partition_loops,                  /* interiors lose their guards */

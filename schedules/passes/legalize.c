@@ -1,6 +1,6 @@
 /* Rewrites what machines have no instruction for in terms of what they have, so that every back
  * end gives the same results from one definition. */
-#include "ir/number.h"
+#include "ir/support/number.h"
 #include "schedules/passes/math.h"
 #include "schedules/passes/passes.h"
 

@@ -3,7 +3,7 @@
 #ifndef WEFT_SCHEDULES_MATH_H
 #define WEFT_SCHEDULES_MATH_H
 
-#include "ir/expr.h"
+#include "ir/expr/expr.h"
 
 weft_expr *expand_exp(weft_expr *value);
 weft_expr *expand_log(weft_expr *value);

@@ -3,7 +3,7 @@
 #ifndef WEFT_SCHEDULES_PASSES_H
 #define WEFT_SCHEDULES_PASSES_H
 
-#include "ir/statement.h"
+#include "ir/loops/statement.h"
 #include "targets/target.h"
 
 /* Simplifies each expression with what the branches around it say. Loops of one trip or none go. */

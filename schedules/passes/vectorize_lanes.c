@@ -1,5 +1,5 @@
 /* What is known of each lane at compile time: where it points, and whether it is on. */
-#include "ir/linear.h"
+#include "ir/expr/linear.h"
 #include "schedules/passes/vectorize.h"
 
 weft_expr *at_lane(const vector_loop *loop, weft_expr *expr, int lane)

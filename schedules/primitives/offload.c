@@ -1,7 +1,7 @@
 /* offload: a stage becomes a call of a vendor's kernel, between a stage that lays its input out and
  * one that takes its result on. */
 #include "schedules/primitives/primitive.h"
-#include "targets/vendor.h"
+#include "targets/vendors/vendor.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 #ifndef WEFT_SCHEDULES_PRIMITIVES_PAIRING_H
 #define WEFT_SCHEDULES_PRIMITIVES_PAIRING_H
 
-#include "schedules/schedule.h"
+#include "schedules/stage/schedule.h"
 
 /* Whether the points of `consumer`, in row-major order, are the elements of `read` in the order of
  * some layout. If so, gives that layout. This covers transposes and reshapes. */

@@ -2,7 +2,7 @@
 #ifndef WEFT_SCHEDULES_PRIMITIVES_PRIMITIVE_H
 #define WEFT_SCHEDULES_PRIMITIVES_PRIMITIVE_H
 
-#include "schedules/schedule.h"
+#include "schedules/stage/schedule.h"
 
 /* Why a step cannot be taken, and what to try. There is no objection if the reason is NULL. */
 typedef struct objection {

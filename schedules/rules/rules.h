@@ -3,7 +3,7 @@
 #ifndef WEFT_SCHEDULES_RULES_RULES_H
 #define WEFT_SCHEDULES_RULES_RULES_H
 
-#include "schedules/schedule.h"
+#include "schedules/stage/schedule.h"
 
 typedef struct planner {
     weft_schedule *schedule;

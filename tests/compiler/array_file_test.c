@@ -1,5 +1,5 @@
 /* Arrays in .npy and .pb files. */
-#include "ir/context.h"
+#include "ir/support/context.h"
 #include "tests/support/test.h"
 
 #include <string.h>

@@ -1,7 +1,7 @@
 /* Reading whole files, and writing sets of them all or nothing. */
 #include "tests/support/test.h"
 
-#include "compiler/files.h"
+#include "compiler/io/files.h"
 
 #include <signal.h>
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 /* make_seeds FOLDER MODEL.onnxtxt...: writes each fuzzer's seeds into FOLDER/<reader>. */
-#include "compiler/files.h"
+#include "compiler/io/files.h"
 #include "compiler/tune/moves.h"
 #include "tests/fuzz/exercise.h"
 #include "tests/support/onnx_writer.h"

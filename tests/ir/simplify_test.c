@@ -1,7 +1,7 @@
 /* The index simplifier keeps every value, and cancels what split, fuse and reshape introduce. */
 #include "tests/schedules/random.h"
 
-#include "ir/rewrite.h"
+#include "ir/expr/rewrite.h"
 
 /* An expression, and its value worked out beside it. */
 typedef struct sample {

@@ -1,7 +1,7 @@
 /* The thread pool. Each test is a new process, and so has a new pool. */
 #include "tests/support/test.h"
 
-#include "runtime/threads.h"
+#include "runtime/shipped/threads.h"
 
 #include <dirent.h>
 #include <dlfcn.h>
@@ -193,8 +193,8 @@ TEST(an_installed_scheduler_replaces_the_pool_until_it_is_removed)
 TEST(unloading_a_shared_object_ends_its_workers)
 {
     use_threads(3);
-    assert_success(RUN(C_COMPILER, "-O2", "-shared", "-fPIC", source_path("runtime/threads.c"),
-                       "-pthread", "-o", "pool.so"));
+    assert_success(RUN(C_COMPILER, "-O2", "-shared", "-fPIC",
+                       source_path("runtime/shipped/threads.c"), "-pthread", "-o", "pool.so"));
     void *library = dlopen("./pool.so", RTLD_NOW);
     ck_assert(library);
     void (*parallel_for)(weft_rt1_task *, void *, int64_t);
@@ -213,7 +213,7 @@ TEST(concurrent_callers_do_not_race)
 {
     use_threads(4);
     assert_success(RUN(C_COMPILER, "-O1", "-g", "-fsanitize=thread", "-I", SOURCE_FOLDER,
-                       source_path("runtime/threads.c"),
+                       source_path("runtime/shipped/threads.c"),
                        source_path("tests/runtime/data/contend.c"), "-pthread", "-o", "contend"));
     assert_success(RUN("./contend"));
 }

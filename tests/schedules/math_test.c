@@ -1,7 +1,7 @@
 /* The functions and conversions that legalize writes in the IR, compiled, against libm's. */
 #include "tests/schedules/oracle.h"
 
-#include "ir/context.h"
+#include "ir/support/context.h"
 
 #include <float.h>
 #include <math.h>

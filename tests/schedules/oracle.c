@@ -1,6 +1,6 @@
 #include "tests/schedules/oracle.h"
 
-#include "ir/tensor.h"
+#include "ir/tensor/tensor.h"
 #include "targets/target.h"
 
 #include <string.h>

@@ -4,7 +4,7 @@
 
 #include "tests/schedules/oracle.h"
 
-#include "ir/context.h"
+#include "ir/support/context.h"
 
 #define ONE_IN(count) (random_between(1, count) == 1)
 #define ONE_OF(...)                                                                                \

@@ -2,7 +2,7 @@
  * and products. */
 #include "tests/schedules/random.h"
 
-#include "ir/tensor.h"
+#include "ir/tensor/tensor.h"
 
 enum {
     MAX_OPERATORS = 5,

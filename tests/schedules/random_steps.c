@@ -2,7 +2,7 @@
  * plausible, so that most are accepted. The rest come at any time and aim anywhere. */
 #include "tests/schedules/random.h"
 
-#include "schedules/schedule.h"
+#include "schedules/stage/schedule.h"
 
 /* A step returns false if the stage has nothing to try it on. `is_wild` skips those checks. */
 typedef bool step_maker(weft_stage *stage, bool is_wild);

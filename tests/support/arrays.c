@@ -1,7 +1,7 @@
 /* Arrays for tests: given, random, against guard pages, and compared. */
 #include "tests/support/test.h"
 
-#include "ir/context.h"
+#include "ir/support/context.h"
 
 #include <inttypes.h>
 #include <math.h>

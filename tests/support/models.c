@@ -1,6 +1,6 @@
 #include "tests/support/models.h"
 
-#include "ir/tensor.h"
+#include "ir/tensor/tensor.h"
 
 #include <math.h>
 #include <string.h>

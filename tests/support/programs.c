@@ -1,7 +1,7 @@
 /* Small programs for the tests of shipping, reports and timing. */
 #include "tests/support/programs.h"
 
-#include "ir/context.h"
+#include "ir/support/context.h"
 
 weft_tensor *vector_input(const char *name, weft_type type, weft_expr *length)
 {

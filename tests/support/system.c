@@ -1,7 +1,7 @@
 /* Files and other programs, for tests. This shares no code with the library that it tests. */
 #include "tests/support/test.h"
 
-#include "ir/context.h"
+#include "ir/support/context.h"
 
 #include <dirent.h>
 #include <fcntl.h>

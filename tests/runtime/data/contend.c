@@ -1,6 +1,6 @@
 /* Uses the pool from several threads at once, with pauses that let the workers fall asleep. The
  * counters are plain, so ThreadSanitizer sees any hand-over that is not ordered. */
-#include "runtime/threads.h"
+#include "runtime/shipped/threads.h"
 
 #include <pthread.h>
 #include <stdlib.h>

@@ -1,0 +1,311 @@
+/* The report on a program. It is gathered as JSON, and the text is printed from that, so the two
+ * cannot disagree. */
+#include "compiler/report/report.h"
+
+#include "compiler/report/memory.h"
+#include "compiler/ship/ship.h"
+#include "ir/expr/print.h"
+#include "ir/expr/rewrite.h"
+#include "targets/target.h"
+
+#include <jansson.h>
+#include <stdlib.h>
+#include <weft/ship.h>
+
+bool program_is_parallel(const weft_program *program)
+{
+    const pointer_list *steps = &program->code->steps;
+    for (int i = 0; i < steps->count; i++)
+        if (((const step *)steps->items[i])->is_parallel)
+            return true;
+    return false;
+}
+
+bool program_calls_vendor(const weft_program *program)
+{
+    FOR_EACH (const step, work, program->code->steps)
+        if (work->function)
+            return true;
+    return false;
+}
+
+weft_expr *total_bytes(weft_context *context, const pointer_list *buffers)
+{
+    weft_expr *total = make_index(context, 0);
+    for (int i = 0; i < buffers->count; i++)
+        total = fold(EXPR_ADD, total, buffer_bytes(buffers->items[i]));
+    return total;
+}
+
+static void gather_stored_values(const statement *code, pointer_list *values)
+{
+    if (!code)
+        return;
+    for (int i = 0; i < code->store_count; i++)
+        list_append(code->context, values, code->values[i]);
+    for (int i = 0; i < code->children.count; i++)
+        gather_stored_values(code->children.items[i], values);
+    gather_stored_values(code->body, values);
+    gather_stored_values(code->otherwise, values);
+}
+
+/* Such a kernel is a change of layout, or a view that had to be stored. */
+static bool only_moves_data(const step *work)
+{
+    pointer_list values = {0};
+    gather_stored_values(work->loops, &values);
+    FOR_EACH (const weft_expr, value, values)
+        if (value->kind != EXPR_LOAD)
+            return false;
+    return values.count > 0;
+}
+
+static bool computes_in_float(const step *work)
+{
+    if (work->function)
+        return weft_type_is_float(((const buffer *)work->reads.items[0])->type);
+    pointer_list values = {0};
+    pointer_list nodes = {0};
+    gather_stored_values(work->loops, &values);
+    if (values.count)
+        collect_nodes(&values, &nodes);
+    for (int i = 0; i < nodes.count; i++)
+        if (weft_type_is_float(((const weft_expr *)nodes.items[i])->type))
+            return true;
+    return false;
+}
+
+static bool has_narrow_integers(const pointer_list *tensors)
+{
+    for (int i = 0; i < tensors->count; i++) {
+        weft_type type = weft_tensor_type(tensors->items[i]);
+        if (weft_type_is_integer(type) && weft_type_size(type) <= 2)
+            return true;
+    }
+    return false;
+}
+
+/* Whether the graph takes, reads or gives 8- or 16-bit integers. */
+static bool is_quantized(const weft_graph *graph)
+{
+    pointer_list read = {0};
+    for (int i = 0; i < graph->formulas.count; i++) {
+        pointer_list reads = {0};
+        formula_reads(graph->formulas.items[i], &reads);
+        for (int k = 0; k < reads.count; k++)
+            list_append(graph->context, &read, ((const weft_expr *)reads.items[k])->tensor);
+    }
+    return has_narrow_integers(&read) || has_narrow_integers(&graph->inputs) ||
+           has_narrow_integers(&graph->outputs);
+}
+
+/* JSON holds only UTF-8, so any other name is given as its C literal. */
+json_t *name_json(weft_context *context, const char *text)
+{
+    json_t *string = json_string(text);
+    return string ? string : json_string(quoted(context, text));
+}
+
+/* A number, or the formula if it depends on run-time sizes. */
+json_t *size_json(weft_expr *size)
+{
+    return is_constant(size) ? json_integer(size->integer)
+                             : name_json(size->context, weft_expr_text(size));
+}
+
+static json_t *sizes_json(int count, weft_expr *const *sizes)
+{
+    json_t *list = json_array();
+    for (int i = 0; i < count; i++)
+        json_array_append_new(list, size_json(sizes[i]));
+    return list;
+}
+
+static json_t *tensors_json(const pointer_list *tensors)
+{
+    json_t *list = json_array();
+    for (int i = 0; i < tensors->count; i++) {
+        const weft_tensor *tensor = tensors->items[i];
+        json_array_append_new(list, json_pack("{so ss so}", "name",
+                                              name_json(tensor->context, tensor->name), "type",
+                                              weft_type_name(tensor->type), "shape",
+                                              sizes_json(tensor->rank, tensor->shape)));
+    }
+    return list;
+}
+
+static json_t *kernel_json(const weft_program *program, const step *work)
+{
+    weft_context *context = program->context;
+    json_t *nodes = json_array();
+    for (int i = 0; i < work->origins.count; i++)
+        json_array_append_new(nodes, name_json(context, work->origins.items[i]));
+    json_t *facts = json_object();
+    json_object_set_new(facts, "name", name_json(context, work->name));
+    json_object_set_new(facts, "nodes", nodes);
+    if (work->function)
+        json_object_set_new(facts, "calls", json_string(work->function));
+    json_object_set_new(facts, "only_moves_data", json_boolean(only_moves_data(work)));
+    json_object_set_new(facts, "lanes", json_integer(work->lanes));
+    json_object_set_new(facts, "parallel", json_boolean(work->is_parallel));
+    if (is_device(program->target)) {
+        json_object_set_new(facts, "groups", size_json(count_groups(work->loops)));
+        json_object_set_new(facts, "group_items", json_integer(count_items(work->loops)));
+    }
+    json_object_set_new(facts, "computes_in_float", json_boolean(computes_in_float(work)));
+    json_object_set_new(facts, "bytes_read", size_json(total_bytes(context, &work->reads)));
+    json_object_set_new(facts, "bytes_written", size_json(total_bytes(context, &work->writes)));
+    return facts;
+}
+
+static json_t *offloads_json(weft_context *context, const module *code)
+{
+    json_t *list = json_array();
+    FOR_EACH (const offload_note, note, code->offloads)
+        json_array_append_new(list,
+                              json_pack("{so ss* ss*}", "node", name_json(context, note->node),
+                                        "calls", note->function, "falls_back", note->reason));
+    return list;
+}
+
+static json_t *report_json(weft_program *program)
+{
+    weft_context *context = program->context;
+    const module *code = program->code;
+    const weft_graph *graph = code->graph;
+    json_t *kernels = json_array();
+    for (int i = 0; i < code->steps.count; i++)
+        json_array_append_new(kernels, kernel_json(program, code->steps.items[i]));
+    json_t *report = json_object();
+    json_object_set_new(report, "target", json_string(weft_target_name(program->target)));
+    json_object_set_new(report, "inputs", tensors_json(&graph->inputs));
+    json_object_set_new(report, "outputs", tensors_json(&graph->outputs));
+    json_object_set_new(report, "sizes", sizes_json(graph->size_count, graph->sizes));
+    json_object_set_new(report, "quantized", json_boolean(is_quantized(graph)));
+    json_object_set_new(report, "workspace_bytes", size_json(code->workspace_bytes));
+    json_object_set_new(report, "constant_bytes",
+                        size_json(total_bytes(context, &code->constants)));
+    add_memory_figures(report, program);
+    json_object_set_new(report, "kernels", kernels);
+    if (program->target->vendor)
+        json_object_set_new(report, "offloads", offloads_json(context, code));
+    return report;
+}
+
+/* A number, a text, or a list of them. Control characters would act on a terminal. */
+static void print_value(UT_string *text, const json_t *value)
+{
+    if (json_is_integer(value))
+        append_text(text, "%" JSON_INTEGER_FORMAT, json_integer_value(value));
+    for (const char *c = json_string_value(value); c && *c; c++)
+        append_text(text, (unsigned char)*c < ' ' ? "\\%03o" : "%c", *c);
+    for (size_t i = 0; i < json_array_size(value); i++) {
+        append_text(text, "%s", i ? ", " : "");
+        print_value(text, json_array_get(value, i));
+    }
+}
+
+void print_field(UT_string *text, const char *before, const json_t *object, const char *key)
+{
+    append_text(text, "%s", before);
+    print_value(text, json_object_get(object, key));
+}
+
+static void print_tensors(UT_string *text, const char *label, const json_t *tensors)
+{
+    for (size_t i = 0; i < json_array_size(tensors); i++) {
+        const json_t *tensor = json_array_get(tensors, i);
+        print_field(text, label, tensor, "name");
+        print_field(text, ": ", tensor, "type");
+        print_field(text, "[", tensor, "shape");
+        append_text(text, "]");
+    }
+}
+
+static void print_kernel(UT_string *text, const json_t *facts)
+{
+    print_field(text, "\nkernel     ", facts, "name");
+    print_field(text, "\n  nodes    ", facts, "nodes");
+    if (json_is_true(json_object_get(facts, "only_moves_data")))
+        append_text(text, "\n  layout   it computes nothing, and only moves its data");
+    if (json_object_get(facts, "calls"))
+        print_field(text, "\n  calls    ", facts, "calls");
+    else
+        print_field(text, "\n  lanes    ", facts, "lanes");
+    bool is_parallel = json_is_true(json_object_get(facts, "parallel"));
+    if (json_object_get(facts, "group_items")) {
+        print_field(text, "\n  groups   ", facts, "groups");
+        print_field(text, "\n  items    ", facts, "group_items");
+    } else {
+        append_text(text, "\n  threads  %s", is_parallel ? "all" : "one");
+    }
+    print_field(text, "\n  bytes    ", facts, "bytes_read");
+    print_field(text, " read, ", facts, "bytes_written");
+    append_text(text, " written\n");
+}
+
+static void print_float_kernels(UT_string *text, const json_t *kernels)
+{
+    int count = 0;
+    for (size_t i = 0; i < json_array_size(kernels); i++) {
+        const json_t *facts = json_array_get(kernels, i);
+        if (json_is_true(json_object_get(facts, "computes_in_float")))
+            print_field(text, count++ ? ", " : "\nThese kernels still compute in float: ", facts,
+                        "name");
+    }
+    append_text(text, count ? "\n" : "\nEvery kernel computes in integers.\n");
+}
+
+static void print_offloads(UT_string *text, const json_t *notes)
+{
+    for (size_t i = 0; i < json_array_size(notes); i++) {
+        const json_t *note = json_array_get(notes, i);
+        bool is_called = json_object_get(note, "calls");
+        append_text(text, "%s", i ? "" : "\n");
+        print_field(text, is_called ? "offloaded  " : "fallback   ", note, "node");
+        print_field(text, ": ", note, is_called ? "calls" : "falls_back");
+        append_text(text, "\n");
+    }
+}
+
+const char *weft_program_report(weft_program *program)
+{
+    if (!program || context_failed(program->context))
+        return NULL;
+    json_t *report = report_json(program);
+    UT_string text;
+    utstring_init(&text);
+    print_field(&text, "target     ", report, "target");
+    print_tensors(&text, "\ninput      ", json_object_get(report, "inputs"));
+    print_tensors(&text, "\noutput     ", json_object_get(report, "outputs"));
+    if (json_array_size(json_object_get(report, "sizes")))
+        print_field(&text, "\nsizes      ", report, "sizes");
+    print_field(&text, "\nworkspace  ", report, "workspace_bytes");
+    print_field(&text, " bytes\nconstants  ", report, "constant_bytes");
+    append_text(&text, " bytes\n");
+    print_memory_figures(&text, report);
+    const json_t *kernels = json_object_get(report, "kernels");
+    for (size_t i = 0; i < json_array_size(kernels); i++)
+        print_kernel(&text, json_array_get(kernels, i));
+    print_offloads(&text, json_object_get(report, "offloads"));
+    if (json_is_true(json_object_get(report, "quantized")))
+        print_float_kernels(&text, kernels);
+    json_decref(report);
+    return finish_text(program->context, &text);
+}
+
+const char *weft_program_report_json(weft_program *program)
+{
+    if (!program || context_failed(program->context))
+        return NULL;
+    json_t *report = report_json(program);
+    char *dumped = json_dumps(report, JSON_INDENT(2));
+    json_decref(report);
+    if (!dumped) {
+        weft_fail(program->context, WEFT_SYSTEM_ERROR, "there is no memory for the report");
+        return NULL;
+    }
+    const char *text = weft_format(program->context, "%s\n", dumped);
+    free(dumped);
+    return text;
+}

@@ -1,0 +1,223 @@
+/* Golden cases: finds a folder's model and data sets, and checks or rewrites their outputs. */
+#include "compiler/io/array_file.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+#include <weft/golden.h>
+
+/* One test_data_set_<N>, and the arrays that it owns. */
+typedef struct data_set {
+    weft_context *context;
+    weft_model *model;
+    const char *name;
+    const char *folder;
+    weft_array **inputs;
+    weft_array **outputs;
+} data_set;
+
+static bool is_in_series(const char *name, const char *stem, const char *extension)
+{
+    size_t length = strlen(stem);
+    if (strncmp(name, stem, length) != 0 || name[length] != '_')
+        return false;
+    const char *number = name + length + 1;
+    size_t digits = strspn(number, "0123456789");
+    return digits > 0 && strcmp(number + digits, extension) == 0;
+}
+
+/* Appends each name in the folder that is <stem>_<number><extension>, by rising number. */
+static void list_series(weft_context *context, const char *folder, const char *stem,
+                        const char *extension, pointer_list *names)
+{
+    struct dirent **entries = NULL;
+    int count = scandir(folder, &entries, NULL, versionsort);
+    if (count < 0)
+        weft_fail(context, WEFT_SYSTEM_ERROR, "cannot open the folder '%s': %s", folder,
+                  strerror(errno));
+    for (int i = 0; i < count; i++) {
+        if (is_in_series(entries[i]->d_name, stem, extension))
+            list_append(context, names, intern_text(context, entries[i]->d_name));
+        free(entries[i]);
+    }
+    free(entries);
+}
+
+/* The path of whichever of the two exists. */
+static const char *find_either(weft_context *context, const char *folder, const char *stem,
+                               const char *first, const char *second)
+{
+    const char *first_path = weft_format(context, "%s/%s%s", folder, stem, first);
+    const char *second_path = weft_format(context, "%s/%s%s", folder, stem, second);
+    bool has_first = access(first_path, F_OK) == 0;
+    if (has_first == (access(second_path, F_OK) == 0))
+        weft_fail(context, WEFT_BAD_FILE,
+                  has_first ? "%s has both %s%s and %s%s; remove one"
+                            : "%s has neither %s%s nor %s%s",
+                  folder, stem, first, stem, second);
+    return has_first ? first_path : second_path;
+}
+
+weft_model *weft_golden_model(weft_context *context, const char *folder)
+{
+    if (!folder || context_failed(context)) {
+        weft_fail(context, WEFT_BAD_ARGUMENT, "the folder of a golden case is NULL");
+        return NULL;
+    }
+    if (access(weft_format(context, "%s/.", folder), F_OK) != 0)
+        weft_fail(context, WEFT_SYSTEM_ERROR, "cannot open the folder '%s': %s", folder,
+                  strerror(errno));
+    return weft_model_load(context, find_either(context, folder, "model", ".onnx", ".onnxtxt"));
+}
+
+static int count_files(const data_set *set, const char *stem, const char *extension)
+{
+    pointer_list names = {0};
+    list_series(set->context, set->folder, stem, extension, &names);
+    return names.count;
+}
+
+static weft_array *load_numbered(const data_set *set, const char *stem, int index)
+{
+    const char *name = weft_format(set->context, "%s_%d", stem, index);
+    return weft_array_load(set->context,
+                           find_either(set->context, set->folder, name, ".npy", ".pb"));
+}
+
+/* A file that is never read would pass for one that is checked. */
+static void refuse_extra_files(const data_set *set, const char *stem, int count)
+{
+    int found = count_files(set, stem, ".npy") + count_files(set, stem, ".pb");
+    if (found > count)
+        weft_fail(set->context, WEFT_BAD_FILE, "%s has %d %s files, but the model has %d %s%s",
+                  set->folder, found, stem, count, stem, count == 1 ? "" : "s");
+}
+
+static void free_arrays(weft_array **arrays, int count)
+{
+    for (int i = 0; i < count; i++) {
+        weft_array_free(arrays[i]);
+        arrays[i] = NULL;
+    }
+}
+
+/* Fills set->outputs. */
+static void evaluate_set(data_set *set, weft_evaluator *evaluate, void *state)
+{
+    int count = weft_model_input_count(set->model);
+    for (int i = 0; i < count; i++)
+        set->inputs[i] = load_numbered(set, "input", i);
+    refuse_extra_files(set, "input", count);
+    if (!context_failed(set->context)) {
+        weft_array **arguments = ARENA_NEW(set->context, weft_array *, count);
+        const weft_graph *graph = weft_model_graph_for(set->model, set->inputs, arguments);
+        if (graph && weft_graph_create_outputs(graph, arguments, set->outputs) == WEFT_OK) {
+            weft_status status = evaluate ? evaluate(state, graph, arguments, set->outputs)
+                                          : weft_interpret(graph, arguments, set->outputs);
+            if (status != WEFT_OK)
+                weft_fail(set->context, status, "the model could not be evaluated");
+        }
+        context_locate_error(set->context, "%s", set->folder);
+    }
+    free_arrays(set->inputs, count);
+}
+
+/* The case's data sets, by rising number. There are none after an error. */
+static data_set *find_sets(weft_model *model, const char *folder, int *count)
+{
+    weft_context *context = weft_model_context(model);
+    pointer_list names = {0};
+    *count = 0;
+    if (!folder || context_failed(context)) {
+        weft_fail(context, WEFT_BAD_ARGUMENT, "the folder of a golden case is NULL");
+        return NULL;
+    }
+    list_series(context, folder, "test_data_set", "", &names);
+    if (names.count == 0)
+        weft_fail(context, WEFT_BAD_FILE,
+                  "%s has no data: put the inputs in test_data_set_0/input_0.npy, and so on",
+                  folder);
+    data_set *sets = ARENA_NEW(context, data_set, names.count);
+    for (*count = 0; *count < names.count; ++*count) {
+        const char *name = names.items[*count];
+        sets[*count] =
+            (data_set){.context = context,
+                       .model = model,
+                       .name = name,
+                       .folder = weft_format(context, "%s/%s", folder, name),
+                       .inputs = ARENA_NEW(context, weft_array *, weft_model_input_count(model)),
+                       .outputs = ARENA_NEW(context, weft_array *, weft_model_output_count(model))};
+    }
+    return sets;
+}
+
+static void compare_set(const data_set *set, double relative, double absolute)
+{
+    weft_context *context = set->context;
+    int count = weft_model_output_count(set->model);
+    const char *complaints = NULL;
+    for (int i = 0; i < count && !context_failed(context); i++) {
+        weft_array *expected = load_numbered(set, "output", i);
+        if (expected && weft_compare_arrays(context, set->outputs[i], expected, relative,
+                                            absolute) == WEFT_BAD_DATA) {
+            complaints =
+                weft_format(context, "%s%s%s: output %d ('%s'): %s", complaints ? complaints : "",
+                            complaints ? "\n" : "", set->folder, i,
+                            weft_model_output_name(set->model, i), weft_error(context));
+            weft_clear_error(context);
+        }
+        weft_array_free(expected);
+    }
+    refuse_extra_files(set, "output", count);
+    if (complaints)
+        weft_fail(context, WEFT_BAD_DATA, "%s", complaints);
+}
+
+weft_status weft_golden_check(weft_model *model, const char *folder, weft_evaluator *evaluate,
+                              void *state, double relative, double absolute)
+{
+    weft_context *context = weft_model_context(model);
+    int count = 0;
+    data_set *sets = find_sets(model, folder, &count);
+    for (int i = 0; i < count && !context_failed(context); i++) {
+        evaluate_set(&sets[i], evaluate, state);
+        compare_set(&sets[i], relative, absolute);
+        free_arrays(sets[i].outputs, weft_model_output_count(model));
+    }
+    return weft_context_status(context);
+}
+
+/* The outputs keep their format, or else take that of the inputs. */
+static void plan_outputs(const data_set *set, const char *folder, pointer_list *plan)
+{
+    int onnx_files = count_files(set, "output", ".pb");
+    bool is_onnx = onnx_files + count_files(set, "output", ".npy") > 0
+                       ? onnx_files > 0
+                       : count_files(set, "input", ".pb") > 0;
+    const char *subfolder = weft_format(set->context, "%s/", set->name);
+    int count = weft_model_output_count(set->model);
+    plan_series(set->context, plan, count, set->outputs, folder, subfolder, "output",
+                is_onnx ? ".pb" : ".npy");
+    for (int i = 0; is_onnx && i < count; i++)
+        plan_removal(set->context, plan,
+                     weft_format(set->context, "%soutput_%d.npy", subfolder, i));
+}
+
+weft_status weft_golden_update(weft_model *model, const char *folder)
+{
+    weft_context *context = weft_model_context(model);
+    pointer_list plan = {0};
+    int count = 0;
+    data_set *sets = find_sets(model, folder, &count);
+    for (int i = 0; i < count && !context_failed(context); i++) {
+        evaluate_set(&sets[i], NULL, NULL);
+        plan_outputs(&sets[i], folder, &plan);
+    }
+    if (!context_failed(context))
+        carry_out_plan(context, &plan, folder);
+    for (int i = 0; i < count; i++)
+        free_arrays(sets[i].outputs, weft_model_output_count(model));
+    return weft_context_status(context);
+}

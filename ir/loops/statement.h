@@ -1,0 +1,174 @@
+/* Lowered code: buffers, statements, kernels, and the module that a back end translates.
+ * Statements are immutable, like expressions; a pass returns new ones. NULL does nothing. */
+#ifndef WEFT_IR_STATEMENT_H
+#define WEFT_IR_STATEMENT_H
+
+#include "ir/expr/rewrite.h"
+#include "ir/tensor/tensor.h"
+
+typedef enum buffer_home {
+    BUFFER_INPUT,
+    BUFFER_OUTPUT,
+    BUFFER_CONSTANT,
+    BUFFER_WORKSPACE,
+    BUFFER_STACK,   /* of constant size, and declared by a STATEMENT_ALLOCATE */
+    BUFFER_LOCAL,   /* of constant size, and shared by the work-items of a group */
+    BUFFER_TEXTURE, /* of constant size, four elements to a texel; it may have `values` */
+} buffer_home;
+
+/* A flat run of elements. */
+typedef struct buffer {
+    const char *name;
+    weft_type type;
+    buffer_home home;
+    weft_expr *count;
+    bool is_accumulator;      /* then every lane may be read and rewritten, masked or not */
+    bool has_lone_sums;       /* an accumulator whose elements belong in scalar registers */
+    bool is_sliced;           /* each worker has a part, for a stage that it computes and reads */
+    const weft_array *values; /* of a constant */
+    /* In the workspace: the steps between which it is alive, and the byte offset planned for it. */
+    int first_step;
+    int last_step;
+    weft_expr *offset;
+    struct buffer *replaces; /* the one whose bytes it overwrites in its first step, or NULL */
+} buffer;
+
+typedef enum statement_kind {
+    STATEMENT_BLOCK,
+    STATEMENT_FOR,
+    STATEMENT_IF,
+    STATEMENT_ALLOCATE,
+    STATEMENT_STORE,
+    STATEMENT_PREFETCH,
+    STATEMENT_BARRIER, /* the work-items of a group wait for each other */
+    STATEMENT_CALL,
+    STATEMENT_RETURN,
+} statement_kind;
+
+typedef enum loop_kind {
+    LOOP_SERIAL,
+    LOOP_UNROLLED,
+    LOOP_VECTOR,
+    /* The iterations of the rest run at the same time. */
+    LOOP_PARALLEL,
+    LOOP_GROUPS, /* each iteration is a work-group; a kernel has one such loop at most */
+    LOOP_ITEMS,  /* of constant range; each point of a nest of them is a work-item */
+} loop_kind;
+
+typedef struct statement statement;
+struct statement {
+    statement_kind kind;
+    weft_context *context;
+    pointer_list children; /* BLOCK */
+    statement *body;       /* FOR, IF, ALLOCATE */
+    statement *otherwise;  /* IF */
+    /* FOR: the variable, which carries the range. A parallel CALL has its loop's variable here. */
+    weft_expr *variable;
+    loop_kind loop;
+    /* IF: the condition. PREFETCH: the load whose address is wanted. RETURN: the status. */
+    weft_expr *expr;
+    buffer *buffer; /* ALLOCATE */
+    /* STORE: each place is an EXPR_LOAD, whose predicate masks the store (or an EXPR_READ, until
+     * it is flattened). Every value is computed before any is stored, as merging a tuple needs. */
+    int store_count;
+    weft_expr *places[WEFT_MAX_TUPLE];
+    weft_expr *values[WEFT_MAX_TUPLE];
+    bool is_nontemporal;
+    bool adds_lanes; /* it is `place + element`, and the lanes of its loop share the place */
+    const struct kernel *kernel; /* CALL */
+};
+
+/* A function whose parameters are the buffers and variables that it uses from its caller. */
+typedef struct kernel {
+    const char *name;
+    pointer_list buffers;
+    pointer_list variables;
+    /* The task of a parallel loop also gets a share of that loop's range. Otherwise NULL. */
+    weft_expr *share_begin;
+    weft_expr *share_end;
+    statement *body;
+    const struct kernel *twin; /* an earlier one whose code serves for it too, or NULL */
+    /* In place of a body. Such a function is C, and gives a status. Its buffers are the input, the
+     * output, the scratch memory if there is any, and the constants that the call names. */
+    const struct vendor_call *call;
+    weft_expr *lacks_scratch; /* the statuses that it may give */
+    weft_expr *is_refused;
+} kernel;
+
+/* One stage at the top level, with all that was fused into it or placed inside it. */
+typedef struct step {
+    const char *name;
+    pointer_list origins; /* the names of the tensors that it computes */
+    pointer_list reads;   /* buffers outside the step */
+    pointer_list writes;
+    int lanes; /* of its widest vector loop, or 1 */
+    bool is_parallel;
+    statement *loops;     /* as scheduled, before any pass */
+    statement *code;      /* what the entry runs for it */
+    const char *function; /* of a vendor, if it calls one; then `loops` is that call */
+} step;
+
+/* What became of an operator that vendors have kernels for. One of the two is NULL. */
+typedef struct offload_note {
+    const char *node;
+    const char *function;
+    const char *reason;
+} offload_note;
+
+/* The entry takes the inputs, the outputs, the graph's sizes and the workspace. It runs `checks`,
+ * then each step, and returns 0, or a status s whose text is messages[s - 1]. */
+typedef struct module {
+    const weft_graph *graph;
+    pointer_list inputs;    /* buffer */
+    pointer_list outputs;   /* buffer */
+    pointer_list constants; /* buffer */
+    pointer_list workspace; /* buffer */
+    pointer_list textures;  /* buffer */
+    weft_expr *workspace_bytes;
+    statement *checks;
+    pointer_list steps;
+    pointer_list kernels; /* callees before callers */
+    pointer_list messages;
+    pointer_list offloads; /* offload_note */
+} module;
+
+weft_expr *make_load(buffer *source, weft_expr *index, weft_expr *predicate);
+weft_expr *buffer_bytes(const buffer *storage);
+
+/* These give NULL for a statement that would do nothing. */
+statement *make_sequence(statement *first, statement *second);
+statement *make_block(weft_context *context, const pointer_list *children);
+statement *make_for(weft_expr *counter, loop_kind loop, statement *body);
+statement *make_if(weft_expr *condition, statement *body, statement *otherwise);
+statement *make_allocate(buffer *storage, statement *body);
+statement *make_store(int count, weft_expr *const *places, weft_expr *const *values);
+statement *make_prefetch(weft_expr *load);
+statement *make_barrier(weft_context *context);
+statement *make_return(weft_expr *status);
+statement *copy_statement(const statement *original);
+
+/* The statement with `change` applied to each statement directly inside it. */
+typedef statement *statement_change(statement *code, void *data);
+statement *change_children(statement *code, statement_change *change, void *data);
+/* The statement with each of its own expressions rewritten, but not its loop's range. */
+statement *rewrite_own_exprs(rewriter *self, statement *code);
+/* The statement with every expression inside it rewritten. */
+statement *rewrite_statement(rewriter *self, statement *code);
+
+/* Appends the statement's own expressions, its loop's range among them. */
+void own_exprs(const statement *code, pointer_list *exprs);
+/* Appends `code` and each statement inside it, outer ones first. */
+void collect_statements(const statement *code, pointer_list *found);
+/* Appends every distinct expression node inside `code`. */
+void collect_statement_nodes(const statement *code, pointer_list *nodes);
+
+bool uses_type(const statement *code, weft_type type);
+/* The work-items that the widest nest of loops in `code` takes. */
+int64_t count_items(const statement *code);
+/* The extent of its loop over work-groups, or 1. */
+weft_expr *count_groups(const statement *code);
+
+/* What is wrong with a module's scopes or types, or NULL. A fault is weft's own. */
+const char *verify_module(const module *code);
+
+#endif

@@ -1,0 +1,252 @@
+/* The context: an arena, the objects that it has adopted, and the first error. */
+#include "ir/support/context.h"
+
+#include "ir/expr/expr.h"
+
+#include <stdalign.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    BLOCK_BYTES = 64 * 1024
+};
+
+typedef struct block {
+    struct block *previous;
+    size_t used;
+    size_t capacity;
+    alignas(max_align_t) char bytes[];
+} block;
+
+typedef struct adoption {
+    struct adoption *previous;
+    void (*release)(void *);
+    void *object;
+} adoption;
+
+typedef struct interned {
+    const void *bytes;
+    UT_hash_handle hh;
+} interned;
+
+struct weft_context {
+    weft_progress_observer *observe_progress;
+    void *progress_state;
+    block *blocks;
+    adoption *adoptions;
+    interned *interned;
+    weft_expr *exprs;
+    pointer_map sizes;
+    uint32_t last_id;
+    weft_status status;
+    const char *error;
+    pointer_list warnings;
+};
+
+const char *weft_version(void)
+{
+    return WEFT_VERSION;
+}
+
+weft_context *weft_context_create(void)
+{
+    return calloc(1, sizeof(weft_context));
+}
+
+void weft_context_free(weft_context *context)
+{
+    if (!context)
+        return;
+    for (adoption *entry = context->adoptions; entry; entry = entry->previous)
+        entry->release(entry->object);
+    HASH_CLEAR(hh, context->interned);
+    HASH_CLEAR(hh, context->exprs);
+    map_clear(&context->sizes);
+    while (context->blocks) {
+        block *previous = context->blocks->previous;
+        free(context->blocks);
+        context->blocks = previous;
+    }
+    free(context);
+}
+
+static block *add_block(block **position, size_t capacity)
+{
+    block *fresh = calloc(1, sizeof(block) + capacity);
+    if (!fresh)
+        abort();
+    fresh->capacity = capacity;
+    fresh->previous = *position;
+    *position = fresh;
+    return fresh;
+}
+
+void *arena_allocate(weft_context *context, size_t bytes)
+{
+    bytes = (bytes + alignof(max_align_t) - 1) / alignof(max_align_t) * alignof(max_align_t);
+    block *current = context->blocks;
+    /* A large request gets its own block, behind the current one, which stays in use. */
+    if (current && bytes > BLOCK_BYTES / 4)
+        current = add_block(&current->previous, bytes);
+    else if (!current || current->capacity - current->used < bytes)
+        current = add_block(&context->blocks, bytes > BLOCK_BYTES ? bytes : BLOCK_BYTES);
+    current->used += bytes;
+    return current->bytes + current->used - bytes;
+}
+
+void *arena_copy(weft_context *context, const void *source, size_t bytes)
+{
+    void *copy = arena_allocate(context, bytes);
+    return bytes ? memcpy(copy, source, bytes) : copy;
+}
+
+void context_adopt(weft_context *context, void (*release)(void *), void *object)
+{
+    adoption entry = {context->adoptions, release, object};
+    context->adoptions = arena_copy(context, &entry, sizeof entry);
+}
+
+static void release_array(void *array)
+{
+    weft_array_free(array);
+}
+
+weft_array *context_adopt_array(weft_context *context, weft_array *array)
+{
+    if (array)
+        context_adopt(context, release_array, array);
+    return array;
+}
+
+__attribute__((format(printf, 2, 0))) static const char *
+format_list(weft_context *context, const char *format, va_list arguments)
+{
+    va_list again;
+    va_copy(again, arguments);
+    int length = vsnprintf(NULL, 0, format, again);
+    va_end(again);
+    if (length < 0)
+        return "";
+    char *text = arena_allocate(context, (size_t)length + 1);
+    (void)vsnprintf(text, (size_t)length + 1, format, arguments);
+    return text;
+}
+
+const char *weft_format(weft_context *context, const char *format, ...)
+{
+    if (!context)
+        return "";
+    va_list arguments;
+    va_start(arguments, format);
+    const char *text = format_list(context, format, arguments);
+    va_end(arguments);
+    return text;
+}
+
+weft_status weft_context_status(const weft_context *context)
+{
+    return context ? context->status : WEFT_BAD_ARGUMENT;
+}
+
+bool context_failed(const weft_context *context)
+{
+    return weft_context_status(context) != WEFT_OK;
+}
+
+const char *weft_error(const weft_context *context)
+{
+    return context ? context->error : "there is no context";
+}
+
+void weft_clear_error(weft_context *context)
+{
+    if (!context)
+        return;
+    context->status = WEFT_OK;
+    context->error = NULL;
+}
+
+weft_status weft_fail(weft_context *context, weft_status status, const char *format, ...)
+{
+    if (context_failed(context))
+        return weft_context_status(context);
+    va_list arguments;
+    va_start(arguments, format);
+    context->error = format_list(context, format, arguments);
+    va_end(arguments);
+    context->status = status == WEFT_OK ? WEFT_BAD_ARGUMENT : status;
+    return context->status;
+}
+
+void context_locate_error(weft_context *context, const char *format, ...)
+{
+    if (!context || !context->error)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    const char *where = format_list(context, format, arguments);
+    va_end(arguments);
+    context->error = weft_format(context, "%s: %s", where, context->error);
+}
+
+void context_warn(weft_context *context, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    list_append(context, &context->warnings, format_list(context, format, arguments));
+    va_end(arguments);
+}
+
+const char *weft_warning(const weft_context *context, int index)
+{
+    bool exists = context && index >= 0 && index < context->warnings.count;
+    return exists ? context->warnings.items[index] : NULL;
+}
+
+const void *intern_bytes(weft_context *context, const void *bytes, size_t length)
+{
+    interned *entry = NULL;
+    HASH_FIND(hh, context->interned, bytes, length, entry);
+    if (!entry) {
+        entry = ARENA_NEW(context, interned, 1);
+        entry->bytes = arena_copy(context, bytes, length);
+        HASH_ADD_KEYPTR(hh, context->interned, entry->bytes, length, entry);
+    }
+    return entry->bytes;
+}
+
+const char *intern_text(weft_context *context, const char *text)
+{
+    return intern_bytes(context, text, strlen(text) + 1);
+}
+
+uint32_t context_next_id(weft_context *context)
+{
+    return ++context->last_id;
+}
+
+weft_expr **context_expr_table(weft_context *context)
+{
+    return &context->exprs;
+}
+
+pointer_map *context_sizes(weft_context *context)
+{
+    return &context->sizes;
+}
+
+void weft_observe_progress(weft_context *context, weft_progress_observer *observe, void *state)
+{
+    if (!context)
+        return;
+    context->observe_progress = observe;
+    context->progress_state = state;
+}
+
+void context_tell_progress(weft_context *context, const char *activity, int done, int total)
+{
+    if (context->observe_progress)
+        context->observe_progress(context->progress_state, activity, done, total);
+}

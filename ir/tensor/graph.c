@@ -1,0 +1,205 @@
+/* Graphs: what the outputs need, in order, and which sizes the caller supplies. */
+#include "ir/expr/rewrite.h"
+#include "ir/tensor/tensor.h"
+
+/* A tensor whose needs are being visited. The walk keeps its own stack, since chains are long. */
+typedef struct visit {
+    struct visit *caller;
+    weft_tensor *tensor;
+    pointer_list needs;
+    int next;
+} visit;
+
+static visit *begin_visit(visit *caller, weft_tensor *tensor, dependencies *found)
+{
+    weft_context *context = tensor->context;
+    visit *current = ARENA_NEW(context, visit, 1);
+    *current = (visit){.caller = caller, .tensor = tensor};
+    map_put(&found->seen, tensor, tensor);
+    for (int i = 0; i < tensor->requirements.count; i++) {
+        const requirement *wanted = tensor->requirements.items[i];
+        if (wanted->verdict)
+            list_append(context, &current->needs, wanted->verdict);
+    }
+    pointer_list reads = {0};
+    if (tensor->formula)
+        formula_reads(tensor->formula, &reads);
+    for (int i = 0; i < reads.count; i++)
+        list_append(context, &current->needs, ((weft_expr *)reads.items[i])->tensor);
+    return current;
+}
+
+static void end_visit(weft_tensor *tensor, dependencies *found)
+{
+    for (int i = 0; i < tensor->requirements.count; i++)
+        list_append(tensor->context, &found->requirements, tensor->requirements.items[i]);
+    if (!tensor->formula && !tensor->values)
+        list_append(tensor->context, &found->inputs, tensor);
+    if (tensor->formula && !map_get(&found->seen, tensor->formula)) {
+        map_put(&found->seen, tensor->formula, tensor);
+        list_append(tensor->context, &found->formulas, tensor->formula);
+    }
+}
+
+void gather_dependencies(weft_tensor *root, dependencies *found)
+{
+    visit *current = map_get(&found->seen, root) ? NULL : begin_visit(NULL, root, found);
+    while (current) {
+        if (current->next == current->needs.count) {
+            end_visit(current->tensor, found);
+            current = current->caller;
+            continue;
+        }
+        weft_tensor *needed = current->needs.items[current->next++];
+        if (!map_get(&found->seen, needed))
+            current = begin_visit(current, needed, found);
+    }
+}
+
+/* A requirement can read what is computed from the tensor that it guards, and nothing else can
+ * make a cycle. */
+static void check_order(const weft_graph *graph)
+{
+    pointer_map ready = {0};
+    for (int i = 0; i < graph->formulas.count; i++) {
+        const formula *definition = graph->formulas.items[i];
+        pointer_list reads = {0};
+        formula_reads(definition, &reads);
+        for (int j = 0; j < reads.count; j++) {
+            const weft_tensor *source = ((weft_expr *)reads.items[j])->tensor;
+            if (source->formula && !map_get(&ready, source->formula))
+                weft_fail(graph->context, WEFT_BAD_ARGUMENT,
+                          "'%s' reads '%s', which has to wait for it: a requirement cannot use the "
+                          "tensor that it guards",
+                          definition->name, source->name);
+        }
+        map_put(&ready, definition, definition);
+    }
+    map_clear(&ready);
+}
+
+static void check_inputs(const weft_graph *graph, const pointer_list *used)
+{
+    pointer_map listed = {0};
+    for (int i = 0; i < graph->inputs.count; i++) {
+        const weft_tensor *input = graph->inputs.items[i];
+        if (input->formula || input->values || map_get(&listed, input))
+            weft_fail(graph->context, WEFT_BAD_ARGUMENT,
+                      "graph input '%s' is repeated, or is not from weft_input", input->name);
+        map_put(&listed, input, input);
+    }
+    for (int i = 0; i < used->count; i++)
+        if (!map_get(&listed, used->items[i]))
+            weft_fail(graph->context, WEFT_BAD_ARGUMENT,
+                      "the outputs read '%s', which is not among the graph's inputs",
+                      weft_tensor_name(used->items[i]));
+    map_clear(&listed);
+}
+
+static void collect_shape_sizes(const pointer_list *tensors, pointer_list *sizes)
+{
+    for (int i = 0; i < tensors->count; i++) {
+        const weft_tensor *tensor = tensors->items[i];
+        for (int axis = 0; axis < tensor->rank; axis++)
+            collect(tensor->shape[axis], EXPR_VARIABLE, sizes);
+    }
+}
+
+static void check_sizes_are_given(const weft_graph *graph, const pointer_list *given)
+{
+    pointer_list exprs = {0};
+    for (int i = 0; i < graph->formulas.count; i++) {
+        const formula *definition = graph->formulas.items[i];
+        formula_exprs(definition, &exprs);
+        for (int axis = 0; axis < definition->tensors[0]->rank; axis++)
+            list_append(graph->context, &exprs, definition->tensors[0]->shape[axis]);
+    }
+    for (int i = 0; i < graph->requirements.count; i++)
+        list_append(graph->context, &exprs,
+                    ((requirement *)graph->requirements.items[i])->condition);
+    pointer_list nodes = {0};
+    collect_nodes(&exprs, &nodes);
+    for (int i = 0; i < nodes.count; i++) {
+        const weft_expr *node = nodes.items[i];
+        if (node->kind == EXPR_VARIABLE && node->contents & HAS_SIZE && list_find(given, node) < 0)
+            weft_fail(graph->context, WEFT_BAD_ARGUMENT,
+                      "the size '%s' is not in the shape of any input or output",
+                      node->variable->name);
+    }
+}
+
+static pointer_list checked_tensors(weft_context *context, const char *what, int count,
+                                    weft_tensor *const *tensors)
+{
+    pointer_list list = {0};
+    for (int i = 0; i < count && !context_failed(context); i++) {
+        if (!tensors || !tensors[i] || tensors[i]->context != context)
+            weft_fail(context, WEFT_BAD_ARGUMENT, "graph %s %d is NULL or from another context",
+                      what, i);
+        else
+            list_append(context, &list, tensors[i]);
+    }
+    return list;
+}
+
+weft_graph *weft_graph_create(weft_context *context, int input_count, weft_tensor *const *inputs,
+                              int output_count, weft_tensor *const *outputs)
+{
+    weft_graph graph = {.context = context};
+    graph.inputs = checked_tensors(context, "input", input_count, inputs);
+    graph.outputs = checked_tensors(context, "output", output_count, outputs);
+    if (output_count < 1)
+        weft_fail(context, WEFT_BAD_ARGUMENT, "a graph needs an output");
+    if (context_failed(context))
+        return NULL;
+    dependencies found = {0};
+    for (int i = 0; i < output_count; i++)
+        gather_dependencies(outputs[i], &found);
+    map_clear(&found.seen);
+    graph.formulas = found.formulas;
+    graph.requirements = found.requirements;
+
+    pointer_list sizes = {0};
+    collect_shape_sizes(&graph.inputs, &sizes);
+    collect_shape_sizes(&graph.outputs, &sizes);
+    graph.size_count = sizes.count;
+    graph.sizes = ARENA_NEW(context, weft_expr *, (size_t)sizes.count);
+    for (int i = 0; i < sizes.count; i++)
+        graph.sizes[i] = sizes.items[i];
+
+    check_inputs(&graph, &found.inputs);
+    check_order(&graph);
+    check_sizes_are_given(&graph, &sizes);
+    return context_failed(context) ? NULL : arena_copy(context, &graph, sizeof graph);
+}
+
+weft_context *weft_graph_context(const weft_graph *graph)
+{
+    return graph ? graph->context : NULL;
+}
+
+int weft_graph_input_count(const weft_graph *graph)
+{
+    return graph ? graph->inputs.count : 0;
+}
+
+int weft_graph_output_count(const weft_graph *graph)
+{
+    return graph ? graph->outputs.count : 0;
+}
+
+weft_tensor *weft_graph_input(const weft_graph *graph, int index)
+{
+    return index >= 0 && index < weft_graph_input_count(graph) ? graph->inputs.items[index] : NULL;
+}
+
+weft_tensor *weft_graph_output(const weft_graph *graph, int index)
+{
+    return index >= 0 && index < weft_graph_output_count(graph) ? graph->outputs.items[index]
+                                                                : NULL;
+}
+
+weft_exprs weft_graph_sizes(const weft_graph *graph)
+{
+    return graph ? (weft_exprs){graph->size_count, graph->sizes} : WEFT_NO_EXPRS;
+}

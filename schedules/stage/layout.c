@@ -1,0 +1,80 @@
+/* From a tensor's indices to a position in its buffer. Nothing else knows a layout. */
+#include "schedules/stage/schedule.h"
+
+layout row_major(void)
+{
+    layout storage = {0};
+    for (int i = 0; i < WEFT_MAX_RANK; i++)
+        storage.order[i] = i;
+    return storage;
+}
+
+static bool is_blocked(const layout *storage, int axis)
+{
+    return storage->block && storage->blocked_axis == axis;
+}
+
+static weft_expr *stored_extent(const layout *storage, weft_expr *const *shape, int axis)
+{
+    return is_blocked(storage, axis) ? ceil_quotient(shape[axis], storage->block) : shape[axis];
+}
+
+weft_expr *layout_count(const layout *storage, int rank, weft_expr *const *shape,
+                        weft_context *context)
+{
+    weft_expr *count = make_index(context, greater(storage->block, 1));
+    for (int axis = 0; axis < rank; axis++)
+        count = fold(EXPR_MUL, count, stored_extent(storage, shape, axis));
+    return count;
+}
+
+weft_expr *layout_offset(const layout *storage, int rank, weft_expr *const *shape,
+                         weft_expr *const *indices, weft_context *context)
+{
+    weft_expr *offset = make_index(context, 0);
+    for (int i = 0; i < rank; i++) {
+        int axis = storage->order[i];
+        weft_expr *index = is_blocked(storage, axis)
+                               ? make_binary_int(EXPR_FLOOR_DIV, indices[axis], storage->block)
+                               : indices[axis];
+        offset = make_binary(EXPR_MUL, offset, stored_extent(storage, shape, axis));
+        offset = fold(EXPR_ADD, offset, index);
+    }
+    if (!storage->block)
+        return offset;
+    weft_expr *lane =
+        make_binary_int(EXPR_FLOOR_MOD, indices[storage->blocked_axis], storage->block);
+    return fold(EXPR_ADD, make_binary_int(EXPR_MUL, offset, storage->block), lane);
+}
+
+weft_expr *read_offset(const weft_schedule *schedule, weft_expr *read)
+{
+    const weft_tensor *tensor = read->tensor;
+    weft_stage *source = producer_of(schedule, tensor);
+    layout storage = source ? result_of(source, tensor)->storage : row_major();
+    return layout_offset(&storage, tensor->rank, tensor->shape, read->operands, read->context);
+}
+
+bool moves_whole_texels(const weft_stage *stage, weft_expr *read)
+{
+    const weft_loop *last = stage->loop_count ? stage->loops[stage->loop_count - 1] : NULL;
+    if (!last || last->kind != LOOP_VECTOR || last->extent->high % TEXEL)
+        return false;
+    loop_table extents = {0};
+    loop_table values = {0};
+    weft_expr *zero = make_index(stage->context, 0);
+    FOR_EACH (const weft_loop, loop, stage->history)
+        extents.of[loop->index] = loop->extent;
+    for (int i = 0; i < stage->loop_count; i++)
+        values.of[stage->loops[i]->index] = make_ranged(
+            "loop", VARIABLE_LOOP, zero,
+            make_index(stage->context, lesser(stage->loops[i]->extent->high, WEFT_MAX_ELEMENTS)));
+    gather_values(stage, &extents, &values, &(pointer_list){0});
+    weft_expr *offset = read_offset(stage->schedule, read);
+    for (int i = stage->axis_count - 1; i >= 0; i--)
+        offset = substitute(offset, stage->axes[i], fold(EXPR_ADD, stage->begins[i], values.of[i]));
+    weft_expr *base = NULL;
+    weft_expr *stride = linear_stride(simplify(offset), values.of[last->index], &base);
+    return stride && base && is_integer(simplify(stride), 1) &&
+           is_integer(fold_int(EXPR_FLOOR_MOD, base, TEXEL), 0);
+}

@@ -1,0 +1,301 @@
+/* Making stages, keeping them in order, and removing those that nothing needs. */
+#include "schedules/lowering/lower.h"
+#include "schedules/stage/schedule.h"
+
+#include <utlist.h>
+
+/* Room between positions, so that putting a stage between two seldom moves the others. */
+static const int64_t SPACING = (int64_t)1 << 32;
+
+static void link_stage(weft_stage *stage, weft_stage *next)
+{
+    weft_schedule *schedule = stage->schedule;
+    DL_PREPEND_ELEM(schedule->stages, next, stage);
+    int64_t before = stage == schedule->stages ? 0 : stage->prev->position;
+    stage->position = next ? before + (next->position - before) / 2 : before + SPACING;
+    if (stage->position > before)
+        return;
+    int64_t position = 0;
+    for (weft_stage *each = schedule->stages; each; each = each->next)
+        each->position = position += SPACING;
+}
+
+weft_stage *add_stage(weft_schedule *schedule, const char *name, weft_stage *next)
+{
+    weft_stage *stage = ARENA_NEW(schedule->context, weft_stage, 1);
+    stage->schedule = schedule;
+    stage->context = schedule->context;
+    stage->name = name_stage(stage, name);
+    link_stage(stage, next);
+    return stage;
+}
+
+void move_stage(weft_stage *stage, weft_stage *next)
+{
+    DL_DELETE(stage->schedule->stages, stage);
+    link_stage(stage, next);
+}
+
+void add_axis(weft_stage *stage, weft_expr *axis, weft_expr *begin, weft_expr *extent, bool reduces)
+{
+    int index = stage->axis_count++;
+    stage->axes[index] = axis;
+    stage->begins[index] = begin;
+    stage->loops[stage->loop_count++] =
+        add_loop(stage, axis->variable->name, extent, reduces, (uint32_t)1 << index);
+}
+
+static void add_own_axis(weft_stage *stage, weft_expr *axis, bool reduces)
+{
+    weft_expr *begin = guard_reads(axis->variable->begin);
+    weft_expr *extent = fold(EXPR_SUB, guard_reads(axis->variable->end), begin);
+    add_axis(stage, axis, begin, fold_int(EXPR_MAX, extent, 0), reduces);
+}
+
+result *add_result(weft_stage *stage, weft_tensor *tensor, weft_expr *value)
+{
+    result *added = &stage->results[stage->result_count++];
+    *added = (result){tensor, value, row_major(), .output = -1};
+    map_put(stage->schedule->producers, tensor, stage);
+    return added;
+}
+
+/* A scan's loop goes last, so that one running state is enough. */
+static void put_scan_last(weft_stage *stage)
+{
+    int position = first_reducing(stage);
+    weft_loop *scan = stage->loops[position];
+    for (; position + 1 < stage->loop_count; position++)
+        stage->loops[position] = stage->loops[position + 1];
+    stage->loops[position] = scan;
+}
+
+static void define_reduction(weft_stage *stage, const reduction *original)
+{
+    reduction *reducing = &stage->reducing;
+    *reducing = *original;
+    reducing->condition = guard_reads(original->condition);
+    for (int k = 0; k < original->state_count; k++)
+        reducing->element[k] = guard_reads(original->element[k]);
+    for (int i = 0; !original->is_scan && i < original->axis_count; i++)
+        add_own_axis(stage, original->axes[i], true);
+    if (original->is_scan)
+        put_scan_last(stage);
+}
+
+void define_stage(weft_stage *stage, const formula *definition)
+{
+    const reduction *reducing = definition->reduction;
+    stage->rank = definition->rank;
+    stage->axis_count = stage->loop_count = stage->result_count = 0;
+    stage->history = (pointer_list){0};
+    stage->reduces = reducing != NULL;
+    for (int i = 0; i < definition->rank; i++) {
+        weft_expr *axis = definition->axes[i];
+        add_own_axis(stage, axis, reducing && reducing->is_scan && reducing->axes[0] == axis);
+    }
+    if (reducing)
+        define_reduction(stage, reducing);
+    int rank = definition->tensors[0]->rank;
+    stage->places = definition->places ? ARENA_NEW(stage->context, weft_expr *, rank + 1) : NULL;
+    for (int i = 0; stage->places && i < rank; i++)
+        stage->places[i] = guard_reads(definition->places[i]);
+    if (stage->places)
+        stage->is_inside =
+            guard_reads(read_guard(guarded_read(definition->tensors[0], definition->places)));
+    for (int k = 0; k < definition->value_count; k++)
+        add_result(stage, definition->tensors[k], guard_reads(definition->values[k]));
+    list_include(stage->context, &stage->origins, definition->name);
+}
+
+void redefine_stage(weft_stage *stage, const formula *definition)
+{
+    result kept = stage->results[0];
+    formula renamed = *definition;
+    renamed.tensors[0] = kept.tensor;
+    define_stage(stage, &renamed);
+    kept.value = stage->results[0].value;
+    stage->results[0] = kept;
+    stage->is_rewritten = true;
+    resolve_inlined(stage);
+}
+
+weft_stage *add_copy(weft_schedule *schedule, const char *name, weft_tensor *source,
+                     weft_stage *next)
+{
+    weft_context *context = schedule->context;
+    formula copy = {.name = name, .rank = source->rank, .value_count = 1};
+    for (int i = 0; i < source->rank; i++)
+        copy.axes[i] = make_ranged(weft_format(context, "i%d", i), VARIABLE_AXIS,
+                                   make_index(context, 0), source->shape[i]);
+    copy.values[0] = make_read(source, copy.axes, NULL);
+    weft_stage *stage = add_stage(schedule, name, next);
+    define_stage(stage, finish_formula(context, &copy));
+    update_reads(stage);
+    return stage;
+}
+
+weft_stage *producer_of(const weft_schedule *schedule, const weft_tensor *tensor)
+{
+    return map_get(schedule->producers, tensor);
+}
+
+result *result_of(weft_stage *stage, const weft_tensor *tensor)
+{
+    for (int k = 0; k < stage->result_count; k++)
+        if (stage->results[k].tensor == tensor)
+            return &stage->results[k];
+    return NULL;
+}
+
+bool is_wanted(const weft_stage *stage)
+{
+    for (int k = 0; k < stage->result_count; k++)
+        if (stage->results[k].output >= 0 || stage->results[k].verdict_of)
+            return true;
+    return false;
+}
+
+weft_stage *outermost_host(weft_stage *stage)
+{
+    while (stage->computed_at)
+        stage = stage->computed_at->stage;
+    return stage;
+}
+
+static bool is_used(const weft_stage *stage, const result *value)
+{
+    FOR_EACH (weft_stage, reader, stage->readers)
+        if (list_find(&reader->inputs, value->tensor) >= 0)
+            return true;
+    return value->output >= 0 || value->verdict_of;
+}
+
+void drop_unused_results(weft_stage *stage)
+{
+    int kept = 0;
+    for (int k = 0; k < stage->result_count; k++) {
+        if (is_used(stage, &stage->results[k]))
+            stage->results[kept++] = stage->results[k];
+        else
+            map_put(stage->schedule->producers, stage->results[k].tensor, NULL);
+    }
+    stage->result_count = kept;
+}
+
+static void unlink_stage(weft_stage *stage, pointer_list *orphans)
+{
+    DL_DELETE(stage->schedule->stages, stage);
+    if (stage->computed_at)
+        list_remove(&stage->computed_at->computed, stage);
+    if (stage->stored_at)
+        list_remove(&stage->stored_at->stored, stage);
+    FOR_EACH (weft_stage, source, stage->sources) {
+        list_remove(&source->readers, stage);
+        if (!source->readers.count && !source->fate && !is_wanted(source))
+            list_append(stage->context, orphans, source);
+    }
+}
+
+void remove_stage(weft_stage *stage, const char *fate)
+{
+    pointer_list orphans = {0};
+    if (fate) {
+        stage->fate = fate;
+        unlink_stage(stage, &orphans);
+    } else {
+        list_append(stage->context, &orphans, stage);
+    }
+    FOR_EACH (weft_stage, orphan, orphans) {
+        orphan->fate = "nothing reads it";
+        drop_unused_results(orphan);
+        unlink_stage(orphan, &orphans);
+    }
+}
+
+static void claim_outputs(weft_schedule *schedule)
+{
+    FOR_EACH (weft_tensor, output, schedule->graph->outputs) {
+        weft_stage *stage = producer_of(schedule, output);
+        result *value = stage ? result_of(stage, output) : NULL;
+        if (!value || value->output >= 0) {
+            const char *name = weft_format(schedule->context, "%s.copy", output->name);
+            value = add_copy(schedule, name, output, NULL)->results;
+        }
+        value->output = output_index;
+    }
+    FOR_EACH (const requirement, wanted, schedule->graph->requirements)
+        if (wanted->verdict)
+            producer_of(schedule, wanted->verdict)->results[0].verdict_of = wanted;
+}
+
+weft_schedule *weft_schedule_create(const weft_graph *graph, const weft_target *target)
+{
+    if (!graph || context_failed(graph->context))
+        return NULL;
+    weft_context *context = graph->context;
+    if (!target) {
+        weft_fail(context, WEFT_BAD_ARGUMENT, "a schedule needs a target");
+        return NULL;
+    }
+    weft_schedule *schedule = ARENA_NEW(context, weft_schedule, 1);
+    *schedule = (weft_schedule){context,
+                                graph,
+                                target,
+                                .producers = context_new_map(context),
+                                .names = context_new_map(context),
+                                .suffixes = context_new_map(context)};
+    FOR_EACH (const formula, definition, graph->formulas) {
+        weft_stage *stage = add_stage(schedule, definition->name, NULL);
+        define_stage(stage, definition);
+        update_reads(stage);
+    }
+    claim_outputs(schedule);
+    for (weft_stage *stage = schedule->stages, *next; stage; stage = next) {
+        next = stage->next;
+        if (!stage->readers.count && !is_wanted(stage))
+            remove_stage(stage, NULL);
+        else
+            drop_unused_results(stage);
+    }
+    return schedule;
+}
+
+weft_context *schedule_context(const weft_schedule *schedule)
+{
+    return schedule->context;
+}
+
+const weft_target *schedule_target(const weft_schedule *schedule)
+{
+    return schedule->target;
+}
+
+bool sums_across_lanes(const weft_stage *stage)
+{
+    const reduction *reducing = &stage->reducing;
+    return stage->schedule->target->sums_lanes && stage->reduces && reducing->state_count == 1 &&
+           reducing->element[0]->type == WEFT_I32 &&
+           reducing->merged[0] == make_binary(EXPR_ADD, reducing->left[0], reducing->right[0]);
+}
+
+const weft_array *constant_copied(const weft_stage *stage)
+{
+    const weft_expr *read = stage->results[0].value;
+    if (stage->is_arranged || stage->reduces || stage->places || stage->result_count > 1 ||
+        is_wanted(stage) || read->kind != EXPR_READ || read->tensor->rank != stage->rank)
+        return NULL;
+    for (int i = 0; i < stage->rank; i++)
+        if (read->tensor->shape[i] != stage->results[0].tensor->shape[i] ||
+            read->operands[i] != simplify(stage->axes[i]))
+            return NULL;
+    return read_guard(read)->low == 1 ? read->tensor->values : NULL;
+}
+
+int64_t state_bytes(const weft_stage *stage)
+{
+    int64_t bytes = 0;
+    for (int k = 0; stage->reduces && k < stage->reducing.state_count; k++)
+        bytes += (int64_t)weft_type_size(stage->reducing.element[k]->type);
+    return bytes;
+}
