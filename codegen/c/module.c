@@ -27,7 +27,7 @@ static const char *global_name(c_printer *printer, const void *thing, const char
 
 const char *c_kernel_name(c_printer *printer, const kernel *function)
 {
-    function = function->twin ? function->twin : function;
+    function = function->same_code_as ? function->same_code_as : function;
     return global_name(printer, function, "kernel", function->name);
 }
 
@@ -249,7 +249,7 @@ void c_print_module(c_printer *printer, const module *code)
             c_print_constant(printer, constant);
     map_clear(&needed);
     FOR_EACH (kernel, function, code->kernels)
-        if (!function->call && !function->twin)
+        if (!function->call && !function->same_code_as)
             c_print_kernel(printer, function);
     c_print_calls(printer, code, true);
     c_print_workspace_size(printer, code);

@@ -136,8 +136,8 @@ static LLVMValueRef define_task(translator *self, const kernel *function, LLVMVa
 
 void translate_kernel(translator *self, const kernel *function)
 {
-    if (function->twin) {
-        map_put(&self->globals, function, map_get(&self->globals, function->twin));
+    if (function->same_code_as) {
+        map_put(&self->globals, function, map_get(&self->globals, function->same_code_as));
         return;
     }
     LLVMTypeRef type = LLVMFunctionType(

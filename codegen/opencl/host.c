@@ -18,8 +18,8 @@ static int memory_number(const host_printer *self, const buffer *storage)
                                              : list_find(&self->memories, storage);
 }
 
-/* The only thing that the host reads is the verdict of a check. */
-static c_value translate_verdict(c_printer *printer, weft_expr *expr)
+/* The only thing that the host reads is the outcome of a check. */
+static c_value translate_check(c_printer *printer, weft_expr *expr)
 {
     if (expr->kind != EXPR_LOAD)
         return (c_value){0};
@@ -232,7 +232,7 @@ const char *opencl_host(const module *code, const weft_target *target, const cha
 {
     weft_context *context = code->graph->context;
     c_dialect dialect = c99_dialect;
-    dialect.translate_expr = translate_verdict;
+    dialect.translate_expr = translate_check;
     dialect.print_statement = print_launch;
     host_printer self = {.code = code};
     list_extend(context, &self.memories, &code->inputs);

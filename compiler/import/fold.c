@@ -89,7 +89,7 @@ static void examine(pointer_map *found, const formula *definition)
             return;
     for (int k = 0; k < definition->value_count; k++)
         FOR_EACH (requirement, wanted, definition->tensors[k]->requirements)
-            if (!wanted->verdict || !count_source(found, wanted->verdict, &count))
+            if (!wanted->outcome || !count_source(found, wanted->outcome, &count))
                 return;
     pointer_list variables = {0};
     FOR_EACH (weft_expr, expr, exprs)

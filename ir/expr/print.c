@@ -257,7 +257,7 @@ const char *weft_graph_text(const weft_graph *graph)
     for (int i = 0; i < graph->requirements.count; i++) {
         const requirement *wanted = graph->requirements.items[i];
         append_text(&text, "require %s, or: %s\n",
-                    wanted->verdict ? wanted->verdict->name : weft_expr_text(wanted->condition),
+                    wanted->outcome ? wanted->outcome->name : weft_expr_text(wanted->condition),
                     wanted->message);
     }
     for (int i = 0; i < graph->outputs.count; i++)

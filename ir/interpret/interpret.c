@@ -36,7 +36,7 @@ typedef struct interpreter {
     int64_t *sizes;
     pointer_map arrays;      /* input or computed tensor -> its values */
     pointer_map last_needed; /* tensor -> the last formula to read it, or the graph if an output */
-    pointer_map checks;      /* verdict -> its requirement */
+    pointer_map checks;      /* outcome -> its requirement */
 } interpreter;
 
 /* One formula, ready to run. Variables and states have one cell for all tapes. */
@@ -371,7 +371,7 @@ static void check_sizes(interpreter *owner, const requirement *required)
     free_machine(&self);
 }
 
-static void check_verdict(const interpreter *self, const weft_tensor *tensor)
+static void test_check(const interpreter *self, const weft_tensor *tensor)
 {
     const requirement *required = map_get(&self->checks, tensor);
     if (required && !context_failed(self->context) &&
@@ -414,7 +414,7 @@ static void run_formulas(interpreter *self)
     for (int i = 0; i < formulas->count && !context_failed(self->context); i++) {
         const formula *definition = formulas->items[i];
         compute(self, definition);
-        check_verdict(self, definition->tensors[0]);
+        test_check(self, definition->tensors[0]);
         for (int k = 0; k < touched[i].count; k++)
             if (map_get(&self->last_needed, touched[i].items[k]) == definition)
                 release(self, touched[i].items[k]);
@@ -428,8 +428,8 @@ static void run_graph(interpreter *self, weft_array *const *inputs, weft_array *
         map_put(&self->arrays, graph->inputs.items[i], inputs[i]);
     for (int i = 0; i < graph->requirements.count; i++) {
         const requirement *required = graph->requirements.items[i];
-        if (required->verdict)
-            map_put(&self->checks, required->verdict, required);
+        if (required->outcome)
+            map_put(&self->checks, required->outcome, required);
         else
             check_sizes(self, required);
     }

@@ -87,7 +87,7 @@ typedef struct kernel {
     weft_expr *share_begin;
     weft_expr *share_end;
     statement *body;
-    const struct kernel *twin; /* an earlier one whose code serves for it too, or NULL */
+    const struct kernel *same_code_as; /* an earlier one whose code serves for it too, or NULL */
     /* In place of a body. Such a function is C, and gives a status. Its buffers are the input, the
      * output, the scratch memory if there is any, and the constants that the call names. */
     const struct vendor_call *call;

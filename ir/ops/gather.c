@@ -149,8 +149,8 @@ static weft_expr *checked_index(draft *result, const coordinate *self, weft_expr
     weft_expr *fits = weft_within(loaded_index(self, exprs_of(&every)), weft_neg(extent), extent);
     if (every.count > 0)
         fits = weft_reduce(&weft_minimum, exprs_of(&every), WEFT_EXPRS(fits));
-    weft_tensor *verdict = weft_compute(check.name, WEFT_NO_EXPRS, fits);
-    draft_assume(result, weft_at(verdict, WEFT_NO_EXPRS),
+    weft_tensor *outcome = weft_compute(check.name, WEFT_NO_EXPRS, fits);
+    draft_assume(result, weft_at(outcome, WEFT_NO_EXPRS),
                  weft_format(context, "an index in '%s' is out of range for axis %d of %s",
                              weft_tensor_name(self->indices), self->axis,
                              tensor_label(self->input)));

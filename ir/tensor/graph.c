@@ -18,8 +18,8 @@ static visit *begin_visit(visit *caller, weft_tensor *tensor, dependencies *foun
     map_put(&found->seen, tensor, tensor);
     for (int i = 0; i < tensor->requirements.count; i++) {
         const requirement *wanted = tensor->requirements.items[i];
-        if (wanted->verdict)
-            list_append(context, &current->needs, wanted->verdict);
+        if (wanted->outcome)
+            list_append(context, &current->needs, wanted->outcome);
     }
     pointer_list reads = {0};
     if (tensor->formula)

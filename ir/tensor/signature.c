@@ -66,7 +66,7 @@ weft_status graph_bind_sizes(const weft_graph *graph, weft_array *const *inputs,
     /* A broken assumption explains a strange output shape better than the shape does. */
     for (int i = 0; i < graph->requirements.count && !context_failed(graph->context); i++) {
         const requirement *wanted = graph->requirements.items[i];
-        if (!wanted->verdict && graph_evaluate_size(graph, sizes, wanted->condition) == 0)
+        if (!wanted->outcome && graph_evaluate_size(graph, sizes, wanted->condition) == 0)
             weft_fail(graph->context, WEFT_BAD_DATA, "%s", wanted->message);
     }
     if (outputs)

@@ -354,13 +354,13 @@ weft_tensor *weft_require(weft_tensor *tensor, weft_expr *condition, const char 
     requirement wanted = {intern_text(context, message), condition, NULL};
     if (condition->contents & ~HAS_SIZE) {
         const char *name = weft_format(context, "%s.check", tensor->name);
-        wanted.verdict = weft_compute(name, WEFT_NO_EXPRS, condition);
+        wanted.outcome = weft_compute(name, WEFT_NO_EXPRS, condition);
     } else if (is_integer(simplify(condition), 0)) {
         weft_fail(context, WEFT_BAD_ARGUMENT, "%s", message);
     }
     if (context_failed(context))
         return NULL;
-    if (wanted.verdict || !is_integer(simplify(condition), 1))
+    if (wanted.outcome || !is_integer(simplify(condition), 1))
         list_append(context, &tensor->requirements, arena_copy(context, &wanted, sizeof wanted));
     return tensor;
 }

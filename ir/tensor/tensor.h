@@ -41,7 +41,7 @@ typedef struct requirement {
     const char *message;
     weft_expr *condition;
     /* If the condition reads tensors, the bool scalar that holds it; otherwise NULL. */
-    weft_tensor *verdict;
+    weft_tensor *outcome;
 } requirement;
 
 typedef struct alternative {
@@ -77,7 +77,7 @@ struct weft_graph {
     pointer_list outputs; /* weft_tensor */
     int size_count;
     weft_expr **sizes;
-    /* Every formula that the outputs and the verdicts need, producers first. A tensor's verdicts
+    /* Every formula that the outputs and the checks need, producers first. A tensor's checks
      * come before its own formula. */
     pointer_list formulas;
     pointer_list requirements;

@@ -394,11 +394,11 @@ WEFT_RT1_WEAK void weft_rt1_opencl_launch(weft_rt1_opencl *self, int kernel, con
 
 WEFT_RT1_WEAK int weft_rt1_opencl_holds(weft_rt1_opencl *self, int64_t workspace_offset)
 {
-    unsigned char verdict = 1;
+    unsigned char outcome = 1;
     if (!self->status)
         CHECK(self, clEnqueueReadBuffer, self->queue, *workspace_of(self), CL_TRUE,
-              (size_t)workspace_offset, 1, &verdict, 0, NULL, NULL);
-    return verdict || self->status;
+              (size_t)workspace_offset, 1, &outcome, 0, NULL, NULL);
+    return outcome || self->status;
 }
 
 WEFT_RT1_WEAK int weft_rt1_opencl_begin(weft_rt1_opencl *self, const int64_t *sizes)

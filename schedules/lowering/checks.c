@@ -89,7 +89,7 @@ statement *check_sizes(lowering *self)
     FOR_EACH (const weft_tensor, input, graph->inputs)
         check_shape(&list, input);
     FOR_EACH (const requirement, wanted, graph->requirements)
-        if (!wanted->verdict)
+        if (!wanted->outcome)
             add_check(&list, simplify(wanted->condition), wanted->message);
     for (const weft_stage *stage = self->schedule->stages; stage; stage = stage->next)
         for (int k = 0; !stage->computed_at && k < stage->result_count; k++)

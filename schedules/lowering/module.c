@@ -32,16 +32,16 @@ static void note_buffers(lowering *self, step *current)
             note_buffer(self, &current->reads, node->buffer);
 }
 
-static statement *check_verdicts(lowering *self, const weft_stage *stage)
+static statement *test_checks(lowering *self, const weft_stage *stage)
 {
     statement *checks = NULL;
     for (int k = 0; k < stage->result_count; k++) {
         const result *value = &stage->results[k];
-        if (!value->verdict_of)
+        if (!value->checked)
             continue;
         weft_expr *holds = make_load(buffer_of(self, value->tensor), make_index(self->context, 0),
                                      make_bool(self->context, true));
-        checks = make_sequence(checks, make_check(self, holds, value->verdict_of->message));
+        checks = make_sequence(checks, make_check(self, holds, value->checked->message));
     }
     return checks;
 }
@@ -66,7 +66,7 @@ static void add_step(lowering *self, const weft_stage *stage)
     for (int i = 0; code && i < COUNT_OF(passes); i++)
         code = passes[i](code, target);
     current->code =
-        make_sequence(outline_kernels(self->code, stage->name, code), check_verdicts(self, stage));
+        make_sequence(outline_kernels(self->code, stage->name, code), test_checks(self, stage));
     list_append(self->context, &self->code->steps, current);
 }
 

@@ -32,24 +32,24 @@ statement *guard_level(const nest *self, int position, bool is_update, statement
     return guard_levels(&self->output_guards, position, position, body);
 }
 
-static bool has_sliding_guest(const weft_loop *loop)
+static bool has_sliding_window(const weft_loop *loop)
 {
-    FOR_EACH (const weft_stage, guest, loop->computed)
-        if (guest->stored_at && guest->stored_at != loop)
+    FOR_EACH (const weft_stage, inner, loop->computed)
+        if (inner->stored_at && inner->stored_at != loop)
             return true;
     return false;
 }
 
-/* A guest that slides counts on each earlier iteration, so no guard may skip it. */
+/* A sliding window counts on each earlier iteration, so no guard may skip it. */
 static statement *wrap_loops(nest *self, int first, int end, bool is_update, statement *body)
 {
     for (int i = end - 1; i >= first; i--) {
         const weft_loop *loop = self->stage->loops[i];
         body = prefetch_segment(self, i, body);
-        if (has_sliding_guest(loop))
-            body = add_guests(self, i, guard_level(self, i, is_update, body));
+        if (has_sliding_window(loop))
+            body = add_inner_stages(self, i, guard_level(self, i, is_update, body));
         else
-            body = guard_level(self, i, is_update, add_guests(self, i, body));
+            body = guard_level(self, i, is_update, add_inner_stages(self, i, body));
         body = make_for(self->counters[i], kind_at(self, i), body);
     }
     return body;

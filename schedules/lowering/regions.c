@@ -110,25 +110,25 @@ static worker worker_at(const nest *host, int position)
     return found;
 }
 
-statement *add_guests(const nest *host, int position, statement *body)
+statement *add_inner_stages(const nest *host, int position, statement *body)
 {
     const weft_loop *loop = host->stage->loops[position];
     worker here = worker_at(host, position);
     for (int i = loop->computed.count - 1; body && i >= 0; i--) {
-        const weft_stage *guest = loop->computed.items[i];
-        bool is_stored_here = !guest->stored_at || guest->stored_at == loop;
-        region box = region_read(guest, body);
+        const weft_stage *inner = loop->computed.items[i];
+        bool is_stored_here = !inner->stored_at || inner->stored_at == loop;
+        region box = region_read(inner, body);
         if (!is_stored_here)
-            skip_overlap(&box, guest, host->counters[position]);
-        body = make_sequence(lower_stage(host->owner, guest, &box, here), body);
+            skip_overlap(&box, inner, host->counters[position]);
+        body = make_sequence(lower_stage(host->owner, inner, &box, here), body);
         if (is_stored_here)
-            body = store_region(host->owner, guest, &box, here, body);
+            body = store_region(host->owner, inner, &box, here, body);
     }
-    FOR_EACH (const weft_stage, guest, loop->stored) {
-        if (!body || guest->computed_at == loop)
+    FOR_EACH (const weft_stage, inner, loop->stored) {
+        if (!body || inner->computed_at == loop)
             continue;
-        region box = region_read(guest, body);
-        body = store_region(host->owner, guest, &box, here, body);
+        region box = region_read(inner, body);
+        body = store_region(host->owner, inner, &box, here, body);
     }
     return body;
 }

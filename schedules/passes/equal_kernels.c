@@ -87,7 +87,8 @@ static void put_statement(writer *self, const statement *code)
         put_expr(self, code->values[k]);
     }
     if (code->kernel) {
-        put(self, (intptr_t)(code->kernel->twin ? code->kernel->twin : code->kernel));
+        put(self,
+            (intptr_t)(code->kernel->same_code_as ? code->kernel->same_code_as : code->kernel));
         put_parameters(self, code->kernel);
     }
     FOR_EACH (const statement, child, code->children)
@@ -118,8 +119,8 @@ void find_equal_kernels(module *code)
         if (!function->body)
             continue;
         const void *identity = identity_of(function);
-        function->twin = map_get(&first, identity);
-        if (!function->twin)
+        function->same_code_as = map_get(&first, identity);
+        if (!function->same_code_as)
             map_put(&first, identity, function);
     }
     map_clear(&first);

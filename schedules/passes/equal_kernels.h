@@ -4,7 +4,8 @@
 
 #include "ir/loops/statement.h"
 
-/* Gives a twin to each kernel that differs from an earlier one only in what its parameters are. */
+/* Sets `same_code_as` in each kernel that differs from an earlier one only in what its parameters
+ * are. */
 void find_equal_kernels(module *code);
 
 #endif

@@ -12,7 +12,7 @@ static void check_known(search *self, const weft_tensor *tensor)
 {
     const weft_stage *stage = self->stage;
     weft_stage *source = producer_of(stage->schedule, tensor);
-    if (source && source->fate) {
+    if (source && source->removed_because) {
         pointer_list reads =
             reads_in(&(pointer_list){1, (void *[]){result_of(source, tensor)->value}});
         FOR_EACH (weft_expr, read, reads)
@@ -66,7 +66,7 @@ static objection object_to_choosing(const weft_stage *stage, const formula *offe
     if (offer->value_count > 1 || !offer->places != !stage->places)
         return OBJECT(stage, "another form", "that form is a tuple, or only one of them is ragged");
     FOR_EACH (const weft_stage, source, stage->sources)
-        if (source->is_arranged && source->readers.count == 1 && !is_wanted(source))
+        if (source->is_arranged && source->readers.count == 1 && !is_output_or_check(source))
             return OBJECT(stage, "choose before scheduling what it reads",
                           "the steps on '%s' might be lost", source->name);
     return NO_OBJECTION;

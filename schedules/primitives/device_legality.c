@@ -9,7 +9,7 @@ static const device_limits *limits_of(const weft_stage *stage)
     return &stage->schedule->target->device;
 }
 
-static bool has_guests(const weft_loop *loop)
+static bool has_inner_stages(const weft_loop *loop)
 {
     return loop->computed.count || loop->stored.count;
 }
@@ -29,7 +29,7 @@ static objection object_to_groups(const weft_loop *loop, int position)
         if (outer->kind == LOOP_GROUPS)
             return OBJECT(stage, "fuse the two loops, then bind the result",
                           "'%s' and '%s' would both be loops of groups", outer->name, loop->name);
-        if (outer->reduces || outer->kind == LOOP_ITEMS || has_guests(outer))
+        if (outer->reduces || outer->kind == LOOP_ITEMS || has_inner_stages(outer))
             return OBJECT(stage, "reorder the loop of groups to come first",
                           "the groups of '%s' would lie inside '%s', which reduces, is bound to "
                           "items, or has a stage placed at it",
@@ -62,7 +62,7 @@ static objection object_to_items(const weft_loop *loop, int position)
                       "'%s' runs inside '%s', which is bound to items already", stage->name,
                       items_around(stage)->name);
     for (int i = first_of_kind(stage, LOOP_ITEMS); i < position; i++)
-        if (has_guests(stage->loops[i]))
+        if (has_inner_stages(stage->loops[i]))
             return OBJECT(stage, "place that stage outside all loops of items, or inside them all",
                           "a stage is placed at '%s', between two loops of items",
                           stage->loops[i]->name);
@@ -124,8 +124,8 @@ static objection object_to_stage(const weft_stage *stage)
             why = object_to_groups(loop, i);
         if (loop->kind == LOOP_ITEMS)
             why = object_to_items(loop, i);
-        FOR_EACH (const weft_stage, guest, loop->computed)
-            why = why.reason ? why : object_to_stage(guest);
+        FOR_EACH (const weft_stage, inner, loop->computed)
+            why = why.reason ? why : object_to_stage(inner);
     }
     if (why.reason)
         return why;

@@ -66,19 +66,19 @@ static void inherit_origins(weft_stage *heir, const weft_stage *stage, bool go_f
     heir->origins = origins;
 }
 
-static void dissolve(weft_stage *stage, const char *fate)
+static void dissolve(weft_stage *stage, const char *removed_because)
 {
     pointer_list readers = {0};
     list_extend(stage->context, &readers, &stage->readers);
     stage->readers.count = 0;
-    stage->fate = fate;
+    stage->removed_because = removed_because;
     FOR_EACH (weft_stage, reader, readers) {
-        if (reader->fate)
+        if (reader->removed_because)
             continue;
         inherit_origins(reader, stage, true);
         resolve_inlined(reader);
     }
-    remove_stage(stage, fate);
+    remove_stage(stage, removed_because);
 }
 
 weft_status weft_inline(weft_stage *stage)
@@ -86,7 +86,7 @@ weft_status weft_inline(weft_stage *stage)
     if (!stage_is_ready(stage, "inline"))
         return stage_status(stage);
     objection why = object_to_dissolving(stage);
-    if (!why.reason && is_wanted(stage))
+    if (!why.reason && is_output_or_check(stage))
         why = (objection){"it is an output of the graph", "fuse_post_ops on the stage before it"};
     if (why.reason)
         return refuse(stage, "inline", NULL, why);
@@ -121,7 +121,7 @@ static int count_kept_results(const weft_stage *stage, const weft_stage *consume
 {
     int count = consumer->result_count;
     for (int k = 0; k < stage->result_count; k++) {
-        bool is_kept = stage->results[k].output >= 0 || stage->results[k].verdict_of;
+        bool is_kept = stage->results[k].output >= 0 || stage->results[k].checked;
         FOR_EACH (const weft_stage, reader, stage->readers)
             is_kept |=
                 reader != consumer && list_find(&reader->inputs, stage->results[k].tensor) >= 0;
@@ -206,7 +206,7 @@ static void fuse_consumer(weft_stage *stage, weft_stage *consumer, const pairing
         weft_tensor *tensor = make_tensor(stage->context, old->tensor->name, old->tensor->type,
                                           stage->rank, read->tensor->shape);
         *add_result(stage, tensor, values[k]) =
-            (result){tensor, values[k], pairs->order, old->output, old->verdict_of};
+            (result){tensor, values[k], pairs->order, old->output, old->checked};
         old->value = make_read(tensor, read->operands, read_guard(read));
     }
     stage->is_rewritten = true;
@@ -242,7 +242,7 @@ weft_status weft_fuse_post_ops(weft_stage *stage, weft_stage *consumer)
         return refuse(stage, "fuse_post_ops", NULL, why);
     if (consumer)
         fuse_consumer(stage, consumer, &pairs);
-    while (!consumer && !stage->fate && !fuse_any_reader(stage).reason)
+    while (!consumer && !stage->removed_because && !fuse_any_reader(stage).reason)
         continue;
     return WEFT_OK;
 }

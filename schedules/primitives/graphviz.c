@@ -27,8 +27,8 @@ static void print_stage(UT_string *text, const weft_stage *stage)
     }
     append_text(text, "\"];\n");
     for (int i = 0; i < stage->loop_count; i++)
-        FOR_EACH (const weft_stage, guest, stage->loops[i]->computed)
-            print_stage(text, guest);
+        FOR_EACH (const weft_stage, inner, stage->loops[i]->computed)
+            print_stage(text, inner);
 }
 
 static void print_terminal(UT_string *text, const char *node, const weft_tensor *tensor)

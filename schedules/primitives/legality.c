@@ -89,8 +89,8 @@ static int64_t unrolled_copies(const weft_stage *stage)
     int64_t copies = 1;
     for (int i = stage->loop_count - 1; i >= 0; i--) {
         const weft_loop *loop = stage->loops[i];
-        FOR_EACH (const weft_stage, guest, loop->computed)
-            copies = greater(copies, unrolled_copies(guest));
+        FOR_EACH (const weft_stage, inner, loop->computed)
+            copies = greater(copies, unrolled_copies(inner));
         if (loop->kind == LOOP_UNROLLED)
             copies = saturating_mul(copies, greater(loop->extent->high, 1));
     }
@@ -122,8 +122,8 @@ objection object_to_loops(const weft_stage *stage)
     for (int i = 0; i < stage->loop_count && !why.reason; i++)
         why = object_to_loop(stage->loops[i], i);
     for (int i = 0; i < stage->loop_count && !why.reason; i++)
-        FOR_EACH (const weft_stage, guest, stage->loops[i]->computed)
-            why = why.reason ? why : object_to_placement(guest);
+        FOR_EACH (const weft_stage, inner, stage->loops[i]->computed)
+            why = why.reason ? why : object_to_placement(inner);
     if (!why.reason)
         why = object_to_tile(stage);
     if (!why.reason && is_device(stage->schedule->target))
@@ -188,8 +188,8 @@ static int nesting_below(const weft_stage *stage)
 {
     int deepest = 0;
     for (int i = 0; i < stage->loop_count; i++)
-        FOR_EACH (const weft_stage, guest, stage->loops[i]->computed)
-            deepest = (int)greater(deepest, 1 + nesting_below(guest));
+        FOR_EACH (const weft_stage, inner, stage->loops[i]->computed)
+            deepest = (int)greater(deepest, 1 + nesting_below(inner));
     return deepest;
 }
 

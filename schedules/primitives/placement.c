@@ -5,7 +5,7 @@
 
 static objection object_to_moving(const weft_stage *stage, const weft_loop *loop)
 {
-    if (is_wanted(stage))
+    if (is_output_or_check(stage))
         return OBJECT(stage, "fuse_post_ops, or leave it at the top level",
                       "it is an output of the graph, so all of it is needed");
     if (is_pinned(stage))
@@ -90,7 +90,7 @@ weft_status weft_store_at(weft_stage *stage, weft_loop *loop)
 
 static objection object_to_layout(const weft_stage *stage)
 {
-    if (is_wanted(stage))
+    if (is_output_or_check(stage))
         return OBJECT(stage, "cache_read in its readers, and lay out the copy",
                       "it is an output of the graph, and those are row-major");
     if (is_pinned(stage))

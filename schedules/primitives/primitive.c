@@ -5,10 +5,10 @@ bool stage_is_ready(const weft_stage *stage, const char *primitive)
 {
     if (!stage || context_failed(stage->context))
         return false;
-    if (stage->fate)
+    if (stage->removed_because)
         weft_fail(stage->context, WEFT_ILLEGAL_SCHEDULE, "cannot %s '%s': %s", primitive,
-                  stage->name, stage->fate);
-    return !stage->fate;
+                  stage->name, stage->removed_because);
+    return !stage->removed_because;
 }
 
 bool loop_is_ready(const weft_loop *loop, const char *primitive)

@@ -255,7 +255,7 @@ void arrange_ragged_on_device(planner *rules, const survey *plan)
 /* A texture has a cache of its own, which pays where elements are read several times. */
 void consider_texture(planner *rules, weft_stage *stage)
 {
-    if (!rules->target->device.texture_side || is_wanted(stage) || reuse_of(stage) < 1.5)
+    if (!rules->target->device.texture_side || is_output_or_check(stage) || reuse_of(stage) < 1.5)
         return;
     FOR_EACH (const weft_stage, reader, stage->readers) {
         pointer_list reads = stage_reads(reader);

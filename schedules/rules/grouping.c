@@ -41,9 +41,9 @@ static int host_axis_of(const member *reader, const weft_expr *index)
 }
 
 /* Finds the axes that all readers use as they are, and gives the host's axes among them. */
-static uint32_t trace_axes(const group *self, member *guest)
+static uint32_t trace_axes(const group *self, member *inner)
 {
-    const weft_stage *stage = guest->stage;
+    const weft_stage *stage = inner->stage;
     bool is_first = true;
     FOR_EACH (const weft_stage, reader, stage->readers) {
         const member *known = member_of(self, reader);
@@ -56,28 +56,28 @@ static uint32_t trace_axes(const group *self, member *guest)
             for (int i = 0; i < stage->rank; i++) {
                 int axis =
                     axis_loop(stage, i)->reduces ? -1 : host_axis_of(known, read->operands[i]);
-                guest->host_axis[i] = is_first || guest->host_axis[i] == axis ? axis : -1;
+                inner->host_axis[i] = is_first || inner->host_axis[i] == axis ? axis : -1;
             }
             is_first = false;
         }
     }
     uint32_t shared = 0;
     for (int i = 0; i < stage->rank; i++)
-        shared |= guest->host_axis[i] >= 0 ? 1U << guest->host_axis[i] : 0;
+        shared |= inner->host_axis[i] >= 0 ? 1U << inner->host_axis[i] : 0;
     return shared & self->shared;
 }
 
 /* The extents of a member's region, where the host's loops outside it run through `fixed`. Gives
  * its size in bytes, which is infinite if it is not a constant. */
-static double region_of(const group *self, const member *guest, uint32_t fixed, double *extents)
+static double region_of(const group *self, const member *inner, uint32_t fixed, double *extents)
 {
-    const weft_stage *stage = guest->stage;
+    const weft_stage *stage = inner->stage;
     double bytes = 0;
     for (int k = 0; k < stage->result_count; k++)
         bytes += (double)weft_type_size(stage->results[k].tensor->type);
     for (int i = 0; i < stage->rank; i++) {
         weft_expr *whole = axis_loop(stage, i)->extent;
-        uint32_t bit = guest->host_axis[i] >= 0 ? 1U << guest->host_axis[i] : 0;
+        uint32_t bit = inner->host_axis[i] >= 0 ? 1U << inner->host_axis[i] : 0;
         extents[i] = estimate(whole);
         if (bit & fixed)
             extents[i] = fmin(extents[i], bit & self->vector_axes ? self->width : 1);
@@ -156,12 +156,12 @@ static bool is_worthwhile(group *self)
 
 static bool try_to_join(group *self, weft_stage *stage)
 {
-    if (is_settled(self->rules, stage) || is_wanted(stage) || stage->places)
+    if (is_settled(self->rules, stage) || is_output_or_check(stage) || stage->places)
         return false;
     group larger = *self;
-    member *guest = &larger.members[larger.count++];
-    guest->stage = stage;
-    larger.shared = trace_axes(self, guest);
+    member *inner = &larger.members[larger.count++];
+    inner->stage = stage;
+    larger.shared = trace_axes(self, inner);
     if (!larger.shared)
         return false;
     if (!is_worthwhile(&larger)) {
@@ -266,7 +266,8 @@ static void place_members(group *self, const arrangement *loops)
     int level = choose_level(self, loops, &fixed);
     for (int i = 1; level >= 0 && i < self->count; i++) {
         weft_stage *stage = self->members[i].stage;
-        if (stage->fate || !accepted(self->rules, weft_compute_at(stage, loops->outer[level])))
+        if (stage->removed_because ||
+            !accepted(self->rules, weft_compute_at(stage, loops->outer[level])))
             continue;
         double extents[WEFT_MAX_RANK];
         region_of(self, &self->members[i], fixed, extents);
@@ -287,7 +288,7 @@ static void place_on_device(group *self, const survey *plan)
         weft_stage *stage = self->members[i].stage;
         /* If there is only one row, its axes are in no run. */
         weft_loop *place = rows ? rows : axis_loop(plan->stage, __builtin_ctz(self->shared));
-        if (stage->fate || !accepted(self->rules, weft_compute_at(stage, place)))
+        if (stage->removed_because || !accepted(self->rules, weft_compute_at(stage, place)))
             continue;
         double extents[WEFT_MAX_RANK];
         region_of(self, &self->members[i], self->shared, extents);

@@ -68,7 +68,7 @@ static void choose_form(planner *self, weft_stage *stage)
 
 bool try_inline(planner *self, weft_stage *stage)
 {
-    if (stage->reduces || stage->places || is_wanted(stage) || is_settled(self, stage))
+    if (stage->reduces || stage->places || is_output_or_check(stage) || is_settled(self, stage))
         return false;
     int size = stage_node_count(stage);
     bool is_view = stage->results[0].value->kind == EXPR_READ && stage->inputs.count == 1;
@@ -146,7 +146,7 @@ static void merge_stage(planner *self, weft_stage *stage)
 {
     if (!stage->reduces && !stage->places && is_worth_inlining(stage) && try_inline(self, stage))
         return;
-    while (!stage->fate && fuse_next(self, stage))
+    while (!stage->removed_because && fuse_next(self, stage))
         continue;
 }
 

@@ -106,7 +106,7 @@ int64_t stride_along(const weft_stage *stage, weft_expr *read, int axis)
 void store_columns_last(planner *rules, const product *self)
 {
     weft_stage *stage = self->stage;
-    if (is_wanted(stage) || stage->is_laid_out)
+    if (is_output_or_check(stage) || stage->is_laid_out)
         return;
     int order[WEFT_MAX_RANK];
     int count = 0;

@@ -10,7 +10,7 @@ bool accepted(const planner *self, weft_status status)
 
 bool is_settled(const planner *self, const weft_stage *stage)
 {
-    return stage->fate || stage->call || map_get(&self->settled, stage);
+    return stage->removed_because || stage->call || map_get(&self->settled, stage);
 }
 
 void settle(planner *self, const weft_stage *stage)

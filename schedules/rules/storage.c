@@ -49,8 +49,9 @@ void follow_strides(planner *self, weft_stage *stage)
 {
     if (follow_call(self, stage))
         return;
-    weft_expr *offset =
-        is_wanted(stage) || stage->places || stage->is_laid_out ? NULL : main_offset(stage);
+    weft_expr *offset = is_output_or_check(stage) || stage->places || stage->is_laid_out
+                            ? NULL
+                            : main_offset(stage);
     if (!offset || offset->contents & HAS_READ)
         return;
     layout wanted = stage->results[0].storage;

@@ -134,7 +134,7 @@ int64_t tree_bytes(const weft_stage *stage)
         if (!stage->loops[i]->reduces || stage->loops[i]->kind == LOOP_ITEMS)
             bytes = saturating_mul(bytes, greater(stage->loops[i]->extent->high, 1));
     for (int i = 0; i < stage->loop_count; i++)
-        FOR_EACH (const weft_stage, guest, stage->loops[i]->computed)
-            bytes = saturating_add(bytes, tree_bytes(guest));
+        FOR_EACH (const weft_stage, inner, stage->loops[i]->computed)
+            bytes = saturating_add(bytes, tree_bytes(inner));
     return bytes;
 }

@@ -107,10 +107,11 @@ weft_stage *weft_find_stage(weft_schedule *schedule, const char *name)
     weft_stage *stage = map_get(schedule->names, intern_text(context, name));
     if (!stage)
         stage = map_get(schedule->names, clean_name(context, name));
-    if (stage && !stage->fate)
+    if (stage && !stage->removed_because)
         return stage;
     weft_fail(context, WEFT_ILLEGAL_SCHEDULE, "there is no stage '%s'%s%s\n  stages: %s", name,
-              stage ? " any more: " : "", stage ? stage->fate : "", stage_names(schedule));
+              stage ? " any more: " : "", stage ? stage->removed_because : "",
+              stage_names(schedule));
     return NULL;
 }
 
@@ -136,7 +137,7 @@ weft_stage *weft_first_stage(const weft_schedule *schedule)
 
 weft_stage *weft_next_stage(const weft_stage *stage)
 {
-    return stage && !stage->fate ? stage->next : NULL;
+    return stage && !stage->removed_because ? stage->next : NULL;
 }
 
 weft_loop *weft_loop_at(const weft_stage *stage, int position)

@@ -152,7 +152,7 @@ void update_reads(weft_stage *stage)
         if (list_find(&stage->sources, source) >= 0)
             continue;
         list_remove(&source->readers, stage);
-        if (!source->readers.count && !source->fate && !is_wanted(source))
+        if (!source->readers.count && !source->removed_because && !is_output_or_check(source))
             remove_stage(source, NULL);
     }
 }
@@ -196,7 +196,8 @@ static weft_expr *resolve_read(rewriter *self, weft_expr *expr)
     if (expr->kind != EXPR_READ)
         return expr;
     weft_stage *source = producer_of(((resolution *)self)->schedule, expr->tensor);
-    return source && source->fate ? rewrite(self, simplify(value_at(source, expr))) : expr;
+    return source && source->removed_because ? rewrite(self, simplify(value_at(source, expr)))
+                                             : expr;
 }
 
 void resolve_inlined(weft_stage *stage)

@@ -59,8 +59,8 @@ typedef struct result {
     weft_tensor *tensor; /* what its readers read */
     weft_expr *value;
     layout storage;
-    int output;                    /* its position among the graph's outputs, or -1 */
-    const requirement *verdict_of; /* or NULL */
+    int output;                 /* its position among the graph's outputs, or -1 */
+    const requirement *checked; /* or NULL */
 } result;
 
 /* Every read in a stage's expressions has a guard, which fails outside the tensor. */
@@ -69,8 +69,8 @@ struct weft_stage {
     weft_context *context;
     const char *name;
     weft_stage *prev, *next;
-    int64_t position; /* grows along the list */
-    const char *fate; /* what became of it; NULL while it is in the list */
+    int64_t position;            /* grows along the list */
+    const char *removed_because; /* what became of it; NULL while it is in the list */
 
     int rank;       /* output axes */
     int axis_count; /* those, and then the reduction's */
@@ -141,15 +141,15 @@ result *add_result(weft_stage *stage, weft_tensor *tensor, weft_expr *value);
 weft_stage *add_copy(weft_schedule *schedule, const char *name, weft_tensor *source,
                      weft_stage *next);
 void move_stage(weft_stage *stage, weft_stage *next);
-/* Takes the stage out of the list, and then any that only it needed. With a `fate` it has been
- * inlined, and its values stay known. With NULL, nothing reads it. */
-void remove_stage(weft_stage *stage, const char *fate);
+/* Takes the stage out of the list, and then any that only it needed. With a `removed_because` it
+ * has been inlined, and its values stay known. With NULL, nothing reads it. */
+void remove_stage(weft_stage *stage, const char *removed_because);
 void drop_unused_results(weft_stage *stage);
 
 weft_stage *producer_of(const weft_schedule *schedule, const weft_tensor *tensor);
 result *result_of(weft_stage *stage, const weft_tensor *tensor);
-/* Whether one of its values is an output or a verdict. */
-bool is_wanted(const weft_stage *stage);
+/* Whether one of its values is an output, or the outcome of a check. */
+bool is_output_or_check(const weft_stage *stage);
 /* The size of one accumulator, or 0 without a reduction. */
 int64_t state_bytes(const weft_stage *stage);
 /* Whether a vector loop that reduces adds its lanes to one accumulator, in each iteration. */

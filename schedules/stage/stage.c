@@ -148,10 +148,10 @@ result *result_of(weft_stage *stage, const weft_tensor *tensor)
     return NULL;
 }
 
-bool is_wanted(const weft_stage *stage)
+bool is_output_or_check(const weft_stage *stage)
 {
     for (int k = 0; k < stage->result_count; k++)
-        if (stage->results[k].output >= 0 || stage->results[k].verdict_of)
+        if (stage->results[k].output >= 0 || stage->results[k].checked)
             return true;
     return false;
 }
@@ -168,7 +168,7 @@ static bool is_used(const weft_stage *stage, const result *value)
     FOR_EACH (weft_stage, reader, stage->readers)
         if (list_find(&reader->inputs, value->tensor) >= 0)
             return true;
-    return value->output >= 0 || value->verdict_of;
+    return value->output >= 0 || value->checked;
 }
 
 void drop_unused_results(weft_stage *stage)
@@ -192,22 +192,22 @@ static void unlink_stage(weft_stage *stage, pointer_list *orphans)
         list_remove(&stage->stored_at->stored, stage);
     FOR_EACH (weft_stage, source, stage->sources) {
         list_remove(&source->readers, stage);
-        if (!source->readers.count && !source->fate && !is_wanted(source))
+        if (!source->readers.count && !source->removed_because && !is_output_or_check(source))
             list_append(stage->context, orphans, source);
     }
 }
 
-void remove_stage(weft_stage *stage, const char *fate)
+void remove_stage(weft_stage *stage, const char *removed_because)
 {
     pointer_list orphans = {0};
-    if (fate) {
-        stage->fate = fate;
+    if (removed_because) {
+        stage->removed_because = removed_because;
         unlink_stage(stage, &orphans);
     } else {
         list_append(stage->context, &orphans, stage);
     }
     FOR_EACH (weft_stage, orphan, orphans) {
-        orphan->fate = "nothing reads it";
+        orphan->removed_because = "nothing reads it";
         drop_unused_results(orphan);
         unlink_stage(orphan, &orphans);
     }
@@ -225,8 +225,8 @@ static void claim_outputs(weft_schedule *schedule)
         value->output = output_index;
     }
     FOR_EACH (const requirement, wanted, schedule->graph->requirements)
-        if (wanted->verdict)
-            producer_of(schedule, wanted->verdict)->results[0].verdict_of = wanted;
+        if (wanted->outcome)
+            producer_of(schedule, wanted->outcome)->results[0].checked = wanted;
 }
 
 weft_schedule *weft_schedule_create(const weft_graph *graph, const weft_target *target)
@@ -253,7 +253,7 @@ weft_schedule *weft_schedule_create(const weft_graph *graph, const weft_target *
     claim_outputs(schedule);
     for (weft_stage *stage = schedule->stages, *next; stage; stage = next) {
         next = stage->next;
-        if (!stage->readers.count && !is_wanted(stage))
+        if (!stage->readers.count && !is_output_or_check(stage))
             remove_stage(stage, NULL);
         else
             drop_unused_results(stage);
@@ -283,7 +283,7 @@ const weft_array *constant_copied(const weft_stage *stage)
 {
     const weft_expr *read = stage->results[0].value;
     if (stage->is_arranged || stage->reduces || stage->places || stage->result_count > 1 ||
-        is_wanted(stage) || read->kind != EXPR_READ || read->tensor->rank != stage->rank)
+        is_output_or_check(stage) || read->kind != EXPR_READ || read->tensor->rank != stage->rank)
         return NULL;
     for (int i = 0; i < stage->rank; i++)
         if (read->tensor->shape[i] != stage->results[0].tensor->shape[i] ||
