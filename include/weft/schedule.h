@@ -94,6 +94,13 @@ WEFT_API weft_status weft_bind(weft_loop *loop, weft_binding binding);
  * loop as one more, then the other reduction loops. */
 WEFT_API weft_status weft_rfactor(weft_loop *loop, weft_stage **partial);
 
+/* for b: for r: sum += f(b, r)   becomes, on b,   for b: part = 0
+ *                                                        for r: part += f(b, r)
+ *                                                        sum += part
+ * Each iteration of a reduction loop has accumulators of its own. So a float sum of any length
+ * keeps its rounding error small, with no second stage and no workspace. */
+WEFT_API weft_status weft_subtotal(weft_loop *loop);
+
 /* for i: square[i] = x[i] * x[i]   becomes   for i: sum += x[i] * x[i]
  * for i: sum += square[i]
  * The stage is gone afterwards. */

@@ -80,7 +80,8 @@ typedef struct tile {
 } tile;
 
 int tile_start(const weft_stage *stage);
-tile make_tile(nest *loops);
+/* Accumulators that live for the loops from position `first` on. */
+tile make_tile(nest *loops, int first);
 /* The most iterations that a loop has. */
 int64_t most_trips(const nest *loops, int position);
 void load_state(const tile *self, weft_expr *lane, weft_expr **state);
@@ -88,6 +89,10 @@ statement *merge_into(const tile *self, weft_expr *lane, weft_expr *const *eleme
 /* Wraps `body` in the tile's output loops, and its loops of items. */
 statement *over_tile(const tile *self, bool is_guarded, statement *body);
 statement *start_tile(const tile *self);
+/* Merges each accumulator of `part`, a tile that starts further in, into its fellow in `total`. */
+statement *merge_subtotals(const tile *total, const tile *part);
+/* Wraps `body` in the lifetime of the tile's accumulators. */
+statement *allocate_tile(const tile *self, statement *body);
 /* Folds the upper half of the lanes onto the lower, until lane 0 has them all. */
 statement *merge_lanes(const tile *self);
 

@@ -89,17 +89,95 @@ static statement *store_results(nest *self, weft_expr *const *state)
     return store;
 }
 
+/* The innermost statement of a reduction, with `each_step` after it. */
+static statement *update_once(const tile *self, statement *each_step)
+{
+    nest *loops = self->loops;
+    const weft_stage *stage = loops->stage;
+    weft_expr *element[WEFT_MAX_TUPLE] = {0};
+    for (int k = 0; k < self->state_count; k++)
+        element[k] = at_point(loops, stage->reducing.element[k]);
+    statement *update = add_prefetches(loops, merge_into(self, self->lane, element));
+    return guard_levels(&loops->reduce_guards, stage->loop_count, stage->loop_count,
+                        make_sequence(update, each_step));
+}
+
+/* The loops that update a tile. Inside a loop with subtotals, a fresh tile takes its place. */
+static statement *update_tile(const tile *self, statement *each_step)
+{
+    nest *loops = self->loops;
+    const weft_stage *stage = loops->stage;
+    for (int i = self->first; i < stage->loop_count; i++) {
+        if (!stage->loops[i]->has_subtotals)
+            continue;
+        tile part = make_tile(loops, i + 1);
+        statement *body = make_sequence(start_tile(&part), update_tile(&part, each_step));
+        body = allocate_tile(&part, make_sequence(body, merge_subtotals(self, &part)));
+        return wrap_loops(loops, self->first, i + 1, true, body);
+    }
+    return wrap_loops(loops, self->first, stage->loop_count, true, update_once(self, each_step));
+}
+
+/* A bound on the iterations that do anything: the inner part of a split has at most the whole's. */
+static weft_expr *most_live_trips(const weft_loop *loop)
+{
+    FOR_EACH (const relation, parts, loop->stage->relations)
+        if (parts->is_split && parts->inner == loop)
+            return parts->whole->extent;
+    return loop->extent;
+}
+
+/* Whether each loop with subtotals runs at most once. False where the tile cannot tell before its
+ * loops start, or where other stages run inside them. */
+static weft_expr *has_one_block(const tile *self)
+{
+    const weft_stage *stage = self->loops->stage;
+    weft_expr *condition = make_bool(stage->context, count_subtotals(stage) > 0);
+    for (int i = self->first; i < stage->loop_count; i++) {
+        const weft_loop *loop = stage->loops[i];
+        if (loop->has_subtotals)
+            condition = make_both(condition, fold_int(EXPR_LESS, most_live_trips(loop), 2));
+    }
+    condition = at_point(self->loops, condition);
+    for (int i = self->first; i < stage->loop_count; i++)
+        if (depends_on(condition, self->loops->counters[i]) || stage->loops[i]->computed.count)
+            return make_bool(stage->context, false);
+    return condition;
+}
+
+/* Most sums that may be long turn out short. They get loops of their own, which run the first block
+ * straight into the tile. */
+static statement *update_short_or_long(const tile *self, statement *each_step)
+{
+    nest *loops = self->loops;
+    statement *any_length = update_tile(self, each_step);
+    weft_expr *is_short = has_one_block(self);
+    if (is_constant(is_short))
+        return any_length;
+    statement *body = update_once(self, each_step);
+    for (int i = loops->stage->loop_count - 1; i >= self->first; i--) {
+        if (!loops->stage->loops[i]->has_subtotals) {
+            body = wrap_loops(loops, i, i + 1, true, body);
+            continue;
+        }
+        weft_expr *counter = loops->counters[i];
+        body = make_if(fold(EXPR_LESS, make_like(counter, 0), counter->variable->end),
+                       guard_level(loops, i, true, body), NULL);
+        rewriter first_block = {0};
+        map_put(&first_block.done, counter, make_like(counter, 0));
+        body = rewrite_statement(&first_block, body);
+        map_clear(&first_block.done);
+    }
+    return make_if(is_short, body, any_length);
+}
+
 static statement *lower_reduction(nest *loops)
 {
     const weft_stage *stage = loops->stage;
-    tile self = make_tile(loops);
-    weft_expr *element[WEFT_MAX_TUPLE] = {0};
+    tile self = make_tile(loops, tile_start(stage));
     weft_expr *state[WEFT_MAX_TUPLE] = {0};
-    for (int k = 0; k < self.state_count; k++)
-        element[k] = at_point(loops, stage->reducing.element[k]);
     load_state(&self, make_index(stage->context, 0), state);
 
-    statement *update = add_prefetches(loops, merge_into(&self, self.lane, element));
     statement *finish = store_results(loops, state);
     statement *merging = NULL;
     int shared = shared_reduction(stage);
@@ -109,18 +187,13 @@ static statement *lower_reduction(nest *loops)
         merging = make_sequence(over_tile(&self, false, merge_lanes(&self)), merge_items(&self));
         finish = make_if(fold_int(EXPR_EQUAL, loops->counters[shared], 0), finish, NULL);
     }
-    if (stage->reducing.is_scan)
-        update = make_sequence(update, finish);
-    update = guard_levels(&loops->reduce_guards, stage->loop_count, stage->loop_count, update);
-    update = wrap_loops(loops, self.first, stage->loop_count, true, update);
+    statement *update = update_short_or_long(&self, stage->reducing.is_scan ? finish : NULL);
     update = guard_levels(&loops->reduce_guards, -1, self.first - 1, update);
 
     statement *body = make_sequence(make_sequence(start_tile(&self), update), merging);
     if (!stage->reducing.is_scan)
         body = make_sequence(body, over_tile(&self, true, finish));
-    for (int k = self.state_count - 1; k >= 0; k--)
-        body = make_allocate(self.buffers[k], body);
-    return body;
+    return allocate_tile(&self, body);
 }
 
 static void note_in_step(step *current, const weft_stage *stage)

@@ -15,13 +15,13 @@ int tile_start(const weft_stage *stage)
     return has_vector ? (int)lesser(first_tiled(stage), last) : first_tiled(stage);
 }
 
-tile make_tile(nest *loops)
+tile make_tile(nest *loops, int first)
 {
     const weft_stage *stage = loops->stage;
     weft_expr *zero = make_index(stage->context, 0);
-    tile self = {loops, tile_start(stage), stage->reducing.state_count, {0}, zero, zero, 1, false};
+    tile self = {loops, first, stage->reducing.state_count, {0}, zero, zero, 1, false};
     int64_t count = 1;
-    for (int i = stage->loop_count - 1; i >= self.first; i--) {
+    for (int i = stage->loop_count - 1; i >= tile_start(stage); i--) {
         const weft_loop *loop = stage->loops[i];
         self.adds_lanes |= loop->reduces && loop->kind == LOOP_VECTOR && sums_across_lanes(stage);
         if (loop->kind == LOOP_ITEMS ||
@@ -36,9 +36,12 @@ tile make_tile(nest *loops)
         }
         count *= most_trips(loops, i);
     }
+    const char *owner =
+        first > tile_start(stage)
+            ? weft_format(stage->context, "%s.%s", stage->name, stage->loops[first - 1]->name)
+            : stage->name;
     for (int k = 0; k < self.state_count; k++) {
-        const char *name =
-            weft_format(stage->context, k ? "%s.state%d" : "%s.state", stage->name, k);
+        const char *name = weft_format(stage->context, k ? "%s.state%d" : "%s.state", owner, k);
         self.buffers[k] = make_buffer(loops->owner, name, stage->reducing.element[k]->type,
                                       BUFFER_STACK, make_index(stage->context, count));
         self.buffers[k]->is_accumulator = true;
@@ -91,18 +94,44 @@ statement *over_tile(const tile *self, bool is_guarded, statement *body)
     return body;
 }
 
+/* A counter for all the lanes of an accumulator, whichever of them the reduction has work for. */
+static weft_expr *every_lane(const tile *self)
+{
+    if (is_constant(self->lane))
+        return self->lane;
+    return make_ranged(self->lane->variable->name, VARIABLE_LOOP, self->lane->variable->begin,
+                       make_index(self->lane->context, self->lanes));
+}
+
+static statement *over_accumulators(const tile *self, weft_expr *lane, statement *body)
+{
+    return over_tile(self, false, is_constant(lane) ? body : make_for(lane, LOOP_VECTOR, body));
+}
+
 statement *start_tile(const tile *self)
 {
+    weft_expr *lane = every_lane(self);
     weft_expr *state[WEFT_MAX_TUPLE] = {0};
-    load_state(self, self->lane, state);
-    statement *store = make_store(self->state_count, state, self->loops->stage->reducing.identity);
-    if (is_constant(self->lane))
-        return over_tile(self, false, store);
-    weft_expr *lane =
-        make_ranged(self->lane->variable->name, VARIABLE_LOOP, self->lane->variable->begin,
-                    make_index(store->context, self->lanes));
-    load_state(self, lane, store->places);
-    return over_tile(self, false, make_for(lane, LOOP_VECTOR, store));
+    load_state(self, lane, state);
+    return over_accumulators(
+        self, lane, make_store(self->state_count, state, self->loops->stage->reducing.identity));
+}
+
+statement *merge_subtotals(const tile *total, const tile *part)
+{
+    weft_expr *lane = every_lane(part);
+    weft_expr *state[WEFT_MAX_TUPLE] = {0};
+    load_state(part, lane, state);
+    statement *store = merge_into(total, lane, state);
+    store->adds_lanes = false;
+    return over_accumulators(part, lane, store);
+}
+
+statement *allocate_tile(const tile *self, statement *body)
+{
+    for (int k = self->state_count - 1; k >= 0; k--)
+        body = make_allocate(self->buffers[k], body);
+    return body;
 }
 
 statement *merge_lanes(const tile *self)

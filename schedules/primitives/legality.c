@@ -52,6 +52,17 @@ static objection object_to_parallel(const weft_loop *loop, int position)
     return NO_OBJECTION;
 }
 
+static objection object_to_subtotals(const weft_loop *loop)
+{
+    const weft_stage *stage = loop->stage;
+    if (!loop->reduces || stage->reducing.is_scan)
+        return OBJECT(stage, "a loop over a reduction axis", "it is not a reduction loop");
+    if (loop->kind != LOOP_SERIAL && loop->kind != LOOP_UNROLLED)
+        return OBJECT(stage, "split it, and take subtotals in the outer loop",
+                      "the iterations of '%s' have to run in turn to have subtotals", loop->name);
+    return NO_OBJECTION;
+}
+
 /* A range that is read from data, or that of an output loop, cannot be bounded in advance. So the
  * loops of the axes that it uses have to be outside it. */
 static objection object_to_range(const weft_loop *loop, int position)
@@ -69,7 +80,7 @@ static objection object_to_range(const weft_loop *loop, int position)
 
 static objection object_to_tile(const weft_stage *stage)
 {
-    int64_t bytes = state_bytes(stage);
+    int64_t bytes = state_bytes(stage) * (1 + count_subtotals(stage));
     for (int i = first_tiled(stage); i < stage->loop_count; i++) {
         const weft_loop *loop = stage->loops[i];
         if ((!loop->reduces && loop->kind != LOOP_ITEMS) || loop->kind == LOOP_VECTOR)
@@ -113,6 +124,8 @@ static objection object_to_loop(const weft_loop *loop, int position)
         why = object_to_vector(loop, position);
     if (!why.reason && loop->kind == LOOP_PARALLEL)
         why = object_to_parallel(loop, position);
+    if (!why.reason && loop->has_subtotals)
+        why = object_to_subtotals(loop);
     return why;
 }
 

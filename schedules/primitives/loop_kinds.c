@@ -1,4 +1,5 @@
-/* The primitives that say how one loop runs: unroll, vectorize, parallel, bind, prefetch. */
+/* The primitives that say how one loop runs: unroll, vectorize, parallel, bind, subtotal and
+ * prefetch. */
 #include "schedules/primitives/primitive.h"
 
 #include <inttypes.h>
@@ -67,6 +68,20 @@ weft_status weft_bind(weft_loop *loop, weft_binding binding)
     if (binding == WEFT_WORK_GROUPS && loop->reduces && !stage->reducing.is_scan)
         return bind_partial(loop);
     return set_kind(loop, binding == WEFT_WORK_GROUPS ? LOOP_GROUPS : LOOP_ITEMS, "bind");
+}
+
+weft_status weft_subtotal(weft_loop *loop)
+{
+    if (!loop_is_ready(loop, "subtotal"))
+        return loop_status(loop);
+    weft_stage *stage = loop->stage;
+    bool had_subtotals = loop->has_subtotals;
+    loop->has_subtotals = true;
+    objection why = object_to_loops(stage);
+    if (!why.reason)
+        return record_arrangement(stage, "subtotal", loop->name);
+    loop->has_subtotals = had_subtotals;
+    return refuse(stage, "subtotal", loop, why);
 }
 
 static objection object_to_prefetch(const weft_loop *loop, const weft_tensor *tensor,

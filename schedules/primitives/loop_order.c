@@ -10,8 +10,8 @@ static objection object_to_replacing(const weft_loop *loop, int added)
     const weft_stage *stage = loop->stage;
     if (is_marked(loop))
         return OBJECT(stage, "split and fuse first, and take those steps afterwards",
-                      "'%s' is already unrolled, vectorized, parallel, bound, prefetching, or the "
-                      "place of a stage",
+                      "'%s' is already unrolled, vectorized, parallel, bound, prefetching, "
+                      "taking subtotals, or the place of a stage",
                       loop->name);
     if (stage->loop_count + added > MAX_LOOPS || stage->history.count + 2 * added + 1 > MAX_HISTORY)
         return OBJECT(stage, "fewer splits",

@@ -182,6 +182,7 @@ static const directive directives[] = {
     {"fuse", " OUTER INNER", 2, 2, .replay = replay_fuse},
     {"reorder", " LOOP...", 1, MAX_LOOPS, .replay = replay_reorder},
     {"tile", " Y X Y_FACTOR X_FACTOR", 4, 4, .replay = replay_tile},
+    {"subtotal", " LOOP", 1, 1, .on_loop = weft_subtotal},
     {"unroll", " LOOP", 1, 1, .on_loop = weft_unroll},
     {"vectorize", " LOOP", 1, 1, .on_loop = weft_vectorize},
     {"parallel", " LOOP", 1, 1, .on_loop = weft_parallel},

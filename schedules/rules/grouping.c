@@ -321,6 +321,7 @@ void schedule_group(planner *self, weft_stage *host)
         most++;
     share_among_threads(self, &loops, most, work);
     stream_large_output(self, host, &plan);
+    bound_chains(self, host); /* while its loops can still be split */
     prefetch_gathered_rows(self, host);
     place_members(&members, &loops);
 }

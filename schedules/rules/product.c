@@ -3,8 +3,6 @@
 
 #include <math.h>
 
-/* A tile adds all of its taps into one accumulator, so longer sums are left to be blocked. */
-static const double MOST_TAPS = 1 << 16;
 /* Rows that pay for copying weights that are not constant. */
 static const double ROWS_FOR_COPY = 4;
 
@@ -70,7 +68,7 @@ static bool is_plain_sum(const weft_stage *stage)
     for (int i = stage->rank; i < stage->axis_count; i++)
         if ((axis_loop(stage, i)->extent->contents | stage->begins[i]->contents) & ~HAS_SIZE)
             return false;
-    return tap_count(stage) <= MOST_TAPS;
+    return tap_count(stage) <= LONGEST_WHOLE_SUM;
 }
 
 bool find_product(weft_stage *stage, product *found)

@@ -67,6 +67,8 @@ void prefetch_gathered_rows(planner *rules, weft_stage *stage)
     element_exprs(stage, &elements);
     pointer_list reads = reads_in(&elements);
     int first = first_reducing(stage);
+    while (first < stage->loop_count && stage->loops[first]->has_subtotals)
+        first++;
     FOR_EACH (const weft_expr, read, reads) {
         const weft_tensor *table = read->tensor;
         double bytes =

@@ -73,9 +73,13 @@ weft_status weft_apply_default_rules(weft_schedule *schedule)
     merge_stages(&self);
     plan_storage(&self);
     plan_loops(&self);
-    for (weft_stage *stage = schedule->stages; stage; stage = stage->next)
-        if (list_find(&by_user, stage) < 0)
-            consider_texture(&self, stage);
+    for (weft_stage *stage = schedule->stages; stage; stage = stage->next) {
+        if (list_find(&by_user, stage) >= 0)
+            continue;
+        if (!stage->call)
+            bound_chains(&self, stage);
+        consider_texture(&self, stage);
+    }
     /* So that replaying the trace leaves these alone too. */
     for (weft_stage *stage = schedule->stages; stage; stage = stage->next)
         if (!stage->has_steps)

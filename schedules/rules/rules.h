@@ -47,6 +47,9 @@ bool try_inline(planner *self, weft_stage *stage);
 void follow_strides(planner *self, weft_stage *stage);
 /* The partial stages that it makes are laid out too. */
 void block_reduction(planner *self, weft_stage *stage);
+/* Gives subtotals to a float sum whose loops may be long. It goes by the bounds of their extents,
+ * never by a guess, and comes after the loops are arranged. */
+void bound_chains(planner *self, weft_stage *stage);
 
 /* ragged.c */
 

@@ -171,7 +171,6 @@ static void put_unit_loops_first(planner *self, weft_stage *stage)
 
 void block_reduction(planner *self, weft_stage *stage)
 {
-    /* With run-time sizes, two levels of blocks cover any length that fits in memory. */
     for (int level = 0; level < 4; level++) {
         if (!stage->reduces || stage->reducing.is_scan || !has_fixed_ranges(stage) ||
             stage->rank == WEFT_MAX_RANK || stage->relations.count)
@@ -191,4 +190,52 @@ void block_reduction(planner *self, weft_stage *stage)
         }
         follow_strides(self, partial);
     }
+}
+
+/* The most steps that one accumulator may take. */
+static double longest_chain(const weft_stage *stage)
+{
+    double chain = 1;
+    for (int i = 0; i < stage->loop_count; i++) {
+        const weft_loop *loop = stage->loops[i];
+        if (loop->reduces && loop->kind != LOOP_VECTOR && loop->kind != LOOP_ITEMS)
+            chain *= (double)loop->extent->high;
+    }
+    return chain;
+}
+
+/* Splits each loop that would take a block past its length. Gives the outer parts, from the inside
+ * out. */
+static loop_list split_into_blocks(planner *self, weft_stage *stage)
+{
+    loop_list blocks = {0};
+    int64_t room = SUBTOTAL_STEPS;
+    for (int i = stage->loop_count - 1; i >= 0; i--) {
+        weft_loop *loop = stage->loops[i];
+        if (!loop->reduces || loop->kind == LOOP_VECTOR || loop->kind == LOOP_ITEMS)
+            continue;
+        if (loop->extent->high <= room) {
+            room /= greater(loop->extent->high, 1);
+            continue;
+        }
+        if (room > 1 && !is_marked(loop))
+            accepted(self, weft_split(loop, room, &loop, NULL));
+        push_loop(&blocks, loop);
+        room = SUBTOTAL_STEPS;
+    }
+    return blocks;
+}
+
+void bound_chains(planner *self, weft_stage *stage)
+{
+    if (!stage->reduces || stage->reducing.is_scan || count_subtotals(stage) ||
+        longest_chain(stage) <= LONGEST_WHOLE_SUM || !accumulates(stage))
+        return;
+    loop_list blocks = split_into_blocks(self, stage);
+    weft_loop *only = blocks.count == 1 ? blocks.items[0] : NULL;
+    if (only && only->extent->high > LONGEST_WHOLE_SUM && !is_marked(only) &&
+        accepted(self, weft_split(only, SUBTOTAL_STEPS, &blocks.items[1], &blocks.items[0])))
+        blocks.count = 2;
+    for (int i = 0; i < blocks.count; i++)
+        accepted(self, weft_subtotal(blocks.items[i]));
 }

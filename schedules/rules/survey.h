@@ -97,6 +97,9 @@ void consider_texture(planner *rules, weft_stage *stage);
 
 /* The most additions in a row into one float accumulator. The error grows with this. */
 #define LONGEST_CHAIN 256.0
+/* A sum that may take more steps than the first of these gets a subtotal after each second. */
+#define LONGEST_WHOLE_SUM 65536
+#define SUBTOTAL_STEPS 4096
 /* Below this much work, waking the threads takes about as long as they save. */
 #define LEAST_PARALLEL_WORK 12000.0
 /* Iterations of a parallel loop that are enough to keep the threads of most machines even. */

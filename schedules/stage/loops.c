@@ -52,6 +52,14 @@ int first_tiled(const weft_stage *stage)
                                        : (int)lesser(first, first_of_kind(stage, LOOP_ITEMS));
 }
 
+int count_subtotals(const weft_stage *stage)
+{
+    int count = 0;
+    for (int i = 0; i < stage->loop_count; i++)
+        count += stage->loops[i]->has_subtotals;
+    return count;
+}
+
 uint32_t axes_used(const weft_stage *stage, weft_expr *expr)
 {
     uint32_t used = 0;
@@ -78,7 +86,7 @@ weft_loop *axis_loop(const weft_stage *stage, int axis)
 bool is_marked(const weft_loop *loop)
 {
     return loop->kind != LOOP_SERIAL || loop->computed.count || loop->stored.count ||
-           loop->prefetches.count;
+           loop->prefetches.count || loop->has_subtotals;
 }
 
 weft_expr *ceil_quotient(weft_expr *dividend, int64_t divisor)
@@ -118,7 +126,9 @@ void gather_values(const weft_stage *stage, const loop_table *extents, loop_tabl
         weft_expr *span = extents->of[inner];
         if (parts->is_split && of[outer] && of[inner]) {
             of[whole] = fold(EXPR_ADD, make_binary(EXPR_MUL, of[outer], span), of[inner]);
-            if (!is_outer_part(parts->whole))
+            /* The guard of the loop that an outer part came from implies the part's own. But the
+             * blocks of subtotals are long, and only their own guard can end the last one early. */
+            if (!is_outer_part(parts->whole) || (parts->whole->reduces && count_subtotals(stage)))
                 list_append(stage->context, overruns, parts->whole);
         } else if (!parts->is_split && of[whole]) {
             of[outer] = fold(EXPR_FLOOR_DIV, of[whole], span);

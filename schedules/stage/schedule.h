@@ -34,6 +34,7 @@ struct weft_loop {
     bool reduces;      /* or scans */
     uint32_t axes;     /* a bit for each of the stage's axes that it helps to run through */
     loop_kind kind;
+    bool has_subtotals;    /* by weft_subtotal */
     pointer_list computed; /* the stages that are computed at it */
     pointer_list stored;   /* and those that are stored at it, by weft_store_at */
     pointer_list prefetches;
@@ -208,6 +209,8 @@ int first_of_kind(const weft_stage *stage, loop_kind kind);
 int shared_reduction(const weft_stage *stage);
 /* The position from which on the loops lie inside the accumulators' lifetime. */
 int first_tiled(const weft_stage *stage);
+/* How many of its loops have subtotals. */
+int count_subtotals(const weft_stage *stage);
 /* The local memory in which the items of the stage, and of those inside it, merge their states. */
 int64_t tree_bytes(const weft_stage *stage);
 /* A bit for each axis that `expr` uses. */
@@ -216,7 +219,7 @@ uint32_t axes_used(const weft_stage *stage, weft_expr *expr);
 uint32_t axes_needed(const weft_stage *stage, weft_expr *expr);
 /* The loop that ran through the axis before any split or fuse. */
 weft_loop *axis_loop(const weft_stage *stage, int axis);
-/* Whether the loop has a kind, a prefetch or a stage inside it. */
+/* Whether the loop has a kind, subtotals, a prefetch or a stage inside it. */
 bool is_marked(const weft_loop *loop);
 weft_expr *ceil_quotient(weft_expr *dividend, int64_t divisor);
 

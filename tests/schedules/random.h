@@ -14,7 +14,7 @@
 weft_graph *random_graph(void);
 
 enum {
-    PRIMITIVE_COUNT = 20
+    PRIMITIVE_COUNT = 21
 };
 
 typedef struct tally {

@@ -212,6 +212,15 @@ static bool try_parallel(weft_stage *stage, bool is_wild)
     return true;
 }
 
+static bool try_subtotal(weft_stage *stage, bool is_wild)
+{
+    weft_loop *loop = any_loop(stage);
+    if (!is_wild && (!loop->reduces || stage->reducing.is_scan))
+        return false;
+    weft_subtotal(loop);
+    return true;
+}
+
 static bool try_prefetch(weft_stage *stage, bool is_wild)
 {
     (void)is_wild;
@@ -259,6 +268,7 @@ static const struct {
     {"store_blocked", try_store_blocked, PHASE_PLACES, 15},
     {"compute_at", try_compute_at, PHASE_PLACES, 80},
     {"store_at", try_store_at, PHASE_PLACES, 100},
+    {"subtotal", try_subtotal, PHASE_KINDS, 100},
     {"unroll", try_unroll, PHASE_KINDS, 40},
     {"vectorize", try_vectorize, PHASE_KINDS, 100},
     {"parallel", try_parallel, PHASE_KINDS, 30},

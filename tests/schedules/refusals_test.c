@@ -18,6 +18,8 @@ static const struct {
     {"host", "vectorize s r1", "try: split it by the vector width"},
     {"host", "unroll e i1\nunroll e i0", "more than 1024 copies"},
     {"host", "parallel s r1", "try: rfactor it"},
+    {"host", "subtotal s i0", "it is not a reduction loop"},
+    {"host", "split s r1 8\nsubtotal s r1.inner\nvectorize s r1.inner", "have to run in turn"},
     {"host", "rfactor s i0", "it is not a reduction loop"},
     {"host", "inline s", "'s' has a reduction"},
     {"host", "fuse_post_ops e s", "'s' has a reduction"},
