@@ -1,7 +1,7 @@
 /* Slice against ONNX's definition, with the extreme bounds and steps that exporters write. */
 #include "tests/support/models.h"
 
-#include "ir/expr.h"
+#include "ir/expr/expr.h"
 
 #include <inttypes.h>
 
