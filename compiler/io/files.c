@@ -48,6 +48,18 @@ static char *read_to_end(int descriptor, size_t capacity, size_t limit, size_t *
     return NULL;
 }
 
+bool refuse_lfs_pointer(weft_context *context, int descriptor, const char *path)
+{
+    static const char opening[] = "version https://git-lfs.github.com/spec/";
+    char start[sizeof opening] = {0};
+    if (pread(descriptor, start, sizeof start - 1, 0) < 0 || strcmp(start, opening) != 0)
+        return false;
+    weft_fail(context, WEFT_BAD_FILE,
+              "'%s' is a Git LFS pointer, not the file itself; fetch that with 'git lfs pull'",
+              path);
+    return true;
+}
+
 static char *read_open_file(weft_context *context, int descriptor, const char *path, size_t limit,
                             size_t *size)
 {
@@ -81,7 +93,9 @@ char *read_file(weft_context *context, const char *path, size_t limit, size_t *s
         fail_with_errno(context, "read", path);
         return NULL;
     }
-    char *bytes = read_open_file(context, descriptor, path, limit, size);
+    char *bytes = refuse_lfs_pointer(context, descriptor, path)
+                      ? NULL
+                      : read_open_file(context, descriptor, path, limit, size);
     close(descriptor);
     return bytes;
 }

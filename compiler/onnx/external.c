@@ -2,6 +2,8 @@
  * end up in the compiled object, so it must not be able to name any other file on the machine. */
 #include "compiler/onnx/tensor.h"
 
+#include "compiler/io/files.h"
+
 #include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -92,7 +94,8 @@ static bool holds_range(weft_context *context, int file, const char *location, i
     struct stat status;
     if (fstat(file, &status) != 0 || !S_ISREG(status.st_mode))
         weft_fail(context, WEFT_BAD_FILE, "its external data '%s' is not a plain file", location);
-    else if (offset > status.st_size || length > status.st_size - offset)
+    else if (!refuse_lfs_pointer(context, file, location) &&
+             (offset > status.st_size || length > status.st_size - offset))
         weft_fail(context, WEFT_BAD_FILE,
                   "its external data '%s' is cut short: the file has %" PRId64
                   " bytes, and the tensor takes %" PRId64 " from offset %" PRId64,

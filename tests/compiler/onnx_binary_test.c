@@ -129,6 +129,18 @@ TEST(missing_or_short_external_data_is_named)
     assert_error(WEFT_BAD_FILE, "is not a plain file");
 }
 
+TEST(a_git_lfs_pointer_is_named_as_one)
+{
+    const char *pointer = "version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\nsize 99\n";
+    save_text("model/w.bin", pointer);
+    read_external("w.bin", "0");
+    assert_error(WEFT_BAD_FILE, "'w.bin' is a Git LFS pointer");
+    weft_model_load(context, save_text("a.onnx", pointer));
+    assert_error(WEFT_BAD_FILE, "'a.onnx' is a Git LFS pointer");
+    weft_array_load(context, save_text("x.npy", pointer));
+    assert_error(WEFT_BAD_FILE, "'x.npy' is a Git LFS pointer");
+}
+
 TEST(external_data_stays_in_the_models_folder)
 {
     char outside[4096];
