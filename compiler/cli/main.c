@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static const command commands[] = {
     {"compile", COMPILE, "MODEL -o DIR", 1, 1, "Write a model's code, and print its report",
@@ -98,6 +99,22 @@ static void dispatch(invocation *self, int count, char **arguments)
     }
 }
 
+void weft_out_of_memory(void)
+{
+    static const char message[] = "weft: out of memory\n";
+    (void)!write(STDERR_FILENO, message, sizeof message - 1);
+    _exit(EXIT_FAILURE);
+}
+
+/* LLVM aborts when an allocation fails, and its C interface has no way to hear of that first. */
+static void end_if_out_of_memory(int signal_number)
+{
+    if (errno == ENOMEM)
+        weft_out_of_memory();
+    signal(signal_number, SIG_DFL);
+    raise(signal_number);
+}
+
 int main(int count, char **arguments)
 {
     if (count < 2) {
@@ -106,7 +123,10 @@ int main(int count, char **arguments)
     }
     /* A write past the limit on a file's size then fails, and is undone, like any other. */
     signal(SIGXFSZ, SIG_IGN);
+    signal(SIGABRT, end_if_out_of_memory);
     invocation self = {.context = weft_context_create()};
+    if (!self.context)
+        weft_out_of_memory();
     progress_line progress;
     watch_progress(self.context, &progress);
     dispatch(&self, count - 1, arguments + 1);

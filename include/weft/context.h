@@ -84,6 +84,12 @@ typedef void weft_progress_observer(void *state, const char *activity, int done,
 WEFT_API void weft_observe_progress(weft_context *context, weft_progress_observer *observe,
                                     void *state);
 
+/* An array or a file that does not fit in memory is an error like any other. But where even a few
+ * bytes for the compiler's own objects cannot be had, no call can finish, and the library calls
+ * this function, which must not return. A program defines it to end in its own way. If the program
+ * does not, it aborts. */
+WEFT_API void weft_out_of_memory(void) __attribute__((noreturn));
+
 /* Text that the context owns. Operators name their inner tensors with it. */
 WEFT_API const char *weft_format(weft_context *context, const char *format, ...)
     __attribute__((format(printf, 2, 3)));

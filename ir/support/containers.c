@@ -72,7 +72,7 @@ void map_put(pointer_map *map, const void *key, const void *value)
     if (!entry) {
         entry = calloc(1, sizeof *entry);
         if (!entry)
-            abort();
+            weft_out_of_memory();
         entry->key = key;
         HASH_ADD_PTR(map->entries, key, entry);
     }

@@ -72,11 +72,16 @@ void weft_context_free(weft_context *context)
     free(context);
 }
 
+__attribute__((weak)) void weft_out_of_memory(void)
+{
+    abort();
+}
+
 static block *add_block(block **position, size_t capacity)
 {
     block *fresh = calloc(1, sizeof(block) + capacity);
     if (!fresh)
-        abort();
+        weft_out_of_memory();
     fresh->capacity = capacity;
     fresh->previous = *position;
     *position = fresh;

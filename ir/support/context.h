@@ -7,6 +7,10 @@
 
 #define COUNT_OF(array) ((int)(sizeof(array) / sizeof *(array)))
 
+/* What uthash's tables do when they cannot grow. */
+#undef uthash_fatal
+#define uthash_fatal(message) weft_out_of_memory()
+
 /* Zeroed memory that lasts as long as the context. It is for the IR's small objects, and so cannot
  * fail; whatever a user's file can make large is an array, or is checked against a limit first. */
 void *arena_allocate(weft_context *context, size_t bytes);

@@ -1,0 +1,23 @@
+/* The command when memory runs out. This is the one that is installed, since the sanitizers cannot
+ * start under a limit. */
+#include "tests/support/models.h"
+
+/* Raising the limit moves the failure from weft's own allocations into LLVM's. */
+TEST(running_out_of_memory_gives_a_message_and_status_1)
+{
+    const char *nodes = "";
+    for (int i = 0; i < 60; i++)
+        nodes = formatted("%s t%d = MaxPool <kernel_shape = [2, 3]> (t%d)", nodes, i + 1, i);
+    save_text("deep.onnxtxt",
+              model_text(formatted("(float[1, 3, 99, 199] t0) => (t60) {%s }", nodes)));
+    int failures = 0;
+    for (int64_t limit = 16 << 20;; limit += limit / 2, failures++) {
+        outcome result = RUN("prlimit", formatted("--data=%lld", (long long)limit),
+                             build_path("bin/weft"), "compile", "deep.onnxtxt", "-o", "out");
+        if (result.status == 0)
+            break;
+        ck_assert_msg(result.status == 1, "status %d: %s", result.status, result.errors);
+        assert_contains(result.errors, "weft: out of memory");
+    }
+    ck_assert_int_gt(failures, 0);
+}
