@@ -1,6 +1,7 @@
 /* Compares an array with the one that was expected, and describes the worst element. */
 #include "ir/support/context.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
@@ -9,19 +10,47 @@
 typedef struct tolerance {
     double relative;
     double absolute;
+    double scale; /* a smaller element is allowed as much as one of this size */
 } tolerance;
 
-static tolerance tolerance_for(weft_type type, double relative, double absolute)
+/* The scale of an array of floats: the least power of two that is above a quarter of its finite
+ * elements other than 0. A maximum or a mean would let a few huge elements, such as a mask's,
+ * excuse any error in the rest. */
+static double scale_of(const weft_array *array)
 {
-    tolerance usual = {0, 0};
+    enum {
+        LEAST_EXPONENT = DBL_MIN_EXP - DBL_MANT_DIG
+    };
+    int64_t counts[DBL_MAX_EXP - LEAST_EXPONENT + 1] = {0}, total = 0;
+    for (int64_t i = 0; i < weft_array_count(array); i++) {
+        double value = weft_array_get_real(array, i);
+        if (value != 0 && isfinite(value)) {
+            counts[ilogb(value) - LEAST_EXPONENT]++;
+            total++;
+        }
+    }
+    int exponent = LEAST_EXPONENT;
+    for (int64_t below = 0; 4 * below < total; exponent++)
+        below += counts[exponent - LEAST_EXPONENT];
+    return fmin(ldexp(1, exponent), DBL_MAX);
+}
+
+static tolerance tolerance_for(const weft_array *expected, double relative, double absolute)
+{
+    weft_type type = weft_array_type(expected);
+    tolerance usual = {0};
     if (type == WEFT_F16)
-        usual = (tolerance){4e-3, 1e-3};
+        usual = (tolerance){4e-3, 1e-3, 0};
     else if (type == WEFT_F32)
-        usual = (tolerance){1e-3, 1e-5};
+        usual = (tolerance){1e-3, 1e-5, 0};
     else if (type == WEFT_F64)
-        usual = (tolerance){1e-9, 1e-12};
-    return (tolerance){relative >= 0 && weft_type_is_float(type) ? relative : usual.relative,
-                       absolute >= 0 && type != WEFT_BOOL ? absolute : usual.absolute};
+        usual = (tolerance){1e-9, 1e-12, 0};
+    tolerance limit = {relative >= 0 && weft_type_is_float(type) ? relative : usual.relative,
+                       absolute >= 0 && type != WEFT_BOOL ? absolute : usual.absolute, 0};
+    /* An element near 0 is a sum of terms that are not, and it carries their rounding errors. */
+    if (absolute < 0 && weft_type_is_float(type))
+        limit.scale = scale_of(expected);
+    return limit;
 }
 
 /* Integers are subtracted before they become reals, which cannot tell large neighbours apart. */
@@ -44,7 +73,7 @@ static double distance(const weft_array *actual, const weft_array *expected, int
 static double allowance(const weft_array *expected, int64_t position, tolerance limit)
 {
     double value = weft_array_get_real(expected, position);
-    return limit.absolute + (isfinite(value) ? limit.relative * fabs(value) : 0);
+    return limit.absolute + (isfinite(value) ? limit.relative * fmax(fabs(value), limit.scale) : 0);
 }
 
 static const char *element_text(weft_context *context, const weft_array *array, int64_t position)
@@ -106,6 +135,5 @@ weft_status weft_compare_arrays(weft_context *context, const weft_array *actual,
     if (strcmp(actual_form, expected_form) != 0)
         return weft_fail(context, WEFT_BAD_DATA, "it is %s, expected %s", actual_form,
                          expected_form);
-    return compare_elements(context, actual, expected,
-                            tolerance_for(weft_array_type(actual), relative, absolute));
+    return compare_elements(context, actual, expected, tolerance_for(expected, relative, absolute));
 }

@@ -10,7 +10,8 @@
 
 #include <weft/model.h>
 
-/* In place of a tolerance: the one that suits the element type. */
+/* In place of a tolerance: the one that suits the element type. As the absolute tolerance, it also
+ * gives an element near 0 the relative tolerance of one at the scale of the expected array. */
 #define WEFT_DEFAULT_TOLERANCE (-1.0)
 
 /* Fails with WEFT_BAD_DATA, and names the worst element, unless the types and shapes are equal and
