@@ -16,9 +16,9 @@ target_link_libraries(weft_sanitized PUBLIC weft_internals)
 # Linting reads each file once, as the product compiles it.
 set_target_properties(weft_sanitized PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
+add_subdirectory(fuzz)
 if(WEFT_FUZZ)
     target_compile_options(weft_sanitized PUBLIC -fsanitize=fuzzer-no-link)
-    add_subdirectory(fuzz)
     return()
 endif()
 

@@ -20,7 +20,8 @@ static void write_model(weft_context *context, const char *folder, int number, c
     size_t size = 0;
     char *text = read_file(context, path, ONNX_MAX_TEXT_BYTES, &size);
     const onnx_model *model = onnx_read_text(context, text, size, path, NULL);
-    if (model) {
+    /* A seed that is refused would leave the fuzzer outside the importer. */
+    if (model && weft_model_graph(weft_model_parse(context, text, size, path))) {
         write_seed(context, folder, "onnxtxt", number, text, size);
         const void *bytes = pack_message(context, &onnx_message_of(model)->base, &size);
         write_seed(context, folder, "onnx", number, bytes, size);
