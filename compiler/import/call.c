@@ -196,7 +196,7 @@ weft_exprs indices_argument(const call *self, const char *name, int index)
         int count = list_length(self, name, input);
         weft_expr **items = count < 0 ? NULL : ARENA_NEW(self->context, weft_expr *, count + 1);
         for (int i = 0; i < count; i++)
-            items[i] = entry_as_index(entry_at(self->owner, input, i));
+            items[i] = entry_as_index(self->owner, entry_at(self->owner, input, i));
         return items ? (weft_exprs){count, items} : WEFT_NO_EXPRS;
     }
     integer_list list = integers_argument(self, name, index);
@@ -204,7 +204,8 @@ weft_exprs indices_argument(const call *self, const char *name, int index)
         return WEFT_NO_EXPRS;
     weft_expr **items = ARENA_NEW(self->context, weft_expr *, list.count + 1);
     for (int i = 0; i < list.count; i++)
-        items[i] = entry_as_index(make_integer(self->context, WEFT_I64, list.items[i]));
+        items[i] =
+            entry_as_index(self->owner, make_integer(self->context, WEFT_I64, list.items[i]));
     return (weft_exprs){list.count, items};
 }
 

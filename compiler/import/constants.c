@@ -101,10 +101,13 @@ static weft_expr *range_length(const call *self, weft_expr *start, weft_expr *li
             return UNSUPPORTED(self, "the range is longer than the limit of 2^44 elements");
         return make_index(self->context, (int64_t)fmax(steps, 0));
     }
-    if (weft_type_is_float(start->type))
-        return UNSUPPORTED(self, "a range of floats cannot depend on run-time sizes");
-    weft_expr *span = weft_sub(entry_as_index(limit), entry_as_index(start));
-    weft_expr *step = entry_as_index(delta);
+    if (weft_type_is_float(start->type)) {
+        weft_expr *steps = weft_cast(WEFT_I64, weft_ceil(weft_div(weft_sub(limit, start), delta)));
+        return steps ? weft_relu(entry_as_index(self->owner, steps)) : NULL;
+    }
+    weft_expr *span =
+        weft_sub(entry_as_index(self->owner, limit), entry_as_index(self->owner, start));
+    weft_expr *step = entry_as_index(self->owner, delta);
     return weft_relu(delta->integer > 0 ? weft_ceil_div(span, step)
                                         : weft_ceil_div(weft_neg(span), weft_neg(step)));
 }

@@ -132,7 +132,7 @@ static weft_expr *clamp_integers(weft_expr *const *elements, const void *data)
 }
 
 /* Quantising keeps order, so Relu and Clip can come after it, with quantised bounds. */
-static weft_tensor *quantize_clamp(call *self, weft_quantization to)
+weft_tensor *quantize_clamp(call *self, weft_quantization to)
 {
     double limits[] = {real_attribute(self, "min", self->row->unary ? 0 : -INFINITY),
                        real_attribute(self, "max", INFINITY)};
@@ -258,7 +258,7 @@ static const onnx_operator rows[] = {
     {"Clip", 1, 1, 3, NUMBERS, convert_clip, .attributes = "min max", .quantize = quantize_clamp},
     {"Div", 1, 2, 2, NUMBERS, convert_binary, .binary = weft_div,
      .note = "Integers round toward zero, and x / 0 is 0."},
-    {"Dropout", 7, 1, 3, FLOATS, convert_dropout, "ratio seed", .more_outputs = 1,
+    {"Dropout", 1, 1, 3, FLOATS, convert_dropout, "ratio seed", .more_outputs = 1,
      .note = "Inference only."},
     {"Elu", 1, 1, 1, FLOATS, convert_activation, "alpha", .variant = ELU,
      .quantize = quantize_by_table},
@@ -289,7 +289,7 @@ static const onnx_operator rows[] = {
     {"Not", 1, 1, 1, BOOLS, convert_unary, .unary = weft_not},
     {"Or", 1, 2, 2, BOOLS, convert_binary, .binary = weft_or},
     {"Pow", 1, 2, 2, NUMBERS, .convert = convert_pow},
-    {"PRelu", 7, 2, 2, NUMBERS, convert_binary, .binary = leak},
+    {"PRelu", 1, 2, 2, NUMBERS, convert_binary, .binary = leak},
     {"Reciprocal", 1, 1, 1, FLOATS, convert_unary, .unary = reciprocal,
      .quantize = quantize_by_table},
     {"Relu", 1, 1, 1, NUMBERS, convert_unary, .unary = weft_relu, .quantize = quantize_clamp},

@@ -135,6 +135,10 @@ static weft_graph *finish_graph(importer *self)
         warn_of_declaration(self, model->outputs[i], outputs[i]);
     }
     fold_constants(self, model->output_count, outputs);
+    FOR_EACH (weft_expr, check, self->size_checks)
+        weft_require(outputs[0], check,
+                     "the model computes a size in floats, whose rounding changes it at these "
+                     "sizes; fix them, as with --dim NAME=N");
     return weft_graph_create(self->context, self->inputs.count,
                              (weft_tensor *const *)self->inputs.items, model->output_count,
                              outputs);

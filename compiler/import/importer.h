@@ -32,10 +32,11 @@ typedef struct importer {
     const onnx_model *model;
     const import_bindings *bindings;
     imported_value *values;
-    pointer_list inputs;  /* of the graph */
-    int depth;            /* of the search for a quantised operator's inputs */
-    int64_t folded_steps; /* so far, against MOST_FOLDED_STEPS */
-    pointer_map entries;  /* small tensor that sizes decide -> an expression for each element */
+    pointer_list inputs;      /* of the graph */
+    int depth;                /* of the search for a quantised operator's inputs */
+    int64_t folded_steps;     /* so far, against MOST_FOLDED_STEPS */
+    pointer_map entries;      /* small tensor that sizes decide -> an expression for each element */
+    pointer_list size_checks; /* that sizes which were computed without their floats are right */
 } importer;
 
 typedef struct onnx_operator onnx_operator;
@@ -81,6 +82,7 @@ struct onnx_operator {
     weft_expr *(*unary)(weft_expr *value);
     weft_expr *(*binary)(weft_expr *left, weft_expr *right);
     const char *note; /* for the manual */
+    int until;        /* of a row in old_operators: the first opset that it is not for */
 };
 
 typedef struct operator_table {
@@ -102,6 +104,9 @@ void note_quantization(const call *self);
 
 /* operators.c */
 
+/* The operator as the newest opset has it, and as the node's opset has it. NULL if weft lacks it.
+ */
+const onnx_operator *find_newest_operator(const onnx_node *node);
 const onnx_operator *find_operator(const onnx_node *node);
 /* Checks the numbers of inputs and outputs, the first input's type, and the attributes' names. */
 bool check_call(const call *self);
@@ -181,14 +186,27 @@ weft_tensor *tensor_of_entries(importer *owner, const char *name, weft_exprs sha
 weft_tensor *settle_entries(importer *owner, weft_tensor *tensor);
 /* An element of a constant or of a listed tensor; otherwise NULL. */
 weft_expr *entry_at(const importer *owner, const weft_tensor *tensor, int64_t position);
-weft_expr *entry_as_index(weft_expr *entry);
+weft_expr *entry_as_index(importer *owner, weft_expr *entry);
 /* The product of `dividend` over that of `divisor`, with common factors cancelled. */
 weft_expr *quotient_of_products(weft_context *context, weft_exprs dividend, weft_exprs divisor);
+
+/* float_sizes.c */
+
+/* The index that equals an integer entry with floats inside, or NULL if none is known. */
+weft_expr *index_without_floats(importer *owner, weft_expr *entry);
+
+/* old_opsets.c */
+
+extern const onnx_operator old_operators[];
 
 /* unrolled.c */
 
 /* If this Add ends a sum of every slice of one tensor, the reduction that it is. Otherwise NULL. */
 weft_tensor *rolled_sum(const call *self);
+
+/* elementwise.c */
+
+weft_tensor *quantize_clamp(call *self, weft_quantization to);
 
 /* network.c */
 

@@ -202,6 +202,29 @@ static bool read_sizes(const call *self, expr_list *shape, float *scales)
     return policy != 0;
 }
 
+/* Opset 10 rounds a position up along an axis that shrinks, and down along one that grows. */
+static weft_tensor *resize_to_old_nearest(const call *self, const float *scales)
+{
+    float shrinking[WEFT_MAX_RANK], growing[WEFT_MAX_RANK];
+    bool shrinks = false, grows = false;
+    for (int i = 0; i < WEFT_MAX_RANK; i++) {
+        shrinking[i] = scales[i] < 1 ? scales[i] : 1;
+        growing[i] = scales[i] < 1 ? 1 : scales[i];
+        shrinks |= shrinking[i] != 1;
+        grows |= growing[i] != 1;
+    }
+    weft_tensor *result = self->inputs[0];
+    if (shrinks)
+        result = weft_resize(
+            grows ? part_name(self, "shrunk") : self->name, result,
+            (weft_resize_options){WEFT_RESIZE_CEIL, WEFT_GRID_ASYMMETRIC, .scales = shrinking});
+    if (grows || !shrinks)
+        result = weft_resize(
+            self->name, result,
+            (weft_resize_options){WEFT_RESIZE_FLOOR, WEFT_GRID_ASYMMETRIC, .scales = growing});
+    return result;
+}
+
 static weft_tensor *convert_resize(call *self)
 {
     bool is_old = self->node->opset < 11 || strcmp(self->row->name, "Upsample") == 0;
@@ -225,6 +248,8 @@ static weft_tensor *convert_resize(call *self)
         read_scales(self, is_old ? 1 : 2, scales);
     else
         has_scales = read_sizes(self, &shape, scales);
+    if (is_old && mode != WEFT_RESIZE_LINEAR)
+        return resize_to_old_nearest(self, scales);
     return weft_resize(self->name, self->inputs[0],
                        (weft_resize_options){(weft_resize_mode)mode, (weft_resize_grid)grid,
                                              exprs_of(&shape), has_scales ? scales : NULL});
@@ -241,12 +266,12 @@ static weft_tensor *quantize_resize(call *self, weft_quantization to)
 #define CONV "kernel_shape strides dilations pads auto_pad group"
 
 static const onnx_operator rows[] = {
-    {"BatchNormalization", 7, 5, 5, FLOATS, convert_batch_norm,
+    {"BatchNormalization", 1, 5, 5, FLOATS, convert_batch_norm,
      "epsilon momentum spatial training_mode",
      .note = "Inference only. It folds into the constant weights of a Conv before it."},
     {"Conv", 1, 2, 3, FLOATS, convert_conv, CONV, .quantize = quantize_conv},
     {"ConvInteger", 10, 2, 4, INTEGERS, convert_integer_layer, CONV, .variant = CONVOLUTION},
-    {"Gemm", 7, 2, 3, NUMBERS, convert_gemm, "alpha beta transA transB",
+    {"Gemm", 1, 2, 3, NUMBERS, convert_gemm, "alpha beta transA transB",
      .quantize = quantize_product},
     {"MatMul", 1, 2, 2, NUMBERS, convert_matmul, .quantize = quantize_product},
     {"MatMulInteger", 10, 2, 4, INTEGERS, convert_integer_layer, .variant = MATRIX_PRODUCT},

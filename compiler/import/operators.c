@@ -16,7 +16,7 @@ const operator_table *const operator_tables[] = {&pool_operators,        &reduct
                                                  &quantized_operators,   &weft_pool_operators,
                                                  &ragged_operators,      NULL};
 
-const onnx_operator *find_operator(const onnx_node *node)
+const onnx_operator *find_newest_operator(const onnx_node *node)
 {
     for (const operator_table *const *table = operator_tables; *table; table++) {
         if (strcmp((*table)->domain, node->domain) != 0)
@@ -26,6 +26,14 @@ const onnx_operator *find_operator(const onnx_node *node)
                 return row;
     }
     return NULL;
+}
+
+const onnx_operator *find_operator(const onnx_node *node)
+{
+    for (const onnx_operator *row = old_operators; row->name && !*node->domain; row++)
+        if (node->opset < row->until && strcmp(row->name, node->op_type) == 0)
+            return row;
+    return find_newest_operator(node);
 }
 
 static const char *advice_for(const onnx_node *node)
@@ -176,6 +184,9 @@ bool check_call(const call *self)
     const char *known = self->row->attributes;
     for (int i = 0; i < self->node->attribute_count && !call_failed(self); i++) {
         const char *name = self->node->attributes[i].name;
+        /* Before opset 6, many operators took this hint about memory. */
+        if (self->node->opset < 6 && strcmp(name, "consumed_inputs") == 0)
+            continue;
         if (!known || find_word(known, name) < 0)
             weft_fail(self->context, WEFT_BAD_FILE, "it has no attribute '%s'; it takes %s%s", name,
                       known ? "these: " : "none", known ? known : "");

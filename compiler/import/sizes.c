@@ -49,13 +49,14 @@ static weft_expr *exact_index(weft_expr *value)
     return is_small ? make_index(value->context, value->integer) : NULL;
 }
 
-weft_expr *entry_as_index(weft_expr *entry)
+weft_expr *entry_as_index(importer *owner, weft_expr *entry)
 {
     /* Exporters write the ends of int64 for "no bound". No extent is past the limit, so the limit
      * says the same, and it leaves room for arithmetic. */
     if (is_constant(entry) && weft_type_is_signed(entry->type) && weft_type_is_integer(entry->type))
         return make_index(entry->context, wrap_integer(WEFT_INDEX, entry->integer));
-    weft_expr *index = exact_index(entry);
+    weft_expr *index =
+        entry->contents & HAS_FLOAT ? index_without_floats(owner, entry) : exact_index(entry);
     return simplify(index ? index : make_cast(WEFT_INDEX, entry));
 }
 

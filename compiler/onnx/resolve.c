@@ -145,7 +145,21 @@ static bool can_expand(resolver *self, const scope *callee)
     return draft_count_items(self->draft, (size_t)function->inputs.count + function->opsets.count);
 }
 
-static void bind_parameters(scope *callee)
+/* Makes `copy` equal to `original`, on behalf of the call. */
+static void add_identity(resolver *self, const onnx_node *call, const onnx_value *original,
+                         const onnx_value *copy)
+{
+    const onnx_value **ends = ARENA_NEW(self->context, const onnx_value *, 2);
+    ends[0] = original;
+    ends[1] = copy;
+    onnx_node node = {call->name,     "Identity",         "",
+                      .opset = 1,     .line = call->line, .input_count = original != NULL,
+                      .inputs = ends, .output_count = 1,  .outputs = ends + 1};
+    if (draft_count_node(self->draft))
+        define_outputs(self, arena_copy(self->context, &node, sizeof node));
+}
+
+static void bind_parameters(resolver *self, scope *callee)
 {
     const onnx_node *call = callee->call;
     for (int i = 0; i < callee->graph->inputs.count; i++) {
@@ -155,7 +169,12 @@ static void bind_parameters(scope *callee)
     }
     for (int i = 0; i < call->output_count; i++) {
         const draft_value *result = callee->graph->outputs.items[i];
-        if (call->outputs[i])
+        if (!call->outputs[i])
+            continue;
+        /* A function may return one of its inputs, or one result twice. */
+        if (map_get(&callee->values, result->name))
+            add_identity(self, call, value_named(self, callee, result->name), call->outputs[i]);
+        else
             map_put(&callee->values, result->name, call->outputs[i]);
     }
 }
@@ -194,7 +213,7 @@ static void add_nodes(resolver *self, scope *place)
         scope callee = {
             .caller = place, .graph = source->callee, .call = node, .depth = place->depth + 1};
         if (can_expand(self, &callee)) {
-            bind_parameters(&callee);
+            bind_parameters(self, &callee);
             add_nodes(self, &callee);
         }
         close_scope(&callee);

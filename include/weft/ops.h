@@ -46,7 +46,7 @@ WEFT_API weft_expr *weft_elu(weft_expr *value, double alpha);
 /* weft_pow, but with products and a square root where the exponent is a small multiple of 1/2. */
 WEFT_API weft_expr *weft_raise(weft_expr *base, double exponent);
 
-/* Element-wise operators. Shapes broadcast as in NumPy, but a run-time size never counts as 1. */
+/* Element-wise operators. Shapes broadcast as in NumPy, also where a run-time size is 1. */
 
 /* The most inputs of weft_elementwise. */
 #define WEFT_MAX_OPERANDS 8
@@ -219,7 +219,7 @@ typedef enum weft_resize_mode {
     WEFT_RESIZE_NEAREST_UP,
     WEFT_RESIZE_FLOOR,
     WEFT_RESIZE_CEIL,
-    WEFT_RESIZE_LINEAR, /* of floats, along at most 4 axes */
+    WEFT_RESIZE_LINEAR, /* along at most 4 axes; integers are rounded to the nearest */
 } weft_resize_mode;
 
 /* Where element i of the result lies in the input. These are ONNX's. */

@@ -149,9 +149,8 @@ static weft_expr *matrix_element(draft *result, const matrix *self, weft_exprs b
 {
     expr_list indices = {.count = weft_rank(self->tensor)};
     for (int i = 0; i < self->batch.count; i++)
-        indices.items[i] = is_known_as(self->batch.items[i], 1)
-                               ? weft_index(result->context, 0)
-                               : batch.items[batch.count - self->batch.count + i];
+        indices.items[i] =
+            broadcast_index(batch.items[batch.count - self->batch.count + i], self->batch.items[i]);
     indices.items[self->summed_axis] = summed;
     if (self->free_axis >= 0)
         indices.items[self->free_axis] =

@@ -1,6 +1,8 @@
 /* What the operators share. */
 #include "ir/ops/draft.h"
 
+#include <math.h>
+
 bool draft_begin(draft *self, const char *name, const weft_tensor *input)
 {
     *self = (draft){.context = weft_tensor_context(input), .name = name};
@@ -232,58 +234,20 @@ const char *shape_text(weft_context *context, weft_exprs shape)
     return text;
 }
 
-static weft_expr *broadcast_extents(draft *self, weft_exprs left, weft_exprs right, int from_end)
+/* The first of the continued fraction's convergents that rounds to `scale`. */
+fraction simplest_fraction(weft_context *context, float scale)
 {
-    weft_expr *one = weft_index(self->context, 1);
-    weft_expr *a = from_end <= left.count ? weft_simplify(left.items[left.count - from_end]) : one;
-    weft_expr *b =
-        from_end <= right.count ? weft_simplify(right.items[right.count - from_end]) : one;
-    if (a == b || b == one)
-        return a;
-    if (a == one)
-        return b;
-    draft_assume(self, weft_equal(a, b),
-                 weft_format(self->context, "the shapes [%s] and [%s] do not broadcast",
-                             shape_text(self->context, left), shape_text(self->context, right)));
-    int64_t known = 0;
-    return weft_as_integer(b, &known) ? b : a;
-}
-
-void broadcast_shapes(draft *self, expr_list *shape, weft_exprs other)
-{
-    expr_list both = {0};
-    for (int from_end = shape->count > other.count ? shape->count : other.count; from_end > 0;
-         from_end--)
-        push_expr(&both, broadcast_extents(self, exprs_of(shape), other, from_end));
-    *shape = both;
-}
-
-void expect_broadcast_to(draft *self, const weft_tensor *tensor, weft_exprs shape)
-{
-    const char *message = weft_format(self->context, "%s does not broadcast to the shape [%s]",
-                                      tensor_label(tensor), shape_text(self->context, shape));
-    if (weft_rank(tensor) > shape.count)
-        weft_fail(self->context, WEFT_BAD_ARGUMENT, "%s", message);
-    for (int axis = -weft_rank(tensor); axis < 0 && !draft_failed(self); axis++)
-        if (!is_known_as(weft_dim(tensor, axis), 1))
-            draft_assume(self, weft_equal(weft_dim(tensor, axis), shape.items[shape.count + axis]),
-                         message);
-}
-
-weft_expr *broadcast_at(weft_tensor *tensor, weft_exprs point)
-{
-    weft_context *context = weft_tensor_context(tensor);
-    const weft_array *values = weft_tensor_values(tensor);
-    weft_type type = weft_tensor_type(tensor);
-    if (values && weft_array_count(values) == 1)
-        return weft_type_is_float(type)
-                   ? weft_real(context, type, weft_array_get_real(values, 0))
-                   : weft_integer(context, type, weft_array_get_integer(values, 0));
-    int rank = weft_rank(tensor);
-    expr_list indices = {0};
-    for (int i = 0; i < rank && rank <= point.count; i++)
-        push_expr(&indices, is_known_as(weft_dim(tensor, i), 1)
-                                ? weft_index(context, 0)
-                                : point.items[point.count - rank + i]);
-    return weft_at(tensor, exprs_of(&indices));
+    double above[] = {0, 1}, below[] = {1, 0}, rest = scale;
+    do {
+        double whole = floor(rest);
+        double next_above = (whole * above[1]) + above[0],
+               next_below = (whole * below[1]) + below[0];
+        above[0] = above[1];
+        below[0] = below[1];
+        above[1] = next_above;
+        below[1] = next_below;
+        rest = 1 / (rest - whole);
+    } while ((float)(above[1] / below[1]) != scale && isfinite(rest));
+    return (fraction){weft_index(context, (int64_t)above[1]),
+                      weft_index(context, (int64_t)below[1])};
 }

@@ -70,9 +70,20 @@ weft_type position_type(weft_expr *count);
 /* float16 as float32, and anything else as it is. */
 weft_expr *widen_half(weft_expr *value);
 
+/* A quotient of two indices. */
+typedef struct fraction {
+    weft_expr *above;
+    weft_expr *below;
+} fraction;
+
+/* The fraction with the smallest terms that rounds to `scale`. */
+fraction simplest_fraction(weft_context *context, float scale);
+
 /* Widens `shape` to its broadcast with `other`. */
 void broadcast_shapes(draft *self, expr_list *shape, weft_exprs other);
 void expect_broadcast_to(draft *self, const weft_tensor *tensor, weft_exprs shape);
+/* The index to read along an axis of `extent`, for `index` along the axis that it broadcasts to. */
+weft_expr *broadcast_index(weft_expr *index, weft_expr *extent);
 /* The element of `tensor` for a point in a shape that it broadcasts to. A constant of one element
  * gives its value. */
 weft_expr *broadcast_at(weft_tensor *tensor, weft_exprs point);

@@ -2,36 +2,11 @@
  * rounding error can pick the wrong element, and a whole scale becomes a plain stride. */
 #include "ir/ops/draft.h"
 
-#include <math.h>
-
 enum {
     MOST_INTERPOLATED = 4
 };
 /* Within this, the terms of a scale's fraction are small enough not to overflow a position. */
 static const double MOST_SCALED = 65536;
-
-typedef struct fraction {
-    weft_expr *above;
-    weft_expr *below;
-} fraction;
-
-/* The first of the continued fraction's convergents that rounds to `scale`. */
-static fraction simplest_fraction(weft_context *context, float scale)
-{
-    double above[] = {0, 1}, below[] = {1, 0}, rest = scale;
-    do {
-        double whole = floor(rest);
-        double next_above = (whole * above[1]) + above[0],
-               next_below = (whole * below[1]) + below[0];
-        above[0] = above[1];
-        below[0] = below[1];
-        above[1] = next_above;
-        below[1] = next_below;
-        rest = 1 / (rest - whole);
-    } while ((float)(above[1] / below[1]) != scale && isfinite(rest));
-    return (fraction){weft_index(context, (int64_t)above[1]),
-                      weft_index(context, (int64_t)below[1])};
-}
 
 static weft_expr *at_least_one(weft_expr *index)
 {
@@ -83,12 +58,21 @@ typedef struct sampling {
     fraction shares[WEFT_MAX_RANK]; /* of the higher element */
 } sampling;
 
+/* The element as a float that is wide enough to interpolate in. */
+static weft_expr *as_real(weft_expr *element)
+{
+    weft_type type = weft_expr_type(element);
+    if (!weft_type_is_integer(type))
+        return widen_half(element);
+    return weft_cast(weft_type_size(type) <= 2 ? WEFT_F32 : WEFT_F64, element);
+}
+
 static weft_expr *interpolate(const sampling *self, expr_list indices, int axis)
 {
     while (axis < indices.count && !self->high[axis])
         axis++;
     if (axis == indices.count)
-        return widen_half(weft_at(self->input, exprs_of(&indices)));
+        return as_real(weft_at(self->input, exprs_of(&indices)));
     weft_expr *low = interpolate(self, indices, axis + 1);
     indices.items[axis] = self->high[axis];
     weft_expr *high = interpolate(self, indices, axis + 1);
@@ -142,8 +126,10 @@ static bool expect_resizable(const draft *result, const weft_tensor *input,
             weft_fail(result->context, WEFT_BAD_ARGUMENT,
                       "scales[%d] is %g, but must be from 1/%g to %g", i, options->scales[i],
                       MOST_SCALED, MOST_SCALED);
-    return expect_indices(result, options->shape, "the shape") &&
-           (options->mode != WEFT_RESIZE_LINEAR || expect_floats(result, input));
+    if (options->mode == WEFT_RESIZE_LINEAR && weft_tensor_type(input) == WEFT_BOOL)
+        weft_fail(result->context, WEFT_BAD_ARGUMENT, "%s must hold numbers to be interpolated",
+                  tensor_label(input));
+    return expect_indices(result, options->shape, "the shape");
 }
 
 weft_tensor *weft_resize(const char *name, weft_tensor *input, weft_resize_options options)
@@ -164,5 +150,7 @@ weft_tensor *weft_resize(const char *name, weft_tensor *input, weft_resize_optio
     }
     weft_expr *value =
         interpolated > 0 ? interpolate(&self, self.low, 0) : weft_at(input, exprs_of(&self.low));
+    if (interpolated > 0 && weft_type_is_integer(weft_tensor_type(input)))
+        value = weft_round(value);
     return draft_finish(&result, weft_cast(weft_tensor_type(input), value));
 }
