@@ -176,11 +176,15 @@ static weft_expr *varying_factor(const draft *result, double ratio, weft_expr *d
     return WEFT_AT(constant_part(result, "factors", factors), divisor);
 }
 
-/* For sums whose length is a run-time size: the longest that int64 rescales well enough. */
-static double assume_few_terms(const rescaling *self, draft *result, double peak)
+/* For sums whose length is a run-time size: the longest that int64 rescales well enough. The error
+ * grows as integers * (peak + 1), and under a fixed factor the peak itself grows with the length.
+ */
+static double assume_few_terms(const rescaling *self, draft *result, const weighted_sum *total)
 {
-    double reach = reach_of(self->from);
-    double most = floor(fmin(ldexp(WORST_ERROR, 60) / (peak + 1) / reach, ldexp(1, 42)));
+    double room = ldexp(WORST_ERROR, 60);
+    double integers = total->count > 0 ? fmin(room / 2, sqrt(room / 2 / total->factors[0]))
+                                       : room / (total->peak + 1);
+    double most = floor(fmin(integers / reach_of(self->from), ldexp(1, 42)));
     draft_assume(result, weft_less_equal(self->bound, weft_like(self->bound, most)),
                  weft_format(result->context,
                              "at these scales, a quantised average takes at most %.0f elements",
@@ -196,12 +200,12 @@ weft_expr *rescaled_average(const rescaling *self, draft *result, weft_expr *sum
     double most = self->most_terms;
     weighted_sum total = {.integers = reach * most, .peak = reach * ratio};
     int64_t fixed_divisor = 0;
-    if (weft_as_integer(divisor, &fixed_divisor)) {
+    if (weft_as_integer(divisor, &fixed_divisor))
         total.factors[total.count++] = fixed_divisor > 0 ? ratio / (double)fixed_divisor : 0;
+    if (most >= (double)WEFT_MAX_ELEMENTS)
+        total.integers = reach * assume_few_terms(self, result, &total);
+    if (total.count > 0)
         total.peak = total.integers * total.factors[0];
-    } else if (most >= (double)WEFT_MAX_ELEMENTS) {
-        total.integers = reach * assume_few_terms(self, result, total.peak);
-    }
     format in = choose_format(result, &total, self->to.type);
     weft_expr *value = weft_cast(in.type, sum);
     if (self->from.zero_point != 0)
