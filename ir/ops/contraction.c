@@ -13,7 +13,6 @@ typedef struct contraction {
     weft_expr *left;
     weft_expr *right;
     weft_expr *channel; /* the output axis that scales and biases run along */
-    int channel_axis;   /* of the weights; -1 if they have none */
     int64_t taps;       /* in one sum; WEFT_MAX_ELEMENTS if a run-time size decides */
     operation what;
 } contraction;
@@ -94,8 +93,11 @@ static bool begin_conv(contraction *self, const char *name, weft_tensor *input,
     if (!begin_contraction(self, name, input, weights) ||
         !settle_kernel(result, input, weights, &options.window))
         return false;
-    self->what =
-        (operation){OPERATION_CONV, {input, 0, 0}, .groups = options.groups ? options.groups : 1};
+    self->what = (operation){OPERATION_CONV,
+                             {input, 0, 0},
+                             .weights = {weights, 0, NULL},
+                             .bias = options.bias,
+                             .groups = options.groups ? options.groups : 1};
     window_axis *axes = self->what.axes;
     int spatial_count = self->what.spatial_count =
         window_axes(result, input, &options.window, axes);
@@ -180,9 +182,13 @@ static bool begin_matmul(contraction *self, const char *name, weft_tensor *left,
     weft_expr *summed = add_reduce_axis(self, "rk", depth);
     self->left = matrix_element(result, &a, batch, "m", summed);
     self->right = matrix_element(result, &b, batch, "n", summed);
-    self->channel_axis = b.free_axis;
-    self->what = (operation){
-        OPERATION_MATMUL, {left, 0, 0}, .groups = 1, .transposes_input = options.transpose_left};
+    self->what = (operation){OPERATION_MATMUL,
+                             {left, 0, 0},
+                             .weights = {right, 0, NULL},
+                             .bias = options.bias,
+                             .channel_axis = b.free_axis,
+                             .groups = 1,
+                             .transposes_input = options.transpose_left};
     self->channel = b.free_axis < 0 ? weft_index(result->context, 0)
                                     : result->axes.items[result->axes.count - 1];
     return !draft_failed(result);
@@ -224,8 +230,8 @@ static weft_tensor *finish_contraction(const contraction *self, weft_expr *bias)
 
 static weft_expr *channel_count(const contraction *self, const weft_tensor *weights)
 {
-    return self->channel_axis < 0 ? weft_index(self->result.context, 1)
-                                  : weft_dim(weights, self->channel_axis);
+    return self->what.channel_axis < 0 ? weft_index(self->result.context, 1)
+                                       : weft_dim(weights, self->what.channel_axis);
 }
 
 static bool expect_channel_bias(contraction *self, const weft_tensor *weights,
@@ -280,7 +286,7 @@ static void total_weights(const contraction *self, const weft_tensor *weights,
                           const channel_totals *totals)
 {
     const weft_array *values = weft_tensor_values(weights);
-    if (!values || (weft_rank(weights) > 2 && self->channel_axis > 0)) {
+    if (!values || (weft_rank(weights) > 2 && self->what.channel_axis > 0)) {
         double largest = reach_of((weft_quantized){(weft_tensor *)weights, 1, 0});
         for (int64_t channel = 0; channel < totals->count; channel++) {
             totals->magnitudes[channel] = largest * (double)self->taps;
@@ -288,7 +294,7 @@ static void total_weights(const contraction *self, const weft_tensor *weights,
         }
         return;
     }
-    int64_t run = self->channel_axis == 0 ? self->taps : 1;
+    int64_t run = self->what.channel_axis == 0 ? self->taps : 1;
     for (int64_t position = 0; position < weft_array_count(values); position++) {
         double weight = weft_array_get_real(values, position);
         totals->sums[position / run % totals->count] += weight;
@@ -344,9 +350,9 @@ static bool expect_layer(contraction *self, weft_quantized_weights weights, cons
 }
 
 static weft_tensor *quantized_layer(contraction *self, weft_quantized input,
-                                    weft_quantized_weights weights, const weft_tensor *bias,
-                                    weft_quantization to)
+                                    weft_quantized_weights weights, weft_quantization to)
 {
+    const weft_tensor *bias = self->what.bias;
     int64_t count = 0;
     if (!expect_rescalable(&self->result, input, to) || !expect_layer(self, weights, bias, &count))
         return NULL;
@@ -365,8 +371,6 @@ static weft_tensor *quantized_layer(contraction *self, weft_quantized input,
     self->what.input = input;
     self->what.to = to;
     self->what.weights = weights;
-    self->what.bias = bias;
-    self->what.channel_axis = self->channel_axis;
     return describe_as(result, &self->what);
 }
 
@@ -377,7 +381,7 @@ weft_tensor *weft_quantized_conv(const char *name, weft_quantized input,
     contraction self;
     if (!begin_conv(&self, name, input.tensor, weights.tensor, options))
         return NULL;
-    return quantized_layer(&self, input, weights, options.bias, to);
+    return quantized_layer(&self, input, weights, to);
 }
 
 weft_tensor *weft_quantized_matmul(const char *name, weft_quantized left,
@@ -387,5 +391,5 @@ weft_tensor *weft_quantized_matmul(const char *name, weft_quantized left,
     contraction self;
     if (!begin_matmul(&self, name, left.tensor, right.tensor, options))
         return NULL;
-    return quantized_layer(&self, left, right, options.bias, to);
+    return quantized_layer(&self, left, right, to);
 }

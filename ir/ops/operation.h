@@ -26,9 +26,9 @@ typedef struct operation {
 
     weft_axis_set reduced;
 
-    weft_quantized_weights weights;
-    const weft_tensor *bias; /* or NULL */
-    int channel_axis;        /* of the weights; -1 if they have none */
+    weft_quantized_weights weights; /* with no scales unless the operator rescales */
+    const weft_tensor *bias;        /* or NULL; that of a plain matrix product may have any shape */
+    int channel_axis;               /* of the weights; -1 if they have none */
     int64_t groups;
     bool transposes_input;
 } operation;
