@@ -1,5 +1,6 @@
 /* Variants of a target. */
 #include "targets/arm.h"
+#include "targets/vendors/vendor.h"
 
 #include <string.h>
 
@@ -8,9 +9,14 @@ enum {
 };
 
 /* Why the target cannot take a value for one of the options, or NULL. */
-static const char *fault_in_option(const weft_target *target, weft_target_option option,
-                                   const char *value)
+static const char *fault_in_option(weft_context *context, const weft_target *target,
+                                   weft_target_option option, const char *value)
 {
+    const char *feature = target->vendor ? target->vendor->optional_feature : NULL;
+    if (option == WEFT_TARGET_FEATURES && feature)
+        return (*value == '+' || *value == '-') && strcmp(value + 1, feature) == 0
+                   ? NULL
+                   : weft_format(context, "its features are +%s or -%s", feature, feature);
     bool is_for_child = option == WEFT_TARGET_COMPILER || option == WEFT_TARGET_RUNNER ||
                         option == WEFT_TARGET_TIMEOUT;
     if (is_for_child && !target->toolchain)
@@ -41,7 +47,7 @@ const weft_target *weft_target_with(weft_context *context, const weft_target *ta
                   "weft_target_with takes a target, one of its options and a value");
         return NULL;
     }
-    const char *fault = fault_in_option(target, option, value);
+    const char *fault = fault_in_option(context, target, option, value);
     if (fault) {
         weft_fail(context, WEFT_BAD_ARGUMENT, "the target %s cannot take '%s': %s", target->name,
                   value, fault);

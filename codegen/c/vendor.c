@@ -89,12 +89,22 @@ static void print_images(c_printer *printer, const kernel *function)
     c_line(printer, "}");
 }
 
+static void include_library(c_printer *printer, const vendor_kernel *row)
+{
+    const vendor *library = printer->target->vendor;
+    for (const char *const *header = library->headers; *header; header++)
+        c_include(printer, weft_format(printer->context, "\"%s\"", *header));
+    if (library->build_check)
+        c_define(printer, library->build_check, "%s", library->build_check);
+    if (row->build_check)
+        c_define(printer, row->build_check, "%s", row->build_check);
+}
+
 static void print_call(c_printer *printer, const kernel *function, bool is_static)
 {
     weft_context *context = printer->context;
     const vendor_call *call = function->call;
-    for (const char *const *header = printer->target->vendor->headers; *header; header++)
-        c_include(printer, weft_format(context, "\"%s\"", *header));
+    include_library(printer, call->kernel);
     c_start_function(printer);
     const char *name = weft_format(context, "%s_%s", printer->model, function->name);
     map_put(&printer->globals, function, name);

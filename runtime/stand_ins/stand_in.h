@@ -73,6 +73,7 @@ typedef struct stand_in_layer {
     const int32_t *bias;
     const int32_t *multipliers;
     const int32_t *shifts;
+    int trusts_middle_column; /* of a window of three to be in the input */
 } stand_in_layer;
 
 static inline int32_t stand_in_tap(const stand_in_layer *layer, const int8_t *pixel, int32_t tap,
@@ -104,7 +105,8 @@ static inline void stand_in_convolve(const stand_in_layer *layer, const int8_t *
                 place / x->places * y->stride - y->padding + tap / x->kernel * y->dilation;
             int32_t column =
                 place % x->places * x->stride - x->padding + tap % x->kernel * x->dilation;
-            if (row >= 0 && row < y->extent && column >= 0 && column < x->extent)
+            int is_trusted = layer->trusts_middle_column && tap % x->kernel == 1;
+            if (row >= 0 && row < y->extent && column >= 0 && (column < x->extent || is_trusted))
                 sum += stand_in_tap(layer,
                                     input + ((ptrdiff_t)row * x->extent + column) * layer->channels,
                                     tap, channel);

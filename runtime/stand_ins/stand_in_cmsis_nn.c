@@ -1,5 +1,6 @@
-/* It needs the scratch memory, rounds, and mishandles an empty window as the library does on the
- * core that it is built for. */
+/* It chooses kernels, needs scratch memory and rounds as the library does on the core that it is
+ * built for, and it mishandles the same padding. Where the library would cut a size to 16 bits or
+ * write past its scratch memory, it fails. */
 #include "stand_in_cmsis_nn.h"
 
 #include "stand_in.h"
@@ -118,38 +119,211 @@ static arm_cmsis_nn_status run_layer(const stand_in_layer *layer, int32_t images
     return ARM_CMSIS_NN_SUCCESS;
 }
 
-STAND_IN_QUERY(arm_convolve_wrapper_s8, conv)
+static int32_t last_start(const stand_in_axis *axis)
 {
-    (void)options, (void)out_dims;
+    return (axis->places - 1) * axis->stride - axis->padding;
+}
+
+static int has_short_sizes(const stand_in_layer *layer)
+{
+    int32_t bits = layer->channels | layer->out_channels;
+    for (int i = 0; i < 2; i++) {
+        const stand_in_axis *axis = i ? &layer->x : &layer->y;
+        bits |= axis->extent | axis->places | axis->kernel | axis->stride | axis->padding;
+    }
+    return bits <= UINT16_MAX;
+}
+
+static int has_short_starts(const stand_in_axis *axis)
+{
+    return -axis->padding >= INT16_MIN && last_start(axis) <= INT16_MAX;
+}
+
+int32_t arm_convolve_s8_get_buffer_size(const cmsis_nn_dims *in_dims, const cmsis_nn_dims *filter)
+{
     int32_t multiple = has_helium ? 16 : 4;
     return (filter->h * filter->w * in_dims->c + multiple - 1) / multiple * multiple * 4;
 }
 
-STAND_IN_LAYER(arm_convolve_wrapper_s8, conv, per_channel)
+STAND_IN_GENERAL_CONV
 {
     (void)bias_dims;
-    int32_t bytes = arm_convolve_wrapper_s8_get_buffer_size(options, in_dims, filter, out_dims);
-    if (!claim_scratch(context, bytes) || filter->c != in_dims->c)
+    stand_in_layer layer = {CONVOLUTION};
+    if (!claim_scratch(context, arm_convolve_s8_get_buffer_size(in_dims, filter)) ||
+        filter->c != in_dims->c || upscale_dims)
         return ARM_CMSIS_NN_ARG_ERROR;
-    return run_layer(&(stand_in_layer){CONVOLUTION}, in_dims->n, input, output);
+    return has_short_sizes(&layer) ? run_layer(&layer, in_dims->n, input, output)
+                                   : ARM_CMSIS_NN_FAILURE;
+}
+
+/* `count` windows along one row, with no check of where the input ends. */
+static void run_unchecked(stand_in_layer layer, int32_t count, const int8_t *input, int8_t *output)
+{
+    layer.y = (stand_in_axis){1, 1, 1, 1, 0, 1};
+    layer.x = (stand_in_axis){INT32_MAX, count, layer.x.kernel, layer.x.stride, 0, 1};
+    stand_in_convolve(&layer, input, output);
+}
+
+/* Without strides, the 1x1 kernel takes the size of its result from the input. */
+static void run_pointwise(const stand_in_layer *layer, const int8_t *input, int8_t *output)
+{
+    if (layer->y.stride == 1 && layer->x.stride == 1) {
+        run_unchecked(*layer, layer->y.extent * layer->x.extent, input, output);
+        return;
+    }
+    for (ptrdiff_t row = 0; row < layer->y.places; row++)
+        run_unchecked(*layer, layer->x.places,
+                      input + row * layer->y.stride * layer->x.extent * layer->channels,
+                      output + row * layer->x.places * layer->out_channels);
+}
+
+/* How Helium's kernel for one row divides it. It computes the windows at each end from a padded
+ * copy in scratch memory. */
+typedef struct row_parts {
+    int is_centred; /* the padding is SAME */
+    int32_t left_windows;
+    int32_t right_windows;
+    int32_t right_padding;
+} row_parts;
+
+static int32_t windows_in(int32_t padding, int32_t stride)
+{
+    return padding > 0 ? (padding + stride - 1) / stride : padding < 0;
+}
+
+static row_parts divide_row(const stand_in_axis *x)
+{
+    int32_t total = last_start(x) + x->padding + x->kernel - x->extent;
+    int32_t right_windows = windows_in(x->padding + total % 2, x->stride);
+    return (row_parts){total / 2 == x->padding, windows_in(x->padding, x->stride), right_windows,
+                       total % 2 ? right_windows : x->padding};
+}
+
+static int has_room_for(const row_parts *parts, const stand_in_axis *x)
+{
+    return parts->left_windows + parts->right_windows <= x->places;
+}
+
+static void run_row(const stand_in_layer *layer, const row_parts *parts, int8_t *copy,
+                    const int8_t *input, int8_t *output)
+{
+    const stand_in_axis *x = &layer->x;
+    const size_t pixel = (size_t)layer->channels;
+    const ptrdiff_t middle = parts->left_windows;
+    const ptrdiff_t right = x->places - parts->right_windows;
+    memset(copy, -layer->input_offset, (size_t)x->padding * pixel);
+    memcpy(copy + (size_t)x->padding * pixel, input, (size_t)x->kernel * pixel);
+    run_unchecked(*layer, parts->left_windows, copy, output);
+
+    run_unchecked(*layer, (int32_t)(right - middle),
+                  input + (middle * x->stride - x->padding) * layer->channels,
+                  output + middle * layer->out_channels);
+
+    const size_t copied = (size_t)(x->kernel - 1) * pixel;
+    memcpy(copy, input + (right * x->stride - x->padding) * layer->channels, copied);
+    memset(copy + copied, -layer->input_offset, (size_t)parts->right_padding * pixel);
+    run_unchecked(*layer, parts->right_windows, copy, output + right * layer->out_channels);
+}
+
+static int is_pointwise(const cmsis_nn_conv_params *options, const cmsis_nn_dims *filter)
+{
+    return filter->h == 1 && filter->w == 1 && options->padding.h == 0 && options->padding.w == 0 &&
+           options->dilation.h == 1 && options->dilation.w == 1;
+}
+
+static int is_helium_row(const cmsis_nn_conv_params *options, const cmsis_nn_dims *in_dims,
+                         const cmsis_nn_dims *filter)
+{
+    return has_helium && in_dims->h == 1 && filter->h == 1 && options->dilation.w == 1 &&
+           options->stride.w * in_dims->c % 4 == 0;
+}
+
+STAND_IN_QUERY(arm_convolve_wrapper_s8, conv)
+{
+    if (is_pointwise(options, filter))
+        return 0;
+    const stand_in_axis x = AXIS(w, 1);
+    row_parts parts = divide_row(&x);
+    if (!is_helium_row(options, in_dims, filter) || !has_room_for(&parts, &x))
+        return arm_convolve_s8_get_buffer_size(in_dims, filter);
+    int32_t padding = x.padding >= parts.right_padding ? x.padding : parts.right_padding - 1;
+    return (x.kernel + padding) * in_dims->c;
+}
+
+/* weft passes one image at a time, and this takes no more. */
+STAND_IN_LAYER(arm_convolve_wrapper_s8, conv, per_channel)
+{
+    int32_t bytes = arm_convolve_wrapper_s8_get_buffer_size(options, in_dims, filter, out_dims);
+    if (!claim_scratch(context, bytes) || filter->c != in_dims->c || in_dims->n != 1)
+        return ARM_CMSIS_NN_ARG_ERROR;
+    stand_in_layer layer = {CONVOLUTION};
+    row_parts parts = divide_row(&layer.x);
+    int is_row = is_helium_row(options, in_dims, filter);
+    if (is_pointwise(options, filter))
+        run_pointwise(&layer, input, output);
+    else if (is_row && !parts.is_centred)
+        return ARM_CMSIS_NN_FAILURE;
+    else if (is_row && has_room_for(&parts, &layer.x))
+        run_row(&layer, &parts, context->buf, input, output);
+    else
+        return arm_convolve_s8(context, options, scales, in_dims, input, filter, weights, bias_dims,
+                               bias, NULL, out_dims, output);
+    return ARM_CMSIS_NN_SUCCESS;
+}
+
+STAND_IN_LAYER(arm_depthwise_conv_s8, dw_conv, per_channel)
+{
+    (void)context, (void)bias_dims;
+    stand_in_layer layer = {CONVOLUTION, .is_depthwise = 1};
+    if (options->ch_mult * in_dims->c != out_dims->c)
+        return ARM_CMSIS_NN_ARG_ERROR;
+    if (!has_short_sizes(&layer) || !has_short_starts(&layer.y) || !has_short_starts(&layer.x))
+        return ARM_CMSIS_NN_FAILURE;
+    return run_layer(&layer, in_dims->n, input, output);
+}
+
+typedef enum depthwise_kernel {
+    DEPTHWISE_GENERAL,
+    DEPTHWISE_3X3,
+    DEPTHWISE_BUFFERED,
+} depthwise_kernel;
+
+static depthwise_kernel choose_depthwise(const cmsis_nn_dw_conv_params *options,
+                                         const cmsis_nn_dims *in_dims, const cmsis_nn_dims *filter)
+{
+    if (options->ch_mult != 1 || in_dims->n != 1 || options->dilation.h != 1 ||
+        options->dilation.w != 1)
+        return DEPTHWISE_GENERAL;
+    int is_3x3 =
+        filter->h == 3 && filter->w == 3 && options->padding.h <= 1 && options->padding.w <= 1;
+    return is_3x3 && !has_helium ? DEPTHWISE_3X3 : DEPTHWISE_BUFFERED;
 }
 
 STAND_IN_QUERY(arm_depthwise_conv_wrapper_s8, dw_conv)
 {
-    (void)options;
-    if (in_dims->c != out_dims->c)
+    (void)out_dims;
+    if (choose_depthwise(options, in_dims, filter) != DEPTHWISE_BUFFERED)
         return 0;
     return filter->h * filter->w * (has_helium ? 4 * 124 : 2 * in_dims->c);
 }
 
 STAND_IN_LAYER(arm_depthwise_conv_wrapper_s8, dw_conv, per_channel)
 {
-    (void)bias_dims;
     int32_t bytes =
         arm_depthwise_conv_wrapper_s8_get_buffer_size(options, in_dims, filter, out_dims);
     if (!claim_scratch(context, bytes) || options->ch_mult * in_dims->c != out_dims->c)
         return ARM_CMSIS_NN_ARG_ERROR;
-    return run_layer(&(stand_in_layer){CONVOLUTION, .is_depthwise = 1}, in_dims->n, input, output);
+    depthwise_kernel kernel = choose_depthwise(options, in_dims, filter);
+    stand_in_layer layer = {CONVOLUTION, .is_depthwise = 1,
+                            .trusts_middle_column = kernel == DEPTHWISE_3X3};
+    if (kernel == DEPTHWISE_3X3 || (kernel == DEPTHWISE_BUFFERED && has_helium))
+        return run_layer(&layer, in_dims->n, input, output);
+    /* The buffer gets a row of zeros for each row between the window and the input. */
+    if (kernel == DEPTHWISE_BUFFERED &&
+        (layer.y.padding > layer.y.kernel || last_start(&layer.y) > layer.y.extent))
+        return ARM_CMSIS_NN_FAILURE;
+    return arm_depthwise_conv_s8(context, options, scales, in_dims, input, filter, weights,
+                                 bias_dims, bias, out_dims, output);
 }
 
 /* With Helium, the context's sums stand for both the bias and the input's offset. */

@@ -354,7 +354,7 @@ static int run_layer(const stand_in_layer *layer, const int8_t *input, int8_t *o
 
 #define LAYER(multipliers, shifts)                                                                 \
     input_offset, output_offset, INT8_MIN, INT8_MAX, weights, (const int32_t *)bias,               \
-        (const int32_t *)(multipliers), (const int32_t *)(shifts)
+        (const int32_t *)(multipliers), (const int32_t *)(shifts), 0
 
 int xa_nn_conv2d_std_getsize(STAND_IN_IMAGE, int kernel_channels, int y_stride, int y_padding,
                              int x_stride, int x_padding, int out_height, int out_width,
@@ -397,8 +397,14 @@ int xa_nn_conv2d_depthwise_getsize(STAND_IN_IMAGE, int repeats, STAND_IN_STEPS, 
     if (!is_sound(&axes[0]) || !is_sound(&axes[1]) || precision != QUANTIZED_BYTES ||
         in_format != 0)
         return -1;
-    return STATE_BYTES +
-           padded_extent(&axes[0]) * kernel_width * up(channels * repeats, IS_HIFI5 ? 16 : 4);
+    int strip = padded_extent(&axes[0]) * kernel_width * up(channels * repeats, IS_HIFI5 ? 16 : 4);
+    if (!IS_HIFI5)
+        return STATE_BYTES + strip;
+    /* The most that any HiFi 5 asks for: some also keep the weights, and the others have a 3x3
+     * kernel with a larger state and 48 bytes for each channel. */
+    int general = STATE_BYTES + strip + kernel_height * kernel_width * up(channels * repeats, 16);
+    int special = 3 * STATE_BYTES + 48 * up(channels, 16);
+    return general > special ? general : special;
 }
 
 int xa_nn_conv2d_depthwise_per_chan_sym8sxasym8s(int8_t *output, const int8_t *weights,

@@ -2,6 +2,8 @@
  * these tests also look at what is called. */
 #include "tests/support/models.h"
 
+#include "targets/vendors/vendor.h"
+
 static const char *const targets[] = {"c", "hifi4", "hifi5", "cortex-m4+cmsis-nn",
                                       "cortex-m55+cmsis-nn"};
 
@@ -138,4 +140,55 @@ TEST_EACH(what_the_users_library_answers_becomes_a_status, 2)
     result_of_run(compiled(scheduled(graph, target, NULL)), graph, random_inputs(graph, 0));
     assert_error(WEFT_BAD_DATA,
                  _i ? "xa_nn_maxpool_8 refused its arguments" : "wants more scratch");
+}
+
+/* The stand-in's header, without the type that version 7 added, stands for version 6. */
+TEST(cmsis_nn_6_is_refused_when_the_calls_are_compiled)
+{
+    weft_ship(program_from(sample_graph(3), "cortex-m55+cmsis-nn", NULL), "model", ".");
+    assert_ok();
+    const char *header = source_path("runtime/stand_ins/stand_in_cmsis_nn.h");
+    save_text("arm_nnfunctions.h", load_text(header));
+    assert_success(RUN(C_COMPILER, "-c", "model-calls.c"));
+    save_text("arm_nnfunctions.h",
+              assert_success(RUN("grep", "-v", "cmsis_nn_transpose_params", header)));
+    outcome build = RUN(C_COMPILER, "-c", "model-calls.c");
+    ck_assert_int_ne(build.status, 0);
+    assert_contains(build.errors, "this_model_needs_cmsis_nn_7_or_later");
+}
+
+/* A core's configuration and nnlib's headers define these two macros. */
+TEST_EACH(a_core_without_the_vector_fpu_is_told_how_to_get_generated_pools, 2)
+{
+    const weft_target *target =
+        weft_target_with(context, weft_find_target(context, targets[1 + _i]), WEFT_TARGET_COMPILER,
+                         "cc -DXCHAL_HAVE_HIFI4=1 -DHIFI_VFPU=0");
+    weft_graph *graph = graph_from("(float[1, 3, 6] x, int8[1, 3, 6] q) => (float y, int8 z) {"
+                                   " y = MaxPool <kernel_shape = [2]> (x)"
+                                   " z = MaxPool <kernel_shape = [2]> (q) }");
+    result_of_run(compiled(scheduled(graph, target, NULL)), graph, random_inputs(graph, 0));
+    assert_contains(weft_error(context), "give weft --features=-vfpu");
+    weft_clear_error(context);
+
+    weft_target_with(context, target, WEFT_TARGET_FEATURES, "-neon");
+    assert_error(WEFT_BAD_ARGUMENT, "its features are +vfpu or -vfpu");
+    target = weft_target_with(context, target, WEFT_TARGET_FEATURES, "-vfpu");
+    weft_program *program = compiled(scheduled(graph, target, NULL));
+    assert_matches(program, graph, random_inputs(graph, 0), 0);
+    assert_contains(weft_program_report(program), "y: the core has no vector FPU");
+    assert_contains(weft_program_report(program), "z: xa_nn_maxpool_8");
+}
+
+TEST(the_descriptor_of_a_float_layer_has_its_weights_and_its_bias)
+{
+    weft_tensor *x = input_of("x", WEFT_F32, SHAPE(1, 2, 2));
+    weft_tensor *w = input_of("w", WEFT_F32, SHAPE(2, 2, 2));
+    weft_tensor *b = input_of("b", WEFT_F32, SHAPE(2));
+    const weft_tensor *layers[] = {weft_conv("conv", x, w, (weft_conv_options){.bias = b}),
+                                   weft_matmul("product", x, w, (weft_matmul_options){.bias = b})};
+    assert_ok();
+    for (int i = 0; i < COUNT(layers); i++) {
+        ck_assert_ptr_eq(layers[i]->operation->weights.tensor, w);
+        ck_assert_ptr_eq(layers[i]->operation->bias, b);
+    }
 }
