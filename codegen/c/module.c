@@ -155,7 +155,6 @@ static void add_sizes(c_printer *printer, function_text *text, const weft_graph 
         add_variable(printer, text, graph->sizes[i]);
 }
 
-/* The arithmetic holds only for sizes that the entry accepts, so others need no workspace. */
 void c_print_workspace_size(c_printer *printer, const module *code)
 {
     weft_context *context = printer->context;
@@ -164,13 +163,7 @@ void c_print_workspace_size(c_printer *printer, const module *code)
     add_sizes(printer, &text, code->graph);
     open_function(printer, "size_t", weft_format(context, "%s_workspace_size", printer->model),
                   &text);
-    pointer_list checks = {0};
-    if (!is_constant(code->workspace_bytes))
-        collect_statements(code->checks, &checks);
-    FOR_EACH (statement, check, checks)
-        if (check->kind == STATEMENT_IF && check->body && check->body->kind == STATEMENT_RETURN)
-            c_print_statement(printer,
-                              make_if(check->expr, make_return(make_index(context, 0)), NULL));
+    c_print_statement(printer, workspace_size_checks(code));
     c_value bytes = c_translate_alone(printer, code->workspace_bytes);
     close_function(printer, &text,
                    weft_format(context, "(size_t)%s", c_operand(printer, bytes, BINDS_AS_PREFIX)));

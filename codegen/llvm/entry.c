@@ -109,7 +109,9 @@ static void define_workspace_size(translator *self)
     LLVMTypeRef type = LLVMFunctionType(integer_type(self, bits), sizes, (unsigned)count, false);
     begin_function(self, add_function(self, "workspace_size", type, true));
     bind_sizes(self, &(unsigned){0});
-    LLVMBuildRet(self->builder, translate_as(self, self->code->workspace_bytes, bits));
+    translate_statement(self, workspace_size_checks(self->code));
+    translate_statement(self, make_return(self->code->workspace_bytes));
+    LLVMBuildUnreachable(self->builder);
 }
 
 void translate_module(translator *self)

@@ -52,9 +52,10 @@ static void translate_allocate(translator *self, const statement *code)
     mark_lifetime(self, "llvm.lifetime.end", space, bytes);
 }
 
-static void translate_return(translator *self, weft_expr *status)
+static void translate_return(translator *self, weft_expr *result)
 {
-    LLVMBuildRet(self->builder, translate_as(self, status, 32));
+    LLVMTypeRef type = LLVMGetReturnType(LLVMGlobalGetValueType(self->function));
+    LLVMBuildRet(self->builder, translate_as(self, result, (int)LLVMGetIntTypeWidth(type)));
     LLVMBasicBlockRef unreached = new_block(self, "unreached");
     jump(self, unreached, unreached);
 }

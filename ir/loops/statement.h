@@ -168,6 +168,10 @@ int64_t count_items(const statement *code);
 /* The extent of its loop over work-groups, or 1. */
 weft_expr *count_groups(const statement *code);
 
+/* The module's checks, returning 0 in place of a status. <name>_workspace_size starts with them,
+ * because `workspace_bytes` holds only for sizes that the entry accepts. */
+statement *workspace_size_checks(const module *code);
+
 /* What is wrong with a module's scopes or types, or NULL. A fault is weft's own. */
 const char *verify_module(const module *code);
 
