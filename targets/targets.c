@@ -86,7 +86,7 @@ static const weft_target targets[] = {
     {
         ARM_LINUX(ARM_V7, 4),
         .name = "armv7",
-        .description = "32-bit Arm with NEON, under Linux or Android",
+        .description = "32-bit Arm with NEON, under Linux; Android needs --float-abi softfp",
     },
     {
         CORTEX_M("cortex-m4"),

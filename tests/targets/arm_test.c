@@ -51,6 +51,21 @@ TEST(an_integer_network_uses_no_float_and_no_library)
     assert_lacks(report, "__aeabi_f");
 }
 
+/* Android's linker refuses an object that passes floats in VFP registers, and Debian's needs one.
+ */
+TEST_EACH(armv7_is_hard_float_unless_asked_for_androids_abi, 2)
+{
+    const weft_target *target =
+        _i ? variant("armv7", WEFT_TARGET_FLOAT_ABI, "softfp") : weft_find_target(context, "armv7");
+    assert_contains(weft_target_description(target), "Android needs --float-abi softfp");
+    weft_program *program = compiled(scheduled(graph_from(sum), target, NULL));
+    assert_contains(weft_program_assembly(program), "vadd.f32\tq");
+    weft_ship(program, "model", ".");
+    assert_ok();
+    const char *tags = assert_success(RUN("arm-none-eabi-readelf", "-A", "model.o"));
+    ck_assert_int_eq(count_in(tags, "Tag_ABI_VFP_args: VFP registers"), !_i);
+}
+
 TEST(an_unknown_processor_is_an_error)
 {
     ck_assert_ptr_null(variant("aarch64", WEFT_TARGET_CPU, "cortex-z9"));
