@@ -25,17 +25,11 @@ static bool is_never_nan(const weft_expr *expr)
     return expr->kind == EXPR_CONSTANT && !isnan(expr->real);
 }
 
-/* For Helium, LLVM 19 turns a vector's test for NaN into one that never holds, so there the
- * test is on the bits. */
 static LLVMValueRef is_number(translator *self, const weft_expr *expr, LLVMValueRef value)
 {
-    const int64_t doubled_infinity = 0xff000000;
-    if (self->target->arm != ARM_CORTEX_M || expr->lanes == 1 || expr->type != WEFT_F32)
-        return LLVMBuildFCmp(self->builder, LLVMRealORD, value, value, "");
-    LLVMTypeRef words = LLVMVectorType(integer_type(self, 32), (unsigned)expr->lanes);
-    LLVMValueRef bits = LLVMBuildBitCast(self->builder, value, words, "");
-    return LLVMBuildICmp(self->builder, LLVMIntULE, LLVMBuildAdd(self->builder, bits, bits, ""),
-                         constant_of(words, doubled_infinity), "");
+    if (has_helium(self) && expr->lanes > 1 && expr->type == WEFT_F32)
+        return helium_is_number(self, value);
+    return LLVMBuildFCmp(self->builder, LLVMRealORD, value, value, "");
 }
 
 /* `a > b ? a : b` is one instruction on x86, and keeps a NaN in b. That leaves a NaN in a, which is

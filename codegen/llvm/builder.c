@@ -115,7 +115,9 @@ LLVMValueRef call_intrinsic(translator *self, intrinsic_call call)
 {
     unsigned id = LLVMLookupIntrinsicID(call.name, strlen(call.name));
     assert(id);
-    size_t overloads = call.overloads[1] ? 2 : call.overloads[0] != NULL;
+    size_t overloads = 0;
+    while (overloads < (size_t)COUNT_OF(call.overloads) && call.overloads[overloads])
+        overloads++;
     LLVMValueRef callee = LLVMGetIntrinsicDeclaration(self->output, id, call.overloads, overloads);
     return call_function(self, callee, call.arguments);
 }

@@ -260,8 +260,10 @@ machine_code *llvm_generate(const module *code, const weft_target *target, const
     open_module(&self);
     translate_module(&self.translation);
     machine_code *result = NULL;
-    if (optimize(&self))
+    if (optimize(&self)) {
+        fence_widened_shuffles(&self.translation);
         result = product == LLVM_SOURCE ? print_source(&self.translation) : emit(&self);
+    }
     map_clear(&self.functions);
     LLVMDisposeBuilder(self.translation.builder);
     LLVMDisposeModule(self.translation.output);

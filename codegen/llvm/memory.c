@@ -35,7 +35,7 @@ static LLVMValueRef both(translator *self, LLVMValueRef left, LLVMValueRef right
     return LLVMBuildAnd(self->builder, left, right, "");
 }
 
-static LLVMValueRef unless_true(LLVMValueRef condition)
+LLVMValueRef unless_true(LLVMValueRef condition)
 {
     return condition && condition == LLVMConstAllOnes(LLVMTypeOf(condition)) ? NULL : condition;
 }
@@ -81,12 +81,13 @@ static memory_access take_apart(translator *self, const weft_expr *place)
         where.address = element_address(self, &where, first);
         return where;
     }
-    LLVMValueRef base = is_ramp ? element_address(self, &where, index->operands[0])
-                                : buffer_address(self, place->buffer);
+    where.base = is_ramp ? element_address(self, &where, index->operands[0])
+                         : buffer_address(self, place->buffer);
     if (is_ramp)
         index = make_ramp(make_like(index->operands[1], 0), index->operands[1], index->lanes);
     int bits = (int)lesser(value_bits(index, self->target), 8L * self->target->pointer_bytes);
-    where.address = advance(self, &where, base, translate_as(self, index, bits));
+    where.offsets = index;
+    where.address = advance(self, &where, where.base, translate_as(self, index, bits));
     return where;
 }
 
@@ -133,6 +134,8 @@ static LLVMValueRef gather(translator *self, const memory_access *where)
     LLVMTypeRef type = with_lanes(where->element, where->lanes);
     LLVMValueRef addresses = where->address;
     LLVMValueRef mask = whole_predicate(self, where);
+    if (has_helium(self))
+        return helium_gather(self, where, mask ? mask : all_lanes(self, where->lanes));
     /* LLVM would branch around each lane of a gather that the target cannot mask. */
     if (mask && self->target->min_masked_lane_bytes != 1) {
         LLVMValueRef nowhere = splat(self, zeros(self, where->element_bytes), where->lanes);
@@ -192,11 +195,15 @@ LLVMValueRef translate_load(translator *self, weft_expr *load)
 
 static void scatter(translator *self, const memory_access *where, LLVMValueRef value)
 {
-    call_intrinsic(self,
-                   (intrinsic_call){"llvm.masked.scatter",
-                                    {LLVMTypeOf(value), LLVMTypeOf(where->address)},
-                                    {value, where->address, constant_32(self, where->element_bytes),
-                                     where->mask ? where->mask : all_lanes(self, where->lanes)}});
+    LLVMValueRef mask = where->mask ? where->mask : all_lanes(self, where->lanes);
+    if (has_helium(self)) {
+        helium_scatter(self, where, mask, value);
+        return;
+    }
+    call_intrinsic(self, (intrinsic_call){"llvm.masked.scatter",
+                                          {LLVMTypeOf(value), LLVMTypeOf(where->address)},
+                                          {value, where->address,
+                                           constant_32(self, where->element_bytes), mask}});
 }
 
 /* The instruction needs an aligned address, which a tensor need not have. */

@@ -50,7 +50,7 @@ LLVMValueRef resize(translator *self, LLVMValueRef value, int bits);
 
 typedef struct intrinsic_call {
     const char *name;
-    LLVMTypeRef overloads[2]; /* these and the arguments end at the first NULL */
+    LLVMTypeRef overloads[4]; /* these and the arguments end at the first NULL */
     LLVMValueRef arguments[6];
 } intrinsic_call;
 
@@ -89,6 +89,19 @@ LLVMValueRef translate_arithmetic(translator *self, const weft_expr *expr, LLVMV
 LLVMValueRef translate_load(translator *self, weft_expr *load);
 void translate_store(translator *self, const statement *store);
 void translate_prefetch(translator *self, weft_expr *load);
+
+/* helium.c */
+bool has_helium(const translator *self);
+/* Keeps a conversion between integers and floats apart from the arithmetic on `real`, which is its
+ * operand or its result, where the target needs that. */
+LLVMValueRef fence_conversion(translator *self, LLVMValueRef real);
+/* Keeps shuffles apart from the widening of their lanes, where the target needs that. It runs after
+ * LLVM's passes, which bring the two together. */
+void fence_widened_shuffles(translator *self);
+/* Which lanes of a vector of float32 are not NaN. */
+LLVMValueRef helium_is_number(translator *self, LLVMValueRef floats);
+/* An EXPR_SUM_LANES as one instruction, or NULL if it is no sum of narrow products on Helium. */
+LLVMValueRef helium_sum_of_products(translator *self, const weft_expr *sum);
 
 /* statements.c */
 void translate_statement(translator *self, const statement *code);

@@ -17,6 +17,7 @@ static LLVMValueRef real_to_integer(translator *self, const weft_expr *expr, LLV
 {
     LLVMTypeRef type = value_type(self, expr);
     bool is_signed = weft_type_is_signed(expr->type);
+    value = fence_conversion(self, value);
     if (expr->kind == EXPR_CAST)
         return call_intrinsic(self,
                               (intrinsic_call){is_signed ? "llvm.fptosi.sat" : "llvm.fptoui.sat",
@@ -40,7 +41,8 @@ static LLVMValueRef integer_to_real(translator *self, const weft_expr *source, L
         value = LLVMBuildIntCast2(self->builder, value, words, is_signed, "");
         is_signed = true;
     }
-    return LLVMBuildCast(self->builder, is_signed ? LLVMSIToFP : LLVMUIToFP, value, type, "");
+    return fence_conversion(
+        self, LLVMBuildCast(self->builder, is_signed ? LLVMSIToFP : LLVMUIToFP, value, type, ""));
 }
 
 static LLVMValueRef translate_conversion(translator *self, const weft_expr *expr)
@@ -107,35 +109,6 @@ static LLVMValueRef translate_shuffle(translator *self, const weft_expr *expr,
     return LLVMBuildExtractElement(self->builder, picked, constant_32(self, 0), "");
 }
 
-/* A factor that was widened with its sign, in lanes that fill one register; or NULL. */
-static LLVMValueRef narrow_factor(translator *self, const weft_expr *factor)
-{
-    weft_expr *narrow = factor->kind == EXPR_CAST ? factor->operands[0] : NULL;
-    int bits = 8 * self->target->vector_bytes / factor->lanes;
-    if (!narrow || (narrow->type != WEFT_I8 && narrow->type != WEFT_I16) ||
-        (factor->lanes != 8 && factor->lanes != 16) || 8 * (int)weft_type_size(narrow->type) > bits)
-        return NULL;
-    return LLVMBuildSExtOrBitCast(self->builder, translate_expr(self, narrow),
-                                  with_lanes(integer_type(self, bits), factor->lanes), "");
-}
-
-/* LLVM finds Helium's sum of products only while the widenings stand beside it, and would move
- * those that do not change out of the loop. NULL if `sum` is no such thing. */
-static LLVMValueRef sum_of_products(translator *self, const weft_expr *sum)
-{
-    const weft_expr *product = sum->operands[0];
-    if (!self->target->sums_lanes || sum->type != WEFT_I32 || product->kind != EXPR_MUL)
-        return NULL;
-    LLVMValueRef left = narrow_factor(self, product->operands[0]);
-    LLVMValueRef right = narrow_factor(self, product->operands[1]);
-    if (!left || !right)
-        return NULL;
-    LLVMValueRef zero = constant_32(self, 0);
-    return call_intrinsic(self, (intrinsic_call){"llvm.arm.mve.vmldava",
-                                                 {LLVMTypeOf(left)},
-                                                 {zero, zero, zero, zero, left, right}});
-}
-
 static LLVMValueRef combine(translator *self, const weft_expr *expr, LLVMValueRef *operands)
 {
     switch (expr->kind) {
@@ -146,7 +119,7 @@ static LLVMValueRef combine(translator *self, const weft_expr *expr, LLVMValueRe
     case EXPR_RAMP:
         return translate_ramp(self, expr->lanes, operands[0], operands[1]);
     case EXPR_SUM_LANES: {
-        LLVMValueRef sum = sum_of_products(self, expr);
+        LLVMValueRef sum = helium_sum_of_products(self, expr);
         return sum ? sum
                    : call_intrinsic(self, (intrinsic_call){"llvm.vector.reduce.add",
                                                            {LLVMTypeOf(operands[0])},
