@@ -165,6 +165,9 @@ static const struct {
     {{CONV, 1, 1, 2, FLAT, {70000, 1, 4001, 0, 0, 1}}, "arm_convolve_wrapper_s8"},
     {{DEPTHWISE, 1, 2, 4, FLAT, {32769, 2, 32767, 0, 0, 1}}, "arm_depthwise_conv_wrapper_s8"},
     {{DEPTHWISE, 1, 2, 4, FLAT, {32770, 2, 32768, 0, 0, 1}}, "the library keeps the positions"},
+    /* Helium's special kernels have no such limits, so these are calls on one core only. */
+    {{CONV, 1, 4, 2, FLAT, {68019, 3, 4001, 0, 1, 1}}, ""},
+    {{DEPTHWISE, 1, 2, 2, FLAT, {70000, 2, 4001, 0, 0, 1}}, ""},
 };
 
 TEST_EACH(a_special_kernel_gets_only_the_layers_that_it_is_right_for, COUNT(targets))
