@@ -3,7 +3,7 @@
 #ifndef WEFT_COMPILER_ONNX_DRAFT_H
 #define WEFT_COMPILER_ONNX_DRAFT_H
 
-#include "compiler/onnx/model.h"
+#include "compiler/model/graph.h"
 
 /* The limits of docs/models.md. They bound what a file can put in the arena. */
 #define ONNX_MAX_NODES 200000

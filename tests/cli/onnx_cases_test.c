@@ -1,7 +1,7 @@
 /* ONNX's own cases, from Debian's libonnx-testdata, through `weft check`. */
 #include "tests/support/test.h"
 
-#include "compiler/import/importer.h"
+#include "compiler/model/importer.h"
 #include "targets/target.h"
 #include "tests/compiler/known_models.h"
 

@@ -1,7 +1,7 @@
 /* Models as exporters write them, and bad ones. */
 #include "tests/support/models.h"
 
-#include "compiler/import/importer.h"
+#include "compiler/model/importer.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #ifndef WEFT_TESTS_SUPPORT_ONNX_WRITER_H
 #define WEFT_TESTS_SUPPORT_ONNX_WRITER_H
 
-#include "compiler/onnx/model.h"
+#include "compiler/model/graph.h"
 #include "onnx.pb-c.h"
 
 /* The model as messages in its context, which a test may damage before it packs them. */

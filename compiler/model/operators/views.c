@@ -1,5 +1,5 @@
 /* ONNX's operators that rearrange elements. Their sizes and positions may use run-time sizes. */
-#include "compiler/import/importer.h"
+#include "compiler/model/importer.h"
 #include "ir/expr/expr.h"
 
 #include <inttypes.h>

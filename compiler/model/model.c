@@ -1,5 +1,5 @@
 /* Models: loads a file, keeps what the user binds, and settles each input for the importer. */
-#include "compiler/import/import.h"
+#include "compiler/model/import.h"
 #include "compiler/io/array_file.h"
 #include "ir/tensor/tensor.h"
 

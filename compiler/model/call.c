@@ -1,5 +1,5 @@
 /* Reads a node's attributes and inputs for its converter, and checks them on the way. */
-#include "compiler/import/importer.h"
+#include "compiler/model/importer.h"
 #include "ir/tensor/tensor.h"
 
 #include <inttypes.h>

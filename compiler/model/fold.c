@@ -1,6 +1,6 @@
 /* Constant folding. A tensor that depends on no input and no size is computed by the interpreter,
  * and becomes a constant in place, so that the formulas which read it stay as they are. */
-#include "compiler/import/importer.h"
+#include "compiler/model/importer.h"
 #include "ir/expr/rewrite.h"
 #include "ir/tensor/tensor.h"
 

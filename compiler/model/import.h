@@ -3,7 +3,7 @@
 #ifndef WEFT_COMPILER_IMPORT_IMPORT_H
 #define WEFT_COMPILER_IMPORT_IMPORT_H
 
-#include "compiler/onnx/model.h"
+#include "compiler/model/graph.h"
 
 #include <weft/graph.h>
 

@@ -3,7 +3,7 @@
 #ifndef WEFT_COMPILER_IMPORT_IMPORTER_H
 #define WEFT_COMPILER_IMPORT_IMPORTER_H
 
-#include "compiler/import/import.h"
+#include "compiler/model/import.h"
 #include "ir/ops/draft.h"
 
 #define NEWEST_OPSET 26

@@ -1,5 +1,5 @@
 /* Questions about a model that has been read: its nodes, attributes and element types. */
-#include "compiler/onnx/model.h"
+#include "compiler/model/graph.h"
 
 #include <string.h>
 

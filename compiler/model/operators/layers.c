@@ -1,5 +1,5 @@
 /* ONNX's layers: convolutions, matrix products, batch normalisation and resampling. */
-#include "compiler/import/importer.h"
+#include "compiler/model/importer.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,5 +1,5 @@
 /* ONNX's operators that make a tensor from attributes or from sizes. */
-#include "compiler/import/importer.h"
+#include "compiler/model/importer.h"
 #include "ir/tensor/tensor.h"
 
 #include <math.h>

@@ -1,6 +1,6 @@
 /* Convolutions and matrix products of integers, in the three ways that ONNX writes them: between
  * DequantizeLinear and QuantizeLinear, as QLinear operators, and as bare sums. */
-#include "compiler/import/importer.h"
+#include "compiler/model/importer.h"
 #include "ir/tensor/tensor.h"
 
 #include <math.h>

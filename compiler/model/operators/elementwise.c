@@ -1,5 +1,5 @@
 /* ONNX's element-wise operators. */
-#include "compiler/import/importer.h"
+#include "compiler/model/importer.h"
 
 #include <math.h>
 

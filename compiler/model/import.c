@@ -1,5 +1,5 @@
 /* Converts a model's nodes in order, and makes the graph. */
-#include "compiler/import/importer.h"
+#include "compiler/model/importer.h"
 #include "ir/tensor/tensor.h"
 
 #include <inttypes.h>

@@ -1,6 +1,6 @@
 /* Operators whose meaning in an old opset differs from the newest. Each converter here brings the
  * node's inputs into today's form, and leaves the rest to today's converter. */
-#include "compiler/import/importer.h"
+#include "compiler/model/importer.h"
 
 #include <float.h>
 #include <math.h>

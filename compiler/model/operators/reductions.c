@@ -1,5 +1,5 @@
 /* ONNX's reductions, scans and normalisations. */
-#include "compiler/import/importer.h"
+#include "compiler/model/importer.h"
 
 #include <inttypes.h>
 

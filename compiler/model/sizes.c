@@ -3,7 +3,7 @@
  * A small tensor that sizes decide is listed: it gets an expression for each element, by putting
  * constant indices into its formula. So every operator works on shapes, with no rule of its own.
  * Integer arithmetic is moved into indices, where the simplifier can see that sizes are equal. */
-#include "compiler/import/importer.h"
+#include "compiler/model/importer.h"
 #include "ir/expr/rewrite.h"
 #include "ir/interpret/interpret.h"
 #include "ir/support/number.h"

@@ -1,5 +1,5 @@
 /* ONNX's pools, and those of PyTorch that ONNX lacks. */
-#include "compiler/import/importer.h"
+#include "compiler/model/importer.h"
 
 #include <inttypes.h>
 

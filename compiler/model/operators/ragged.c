@@ -1,5 +1,5 @@
 /* The operators on ragged data, which ONNX lacks. */
-#include "compiler/import/importer.h"
+#include "compiler/model/importer.h"
 #include "ir/tensor/tensor.h"
 
 /* Runs as much of the graph as gives the new lengths, on the arrays that it is being made for. */

@@ -1,5 +1,5 @@
 /* What the tables of operators say of a model before any of it is converted. */
-#include "compiler/import/importer.h"
+#include "compiler/model/importer.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -3,7 +3,7 @@
  * Every node is first converted as the floats that it is written in. A QuantizeLinear then looks
  * back for a way to get its result from integers alone. If there is one, nothing reads the floats,
  * and they drop out of the graph. If there is none, they stay. */
-#include "compiler/import/importer.h"
+#include "compiler/model/importer.h"
 #include "ir/support/number.h"
 #include "ir/tensor/tensor.h"
 

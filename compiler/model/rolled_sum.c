@@ -1,7 +1,7 @@
 /* Rolls a sum back up that an exporter has written out term by term. PyTorch does that to each
  * window of an adaptive pool whose windows differ in length: hundreds of Gather and Add nodes that
  * are one reduction. */
-#include "compiler/import/importer.h"
+#include "compiler/model/importer.h"
 
 #include <string.h>
 

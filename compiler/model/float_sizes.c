@@ -2,7 +2,7 @@
  *
  * A shape must be made of indices, so the arithmetic is redone exactly, on fractions of indices.
  * Where the floats might round to another whole number, the graph checks that they do not. */
-#include "compiler/import/importer.h"
+#include "compiler/model/importer.h"
 #include "ir/expr/rewrite.h"
 
 #include <math.h>
