@@ -202,7 +202,7 @@ weft_array *npy_parse(weft_context *context, const void *bytes, size_t length)
         weft_fail(context, WEFT_BAD_FILE, "the file's header is damaged");
         return NULL;
     }
-    if (!onnx_tensor_layout(context, self.element, self.rank, self.shape, &layout))
+    if (!onnx_tensor_layout(context, onnx_element(self.element), self.rank, self.shape, &layout))
         return NULL;
     int64_t data_bytes = (const char *)bytes + length - self.end;
     if (data_bytes != layout.bytes)

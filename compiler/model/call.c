@@ -1,5 +1,5 @@
 /* Reads a node's attributes and inputs for its converter, and checks them on the way. */
-#include "compiler/model/importer.h"
+#include "compiler/model/call.h"
 #include "ir/tensor/tensor.h"
 
 #include <inttypes.h>
@@ -13,25 +13,68 @@ enum {
 /* The longest list of sizes or axes. Only Split's is longer than two ranks. */
 static const int64_t MOST_LISTED = 1 << 20;
 
-imported_value *imported(const importer *owner, const onnx_value *value)
-{
-    return &owner->values[value->index];
-}
-
-call begin_call(importer *owner, const onnx_node *node, const char *name)
+call begin_call(importer *owner, const model_node *node, const char *name)
 {
     weft_context *context = owner->context;
     call self = {
         owner,
         context,
         node,
-        find_operator(node),
+        node->row,
         name,
         ARENA_NEW(context, weft_tensor *, greater(node->input_count, MOST_FIXED_INPUTS)),
         ARENA_NEW(context, weft_tensor *, greater(node->output_count, MOST_FIXED_OUTPUTS))};
     for (int i = 0; i < node->input_count; i++)
         self.inputs[i] = node->inputs[i] ? imported(owner, node->inputs[i])->tensor : NULL;
     return self;
+}
+
+static void check_counts(const call *self)
+{
+    const model_node *node = self->node;
+    const model_operator *row = self->row;
+    bool is_variadic = row->most_inputs == ANY_NUMBER;
+    if (node->input_count < row->least_inputs || node->input_count > row->most_inputs) {
+        bool has_few = node->input_count < row->least_inputs;
+        const char *bound = has_few ? "at least " : "at most ";
+        weft_fail(self->context, WEFT_BAD_FILE, "it has %d input%s, but takes %s%d",
+                  node->input_count, node->input_count == 1 ? "" : "s",
+                  row->least_inputs == row->most_inputs ? "" : bound,
+                  has_few ? row->least_inputs : row->most_inputs);
+    }
+    for (int i = 0; i < node->input_count; i++)
+        if (!node->inputs[i] && (i < row->least_inputs || is_variadic))
+            weft_fail(self->context, WEFT_BAD_FILE, "its input %d is left out", i);
+    if (node->output_count < 1)
+        weft_fail(self->context, WEFT_BAD_FILE, "it has no output");
+    else if (node->output_count - 1 > row->more_outputs)
+        weft_fail(self->context, WEFT_UNSUPPORTED, "it has %d outputs, but weft computes only %d",
+                  node->output_count, row->more_outputs + 1);
+}
+
+static void check_first_type(const call *self)
+{
+    static const char *const names[] = {"", "numbers", "floats", "integers", "bools"};
+    weft_type type = weft_tensor_type(self->inputs[0]);
+    const bool fits[] = {true, type != WEFT_BOOL, weft_type_is_float(type),
+                         weft_type_is_integer(type), type == WEFT_BOOL};
+    if (self->inputs[0] && !fits[self->row->types])
+        weft_fail(self->context, WEFT_BAD_FILE, "it takes %s, but is given %s",
+                  names[self->row->types], tensor_label(self->inputs[0]));
+}
+
+bool check_call(const call *self)
+{
+    check_counts(self);
+    check_first_type(self);
+    const char *known = self->row->attributes;
+    for (int i = 0; i < self->node->attribute_count && !call_failed(self); i++) {
+        const char *name = self->node->attributes[i].name;
+        if (!known || find_word(known, name) < 0)
+            weft_fail(self->context, WEFT_BAD_FILE, "it has no attribute '%s'; it takes %s%s", name,
+                      known ? "these: " : "none", known ? known : "");
+    }
+    return !call_failed(self);
 }
 
 bool call_failed(const call *self)
@@ -46,13 +89,13 @@ const char *part_name(const call *self, const char *part)
 
 const char *output_name(const call *self, int index)
 {
-    const onnx_node *node = self->node;
+    const model_node *node = self->node;
     return index < node->output_count && node->outputs[index] ? node->outputs[index]->name : NULL;
 }
 
 bool has_attribute(const call *self, const char *name)
 {
-    return onnx_find_attribute(self->node, name) != NULL;
+    return find_attribute(self->node, name) != NULL;
 }
 
 bool expect_attribute(const call *self, const char *name)
@@ -63,11 +106,11 @@ bool expect_attribute(const call *self, const char *name)
 }
 
 /* NULL if it is not there, or is of neither kind, which is an error. */
-static const onnx_attribute *attribute_of_kind(const call *self, const char *name,
-                                               onnx_attribute_kind kind, onnx_attribute_kind other,
-                                               const char *description)
+static const model_attribute *attribute_of_kind(const call *self, const char *name,
+                                                attribute_kind kind, attribute_kind other,
+                                                const char *description)
 {
-    const onnx_attribute *found = onnx_find_attribute(self->node, name);
+    const model_attribute *found = find_attribute(self->node, name);
     if (found && found->kind != kind && found->kind != other)
         return MALFORMED(self, "the attribute '%s' must be %s", name, description);
     return found;
@@ -75,8 +118,8 @@ static const onnx_attribute *attribute_of_kind(const call *self, const char *nam
 
 int64_t integer_attribute(const call *self, const char *name, int64_t otherwise)
 {
-    const onnx_attribute *found =
-        attribute_of_kind(self, name, ONNX_INTEGER, ONNX_INTEGER, "an integer");
+    const model_attribute *found =
+        attribute_of_kind(self, name, ATTRIBUTE_INTEGER, ATTRIBUTE_INTEGER, "an integer");
     return found ? found->integers[0] : otherwise;
 }
 
@@ -91,17 +134,17 @@ bool flag_attribute(const call *self, const char *name, bool otherwise)
 
 double real_attribute(const call *self, const char *name, double otherwise)
 {
-    const onnx_attribute *found =
-        attribute_of_kind(self, name, ONNX_REAL, ONNX_INTEGER, "a number");
+    const model_attribute *found =
+        attribute_of_kind(self, name, ATTRIBUTE_REAL, ATTRIBUTE_INTEGER, "a number");
     if (!found)
         return otherwise;
-    return found->kind == ONNX_REAL ? (double)found->reals[0] : (double)found->integers[0];
+    return found->kind == ATTRIBUTE_REAL ? (double)found->reals[0] : (double)found->integers[0];
 }
 
 integer_list integers_attribute(const call *self, const char *name)
 {
-    const onnx_attribute *found =
-        attribute_of_kind(self, name, ONNX_INTEGERS, ONNX_INTEGERS, "a list of integers");
+    const model_attribute *found =
+        attribute_of_kind(self, name, ATTRIBUTE_INTEGERS, ATTRIBUTE_INTEGERS, "a list of integers");
     return found ? (integer_list){true, found->count, found->integers} : (integer_list){0};
 }
 
@@ -118,8 +161,8 @@ int find_word(const char *words, const char *word)
 
 int choice_attribute(const call *self, const char *name, const char *choices, int otherwise)
 {
-    const onnx_attribute *found =
-        attribute_of_kind(self, name, ONNX_STRING, ONNX_STRING, "a string");
+    const model_attribute *found =
+        attribute_of_kind(self, name, ATTRIBUTE_STRING, ATTRIBUTE_STRING, "a string");
     if (!found || !*found->strings[0])
         return otherwise;
     int position = find_word(choices, found->strings[0]);
@@ -132,21 +175,25 @@ int choice_attribute(const call *self, const char *name, const char *choices, in
 
 weft_type type_attribute(const call *self, const char *name, weft_type otherwise)
 {
-    int64_t element = integer_attribute(self, name, 0);
-    weft_type type = otherwise;
-    if (element != 0 && !onnx_element_type(element, &type))
+    const model_attribute *found =
+        attribute_of_kind(self, name, ATTRIBUTE_INTEGER, ATTRIBUTE_INTEGER, "an integer");
+    if (!found || !found->element.name)
+        return otherwise;
+    if (!found->element.is_supported)
         weft_fail(self->context, WEFT_UNSUPPORTED,
-                  "'%s' is the element type %s (%" PRId64 "), which weft does not support", name,
-                  onnx_element_name(element), element);
-    return type;
+                  "'%s' is the element type %s, which weft does not support", name,
+                  found->element.name);
+    return found->element.is_supported ? found->element.type : otherwise;
 }
 
 const weft_array *known_input(const call *self, int index)
 {
-    weft_tensor *input = self->inputs[index];
-    if (input && imported(self->owner, self->node->inputs[index])->depends == ON_NOTHING)
-        fold_tensor(self->owner, input);
-    return weft_tensor_values(input);
+    if (!self->inputs[index])
+        return NULL;
+    imported_value *value = imported(self->owner, self->node->inputs[index]);
+    if (value->depends == ON_NOTHING)
+        self->inputs[index] = value->tensor = folded(self->owner, value->tensor);
+    return weft_tensor_values(self->inputs[index]);
 }
 
 const weft_array *constant_input(const call *self, int index)
@@ -249,9 +296,7 @@ weft_tensor *along_axis(const call *self, weft_tensor *vector, const weft_tensor
     if (fixed_count(vector) == 1) {
         weft_tensor *scalar =
             vector->rank == 0 ? vector : weft_reshape(result.name, vector, WEFT_NO_EXPRS);
-        if (vector->values)
-            fold_tensor(self->owner, scalar);
-        return scalar;
+        return vector->values ? folded(self->owner, scalar) : scalar;
     }
     weft_expr *extent = weft_dim(model, axis);
     draft_assume(&result,

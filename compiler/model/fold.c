@@ -1,5 +1,6 @@
-/* Constant folding. A tensor that depends on no input and no size is computed by the interpreter,
- * and becomes a constant in place, so that the formulas which read it stay as they are. */
+/* Constant folding. A tensor that depends on no input and no size is computed by the interpreter.
+ * The constant is a new tensor, and the importer remembers which one it stands for. At the end the
+ * graph is copied once, so that every formula reads the constants. */
 #include "compiler/model/importer.h"
 #include "ir/expr/rewrite.h"
 #include "ir/tensor/tensor.h"
@@ -69,6 +70,12 @@ static bool afford(importer *owner, const weft_graph *graph)
     return true;
 }
 
+static weft_tensor *constant_or_self(const importer *owner, const weft_tensor *tensor)
+{
+    weft_tensor *constant = map_get(&owner->folded, tensor);
+    return constant ? constant : (weft_tensor *)tensor;
+}
+
 /* Adds the elements behind `source` to the count. False if it cannot be computed now. */
 static bool count_source(const pointer_map *found, const weft_tensor *source, int64_t *count)
 {
@@ -78,14 +85,14 @@ static bool count_source(const pointer_map *found, const weft_tensor *source, in
     return known || source->values;
 }
 
-static void examine(pointer_map *found, const formula *definition)
+static void examine(const importer *owner, pointer_map *found, const formula *definition)
 {
     pointer_list exprs = {0}, reads = {0};
     formula_exprs(definition, &exprs);
     formula_reads(definition, &reads);
     int64_t count = 0;
     FOR_EACH (weft_expr, read, reads)
-        if (!count_source(found, read->tensor, &count))
+        if (!count_source(found, constant_or_self(owner, read->tensor), &count))
             return;
     for (int k = 0; k < definition->value_count; k++)
         FOR_EACH (requirement, wanted, definition->tensors[k]->requirements)
@@ -107,14 +114,15 @@ static void examine(pointer_map *found, const formula *definition)
 }
 
 /* Gives the formulas that `roots` need, producers first, and maps the foldable ones. */
-static pointer_list examine_all(pointer_map *found, int count, weft_tensor *const *roots)
+static pointer_list examine_all(const importer *owner, pointer_map *found, int count,
+                                weft_tensor *const *roots)
 {
     dependencies needed = {0};
     for (int i = 0; i < count; i++)
         gather_dependencies(roots[i], &needed);
     map_clear(&needed.seen);
     FOR_EACH (const formula, definition, needed.formulas)
-        examine(found, definition);
+        examine(owner, found, definition);
     return needed.formulas;
 }
 
@@ -138,37 +146,42 @@ static void compute_now(importer *owner, const pointer_list *formulas)
     if (weft_interpret(graph, NULL, arrays) != WEFT_OK)
         return;
     FOR_EACH (weft_tensor, tensor, tensors) {
-        tensor->values = arrays[tensor_index];
-        tensor->formula = NULL;
-        tensor->requirements = tensor->alternatives = (pointer_list){0};
+        weft_tensor *constant = make_constant(context, tensor->name, arrays[tensor_index]);
+        constant->meaning = tensor->meaning;
+        map_put(&owner->folded, tensor, constant);
     }
 }
 
-void fold_tensor(importer *owner, weft_tensor *tensor)
+weft_tensor *folded(importer *owner, weft_tensor *tensor)
 {
     if (!tensor || !tensor->formula || context_failed(tensor->context))
-        return;
+        return tensor;
     pointer_map found = {0};
     pointer_list chosen = {0};
-    examine_all(&found, 1, &tensor);
+    if (!map_get(&owner->folded, tensor))
+        examine_all(owner, &found, 1, &tensor);
     if (map_get(&found, tensor->formula))
         list_append(tensor->context, &chosen, tensor->formula);
     map_clear(&found);
     compute_now(owner, &chosen);
+    /* The results of one formula are computed together, and named one by one. */
+    weft_tensor *result = constant_or_self(owner, tensor);
+    result->name = tensor->name;
+    return result;
 }
 
-static void mark_read(pointer_map *is_read, const weft_tensor *tensor)
+static void mark_read(const importer *owner, pointer_map *is_read, const weft_tensor *tensor)
 {
-    if (tensor->formula)
+    if (constant_or_self(owner, tensor)->formula)
         map_put(is_read, tensor->formula, tensor);
 }
 
-void fold_constants(importer *owner, int count, weft_tensor *const *roots)
+void fold_constants(importer *owner, int count, weft_tensor **roots)
 {
     pointer_map found = {0}, is_read = {0};
-    pointer_list formulas = examine_all(&found, count, roots), chosen = {0};
+    pointer_list formulas = examine_all(owner, &found, count, roots), chosen = {0};
     for (int i = 0; i < count; i++)
-        mark_read(&is_read, roots[i]);
+        mark_read(owner, &is_read, roots[i]);
     /* Readers come first, so that only what run-time code reads is kept. */
     for (int i = formulas.count - 1; i >= 0; i--) {
         const formula *definition = formulas.items[i];
@@ -182,9 +195,10 @@ void fold_constants(importer *owner, int count, weft_tensor *const *roots)
         pointer_list reads = {0};
         formula_reads(definition, &reads);
         FOR_EACH (weft_expr, read, reads)
-            mark_read(&is_read, read->tensor);
+            mark_read(owner, &is_read, read->tensor);
     }
     map_clear(&found);
     map_clear(&is_read);
     compute_now(owner, &chosen);
+    replace_tensors(count, roots, &owner->folded);
 }

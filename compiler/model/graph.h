@@ -1,107 +1,113 @@
-/* An ONNX model in the context's arena, as the importer sees it: names are resolved to values,
- * nodes are sorted, and tensors are decoded. The binary and the text reader both end here. */
-#ifndef WEFT_COMPILER_ONNX_MODEL_H
-#define WEFT_COMPILER_ONNX_MODEL_H
+/* A model as every file format's reader leaves it: a graph of nodes that read and make values.
+ * It lives in the context's arena. It has no shapes but those that the file declares, and no
+ * formulas: the importer makes those, once the sizes are bound. */
+#ifndef WEFT_COMPILER_MODEL_GRAPH_H
+#define WEFT_COMPILER_MODEL_GRAPH_H
 
 #include "ir/support/context.h"
 
-#define ONNX_UNKNOWN (-1)
-/* The largest files. No protocol buffer is larger than the first. */
-#define ONNX_MAX_BINARY_BYTES ((size_t)INT32_MAX)
-#define ONNX_MAX_TEXT_BYTES ((size_t)256 << 20)
+#define MODEL_UNKNOWN (-1)
 
-typedef struct onnx_dim {
-    int64_t size;     /* or ONNX_UNKNOWN */
+typedef struct model_dim {
+    int64_t size;     /* or MODEL_UNKNOWN */
     const char *name; /* interned; NULL if it has a size, or no name */
-} onnx_dim;
+} model_dim;
+
+/* An element type that a file names. weft may lack it, which is an error only where it is used. */
+typedef struct model_element {
+    const char *name; /* the file format's own; NULL if the file gives none */
+    bool is_supported;
+    weft_type type;
+} model_element;
 
 /* What the file declares of a value. Only an input's can be trusted. */
-typedef struct onnx_type {
-    int element; /* ONNX's number for it, or 0 if there is none or the value is no tensor */
-    int rank;    /* at most WEFT_MAX_RANK, or ONNX_UNKNOWN */
-    const onnx_dim *dims;
-} onnx_type;
+typedef struct model_type {
+    model_element element;
+    int rank; /* at most WEFT_MAX_RANK, or MODEL_UNKNOWN */
+    const model_dim *dims;
+} model_type;
 
-/* A graph input, an initializer or a node's output. */
-typedef struct onnx_value {
-    const char *name;
-    int index; /* below the model's value_count, for tables */
-    onnx_type declared;
-    const weft_array *initializer;    /* or NULL */
-    const struct onnx_node *producer; /* or NULL */
-    bool is_listed_as_input;
-} onnx_value;
+/* A graph's input, a constant or a node's output. */
+typedef struct model_value {
+    const char *name; /* interned */
+    int index;        /* below the file's value_count, for tables */
+    model_type declared;
+    const weft_array *initializer;     /* a constant's elements, or NULL */
+    const struct model_node *producer; /* or NULL */
+    bool is_listed_as_input;           /* so that a user may replace its initializer */
+} model_value;
 
-typedef enum onnx_attribute_kind {
-    ONNX_INTEGER,
-    ONNX_REAL,
-    ONNX_STRING,
-    ONNX_TENSOR,
-    ONNX_INTEGERS,
-    ONNX_REALS,
-    ONNX_STRINGS,
-    ONNX_OTHER, /* graphs, types, sparse tensors and lists of tensors, whose contents are dropped */
-} onnx_attribute_kind;
+typedef enum attribute_kind {
+    ATTRIBUTE_INTEGER,
+    ATTRIBUTE_REAL,
+    ATTRIBUTE_STRING,
+    ATTRIBUTE_TENSOR,
+    ATTRIBUTE_INTEGERS,
+    ATTRIBUTE_REALS,
+    ATTRIBUTE_STRINGS,
+    ATTRIBUTE_OTHER, /* its contents are dropped, since no operator takes them */
+} attribute_kind;
 
-/* A single value is a list of one. Text files leave the kind to the literal, so integers fill
- * `reals` too (alpha = 1), and an empty list is ONNX_INTEGERS unless it is annotated. */
-typedef struct onnx_attribute {
+/* A single value is a list of one. Integers fill `reals` too, since alpha = 1 may mean either. */
+typedef struct model_attribute {
     const char *name; /* no two of a node's are the same */
-    onnx_attribute_kind kind;
+    attribute_kind kind;
     int count;
     const int64_t *integers;
     const float *reals;
     const char *const *strings;
     const weft_array *tensor;
-} onnx_attribute;
+    model_element element; /* of an integer that stands for an element type */
+} model_attribute;
 
-typedef struct onnx_node {
-    const char *name; /* may be empty */
-    const char *op_type;
-    const char *domain; /* "" for ONNX's own, however the file spells it */
-    int64_t opset;      /* the imported version of that domain, or 0 if it is not imported */
-    int line;           /* in a text file; otherwise 0 */
+typedef struct model_node {
+    /* The reader sets one of these: what the node computes, or why weft cannot take it. */
+    const struct model_operator *row;
+    const char *refusal;
+
     /* An optional input or output that is left out is NULL, or lies past the count. The last one
      * of each list is not NULL. */
     int input_count;
-    const onnx_value **inputs;
+    const model_value **inputs;
     int output_count;
-    const onnx_value **outputs;
+    const model_value **outputs;
     int attribute_count;
-    const onnx_attribute *attributes;
-} onnx_node;
+    const model_attribute *attributes;
 
-typedef struct onnx_model {
+    /* The node as the file has it, for the reader and for messages. No result depends on these. */
+    const char *name; /* may be empty */
+    const char *op_type;
+    const char *domain;
+    int64_t version; /* of the operator; 0 if the file gives none */
+    int line;        /* in a text file; otherwise 0 */
+} model_node;
+
+typedef struct model_graph {
+    int input_count; /* without those that have an initializer */
+    const model_value **inputs;
+    int output_count; /* an output may be any value, and may be repeated */
+    const model_value **outputs;
+    int node_count; /* producers first, and otherwise in the file's order */
+    const model_node **nodes;
+} model_graph;
+
+/* Values belong to the file and not to a graph, so one table by `index` serves all its graphs. */
+typedef struct model_file {
     weft_context *context;
     const char *file_name;
     int value_count;
-    onnx_value **values;
-    int input_count; /* without those that have an initializer */
-    const onnx_value **inputs;
-    int output_count; /* an output may be any value, and may be repeated */
-    const onnx_value **outputs;
-    int node_count; /* producers first, and otherwise in the file's order */
-    const onnx_node **nodes;
-} onnx_model;
+    model_value **values;
+    model_graph graph;
+} model_file;
 
-/* Each reader gives NULL on an error, whose message names the file. External data is looked for in
- * `folder`, and refused if that is NULL. */
-onnx_model *onnx_read_binary(weft_context *context, const void *bytes, size_t length,
-                             const char *file_name, const char *folder);
-onnx_model *onnx_read_text(weft_context *context, const char *text, size_t length,
-                           const char *file_name, const char *folder);
+/* Puts producers before their readers, or fails with the nodes of a cycle. */
+void sort_nodes(weft_context *context, model_graph *graph);
 
 /* "MaxPool node 'pool1'", or "MaxPool node that makes 'y'", then " on line 7" for a text file. */
-const char *onnx_describe_node(weft_context *context, const onnx_node *node);
+const char *describe_node(weft_context *context, const model_node *node);
+/* "float32[batch,?,3]" */
+const char *describe_type(weft_context *context, const model_type *type);
 /* NULL if the node has none of that name. */
-const onnx_attribute *onnx_find_attribute(const onnx_node *node, const char *name);
-
-/* Whether weft has ONNX's element type number `element`, and if so which it is. */
-bool onnx_element_type(int64_t element, weft_type *type);
-/* ONNX's name for it, such as "bfloat16", or "undefined". */
-const char *onnx_element_name(int64_t element);
-/* ONNX's number for one of its names, or for one of weft's types; 0 if there is none. */
-int onnx_element_named(const char *name, size_t length);
-int onnx_element_of(weft_type type);
+const model_attribute *find_attribute(const model_node *node, const char *name);
 
 #endif

@@ -1,12 +1,15 @@
 /* Converts a model's nodes in order, and makes the graph. */
-#include "compiler/model/importer.h"
+#include "compiler/model/integers.h"
 #include "ir/tensor/tensor.h"
-
-#include <inttypes.h>
 
 /* A constant this small is computed at once, since it may be an axis, a shape or a scale. Larger
  * ones wait until the graph is whole, when it is known which of them are needed. */
 static const int64_t MOST_FOLDED_AT_ONCE = 1024;
+
+imported_value *imported(const importer *owner, const model_value *value)
+{
+    return &owner->values[value->index];
+}
 
 static dependence dependence_of(const call *self)
 {
@@ -32,7 +35,7 @@ static weft_tensor *named_result(const call *self, weft_tensor *tensor, const ch
     return tensor;
 }
 
-static void keep_result(const call *self, const onnx_value *value, weft_tensor *tensor,
+static void keep_result(const call *self, const model_value *value, weft_tensor *tensor,
                         dependence depends)
 {
     if (!tensor) {
@@ -44,13 +47,13 @@ static void keep_result(const call *self, const onnx_value *value, weft_tensor *
     if (tensor && depends == ON_SIZES)
         tensor = settle_entries(self->owner, tensor);
     else if (tensor && depends == ON_NOTHING && fixed_count(tensor) <= MOST_FOLDED_AT_ONCE)
-        fold_tensor(self->owner, tensor);
+        tensor = folded(self->owner, tensor);
     imported_value *kept = imported(self->owner, value);
     kept->tensor = tensor;
     kept->depends = weft_tensor_values(tensor) ? ON_NOTHING : depends;
 }
 
-static void convert_node(importer *owner, const onnx_node *node)
+static void convert_node(importer *owner, const model_node *node)
 {
     bool has_first = node->output_count > 0 && node->outputs[0];
     call self = begin_call(owner, node, has_first ? node->outputs[0]->name : node->op_type);
@@ -64,14 +67,19 @@ static void convert_node(importer *owner, const onnx_node *node)
             note_quantization(&self);
     }
     if (call_failed(&self))
-        context_locate_error(owner->context, "%s", onnx_describe_node(owner->context, node));
+        context_locate_error(owner->context, "%s", describe_node(owner->context, node));
 }
 
-static void count_uses(importer *self)
+static void convert_nodes(importer *self, const model_graph *graph)
 {
-    const onnx_model *model = self->model;
-    for (int i = 0; i < model->node_count; i++) {
-        const onnx_node *node = model->nodes[i];
+    for (int i = 0; i < graph->node_count && !context_failed(self->context); i++)
+        convert_node(self, graph->nodes[i]);
+}
+
+static void count_uses(importer *self, const model_graph *graph)
+{
+    for (int i = 0; i < graph->node_count; i++) {
+        const model_node *node = graph->nodes[i];
         for (int k = 0; k < node->input_count; k++) {
             if (!node->inputs[k])
                 continue;
@@ -79,21 +87,21 @@ static void count_uses(importer *self)
             imported(self, node->inputs[k])->last_reader = node;
         }
     }
-    for (int i = 0; i < model->output_count; i++)
-        imported(self, model->outputs[i])->use_count++;
+    for (int i = 0; i < graph->output_count; i++)
+        imported(self, graph->outputs[i])->use_count++;
 }
 
 static void bind_values(importer *self)
 {
-    const onnx_model *model = self->model;
+    const model_file *model = self->model;
     for (int i = 0; i < model->value_count; i++) {
-        const onnx_value *value = model->values[i];
+        const model_value *value = model->values[i];
         if (value->initializer)
             imported(self, value)->tensor =
                 make_constant(self->context, value->name, value->initializer);
     }
-    for (int i = 0; i < model->input_count; i++) {
-        imported_value *input = imported(self, model->inputs[i]);
+    for (int i = 0; i < model->graph.input_count; i++) {
+        imported_value *input = imported(self, model->graph.inputs[i]);
         input->tensor = self->bindings->inputs[i];
         if (input->tensor->values)
             continue;
@@ -102,59 +110,53 @@ static void bind_values(importer *self)
     }
 }
 
-static void warn_of_declaration(const importer *self, const onnx_value *output,
+static void warn_of_declaration(const importer *self, const model_value *output,
                                 const weft_tensor *tensor)
 {
-    const onnx_type *declared = &output->declared;
-    bool agrees = declared->rank == ONNX_UNKNOWN || declared->rank == tensor->rank;
-    const char *shape = declared->rank == ONNX_UNKNOWN ? "..." : "";
-    for (int axis = 0; axis < declared->rank; axis++) {
-        const onnx_dim *dim = &declared->dims[axis];
-        const char *extent = dim->name ? dim->name : "?";
-        if (dim->size != ONNX_UNKNOWN) {
-            extent = weft_format(self->context, "%" PRId64, dim->size);
-            agrees = agrees && is_integer(tensor->shape[axis], dim->size);
-        }
-        shape = weft_format(self->context, "%s%s%s", shape, axis ? "," : "", extent);
-    }
-    weft_type type = tensor->type;
-    bool is_known = !declared->element || onnx_element_type(declared->element, &type);
-    if (!agrees || !is_known || type != tensor->type)
-        context_warn(self->context, "%s: output '%s' is declared as %s[%s], but is %s",
-                     self->model->file_name, output->name,
-                     is_known ? weft_type_name(type) : onnx_element_name(declared->element), shape,
+    model_type declared = output->declared;
+    if (!declared.element.name)
+        declared.element = (model_element){"", true, tensor->type};
+    bool agrees = declared.element.is_supported && declared.element.type == tensor->type &&
+                  (declared.rank == MODEL_UNKNOWN || declared.rank == tensor->rank);
+    for (int axis = 0; agrees && axis < declared.rank; axis++)
+        agrees = declared.dims[axis].size == MODEL_UNKNOWN ||
+                 is_integer(tensor->shape[axis], declared.dims[axis].size);
+    if (!agrees)
+        context_warn(self->context, "%s: output '%s' is declared as %s, but is %s",
+                     self->model->file_name, output->name, describe_type(self->context, &declared),
                      weft_tensor_describe(tensor));
 }
 
 static weft_graph *finish_graph(importer *self)
 {
-    const onnx_model *model = self->model;
-    weft_tensor **outputs = ARENA_NEW(self->context, weft_tensor *, model->output_count);
-    for (int i = 0; i < model->output_count; i++) {
-        outputs[i] = imported(self, model->outputs[i])->tensor;
-        warn_of_declaration(self, model->outputs[i], outputs[i]);
+    const model_file *model = self->model;
+    weft_tensor **outputs = ARENA_NEW(self->context, weft_tensor *, model->graph.output_count);
+    for (int i = 0; i < model->graph.output_count; i++) {
+        outputs[i] = imported(self, model->graph.outputs[i])->tensor;
+        warn_of_declaration(self, model->graph.outputs[i], outputs[i]);
     }
-    fold_constants(self, model->output_count, outputs);
+    fold_constants(self, model->graph.output_count, outputs);
     FOR_EACH (weft_expr, check, self->size_checks)
         weft_require(outputs[0], check,
                      "the model computes a size in floats, whose rounding changes it at these "
                      "sizes; fix them, as with --dim NAME=N");
     return weft_graph_create(self->context, self->inputs.count,
-                             (weft_tensor *const *)self->inputs.items, model->output_count,
+                             (weft_tensor *const *)self->inputs.items, model->graph.output_count,
                              outputs);
 }
 
-weft_graph *import_graph(const onnx_model *model, const import_bindings *bindings)
+weft_graph *import_graph(const model_file *model, const import_bindings *bindings)
 {
     weft_context *context = model->context;
     importer self = {.context = context,
                      .model = model,
                      .bindings = bindings,
                      .values = ARENA_NEW(context, imported_value, model->value_count)};
-    count_uses(&self);
+    count_uses(&self, &model->graph);
     bind_values(&self);
-    for (int i = 0; i < model->node_count && !context_failed(context); i++)
-        convert_node(&self, model->nodes[i]);
+    convert_nodes(&self, &model->graph);
+    weft_graph *graph = context_failed(context) ? NULL : finish_graph(&self);
     map_clear(&self.entries);
-    return context_failed(context) ? NULL : finish_graph(&self);
+    map_clear(&self.folded);
+    return graph;
 }

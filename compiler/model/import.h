@@ -1,7 +1,7 @@
-/* The importer: turns the nodes of an ONNX model into tensors. compiler/model.c calls it, and puts
- * the file's name in front of its errors. */
-#ifndef WEFT_COMPILER_IMPORT_IMPORT_H
-#define WEFT_COMPILER_IMPORT_IMPORT_H
+/* The importer: turns the nodes of a model into tensors. model.c calls it, and puts the file's name
+ * in front of its errors. */
+#ifndef WEFT_COMPILER_MODEL_IMPORT_H
+#define WEFT_COMPILER_MODEL_IMPORT_H
 
 #include "compiler/model/graph.h"
 
@@ -14,21 +14,21 @@ typedef struct import_bindings {
     /* The arrays that the graph is about to run on, one for each input, or NULL when it is being
      * compiled for later. They serve only to compute an output size that depends on data. */
     const weft_array *const *arrays;
-    /* From an onnx_dim's name to its extent (a weft_expr), for each name that an input has or that
+    /* From a model_dim's name to its extent (a weft_expr), for each name that an input has or that
      * the user has bound. */
     const pointer_map *dims;
 } import_bindings;
 
-/* Fails with a list of every node whose operator or opset weft lacks. */
-weft_status import_check_operators(const onnx_model *model);
+/* Fails with a list of every node that its reader refused. */
+weft_status import_check_operators(const model_file *model);
 
 /* Sets must_be_constant[i] for each input whose values reach a shape or an axis, directly or
  * through other nodes. It cannot fail: an unknown operator needs no constant. */
-void import_find_constant_inputs(const onnx_model *model, bool *must_be_constant);
+void import_find_constant_inputs(const model_file *model, bool *must_be_constant);
 
 /* The model has passed import_check_operators, and each input that must be a constant is one.
  * Warns of each output whose declared shape is not the computed one. The model is not changed, so
  * it can be imported again with other bindings. */
-weft_graph *import_graph(const onnx_model *model, const import_bindings *bindings);
+weft_graph *import_graph(const model_file *model, const import_bindings *bindings);
 
 #endif

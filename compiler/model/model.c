@@ -1,30 +1,29 @@
-/* Models: loads a file, keeps what the user binds, and settles each input for the importer. */
+/* Models: keeps what the user binds, and settles each input for the importer. */
+#include "compiler/model/model.h"
 #include "compiler/model/import.h"
-#include "compiler/io/array_file.h"
+
 #include "ir/tensor/tensor.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
-#include <weft/model.h>
 
 #define MOST_NAMES_SHOWN 20
 
 /* A dimension that the file leaves open. */
 typedef struct open_dim {
     const char *name;
-    int64_t size; /* as bound, or ONNX_UNKNOWN */
+    int64_t size; /* as bound, or MODEL_UNKNOWN */
 } open_dim;
 
 typedef struct model_input {
-    const onnx_value *value;
+    const model_value *value;
     const open_dim **dims; /* NULL for an axis of a fixed size */
     const weft_array *bound_values;
 } model_input;
 
 struct weft_model {
     weft_context *context;
-    onnx_model *file;
+    model_file *file;
     model_input *inputs;
     bool *must_be_constant;
     pointer_list dims;
@@ -37,14 +36,14 @@ static const open_dim *add_dim(weft_model *model, const char *name)
     open_dim *dim = map_get(model->dims_by_name, name);
     if (!dim) {
         dim = ARENA_NEW(model->context, open_dim, 1);
-        *dim = (open_dim){name, ONNX_UNKNOWN};
+        *dim = (open_dim){name, MODEL_UNKNOWN};
         list_append(model->context, &model->dims, dim);
         map_put(model->dims_by_name, name, dim);
     }
     return dim;
 }
 
-static void add_named_dims(weft_model *model, int count, const onnx_value *const *values)
+static void add_named_dims(weft_model *model, int count, const model_value *const *values)
 {
     for (int i = 0; i < count; i++)
         for (int axis = 0; axis < values[i]->declared.rank; axis++)
@@ -62,66 +61,37 @@ static const char *invent_dim_name(const weft_model *model, const char *input, i
     return name;
 }
 
-static void add_input(weft_model *model, const onnx_value *value, model_input *input)
+static void add_input(weft_model *model, const model_value *value, model_input *input)
 {
-    const onnx_type *type = &value->declared;
+    const model_type *type = &value->declared;
     input->value = value;
     input->dims = ARENA_NEW(model->context, const open_dim *, type->rank > 0 ? type->rank : 0);
     for (int axis = 0; axis < type->rank; axis++) {
         const char *name = type->dims[axis].name;
-        if (type->dims[axis].size == ONNX_UNKNOWN)
+        if (type->dims[axis].size == MODEL_UNKNOWN)
             input->dims[axis] =
                 add_dim(model, name ? name : invent_dim_name(model, value->name, axis));
     }
     map_put(model->inputs_by_name, value->name, input);
 }
 
-static bool is_text(const char *file_name)
+weft_model *model_create(model_file *file)
 {
-    return has_extension(file_name, ".onnxtxt") || has_extension(file_name, ".onnxtext");
-}
-
-static weft_model *read_model(weft_context *context, const void *bytes, size_t length,
-                              const char *file_name, const char *folder)
-{
-    onnx_model *file = is_text(file_name)
-                           ? onnx_read_text(context, bytes, length, file_name, folder)
-                           : onnx_read_binary(context, bytes, length, file_name, folder);
     if (!file)
         return NULL;
+    weft_context *context = file->context;
     weft_model *model = ARENA_NEW(context, weft_model, 1);
     *model = (weft_model){.context = context,
                           .file = file,
-                          .inputs = ARENA_NEW(context, model_input, file->input_count),
-                          .must_be_constant = ARENA_NEW(context, bool, file->input_count),
+                          .inputs = ARENA_NEW(context, model_input, file->graph.input_count),
+                          .must_be_constant = ARENA_NEW(context, bool, file->graph.input_count),
                           .dims_by_name = context_new_map(context),
                           .inputs_by_name = context_new_map(context)};
-    add_named_dims(model, file->input_count, file->inputs);
-    add_named_dims(model, file->output_count, file->outputs);
-    for (int i = 0; i < file->input_count; i++)
-        add_input(model, file->inputs[i], &model->inputs[i]);
+    add_named_dims(model, file->graph.input_count, file->graph.inputs);
+    add_named_dims(model, file->graph.output_count, file->graph.outputs);
+    for (int i = 0; i < file->graph.input_count; i++)
+        add_input(model, file->graph.inputs[i], &model->inputs[i]);
     import_find_constant_inputs(file, model->must_be_constant);
-    return model;
-}
-
-weft_model *weft_model_parse(weft_context *context, const void *bytes, size_t length,
-                             const char *file_name)
-{
-    if (!file_name || (!bytes && length)) {
-        weft_fail(context, WEFT_BAD_ARGUMENT, "a model's bytes or file name is NULL");
-        return NULL;
-    }
-    return read_model(context, bytes, length, file_name, NULL);
-}
-
-weft_model *weft_model_load(weft_context *context, const char *path)
-{
-    size_t limit = path && is_text(path) ? ONNX_MAX_TEXT_BYTES : ONNX_MAX_BINARY_BYTES;
-    size_t length = 0;
-    char *bytes = read_file(context, path, limit, &length);
-    weft_model *model =
-        path && bytes ? read_model(context, bytes, length, path, folder_of(context, path)) : NULL;
-    free(bytes);
     return model;
 }
 
@@ -132,13 +102,14 @@ weft_context *weft_model_context(const weft_model *model)
 
 int weft_model_input_count(const weft_model *model)
 {
-    return model ? model->file->input_count : 0;
+    return model ? model->file->graph.input_count : 0;
 }
 
 const char *weft_model_input_name(const weft_model *model, int index)
 {
-    return index >= 0 && index < weft_model_input_count(model) ? model->file->inputs[index]->name
-                                                               : NULL;
+    return index >= 0 && index < weft_model_input_count(model)
+               ? model->file->graph.inputs[index]->name
+               : NULL;
 }
 
 int weft_model_find_input(const weft_model *model, const char *name)
@@ -160,13 +131,14 @@ bool weft_model_input_is_bound(const weft_model *model, int index)
 
 int weft_model_output_count(const weft_model *model)
 {
-    return model ? model->file->output_count : 0;
+    return model ? model->file->graph.output_count : 0;
 }
 
 const char *weft_model_output_name(const weft_model *model, int index)
 {
-    return index >= 0 && index < weft_model_output_count(model) ? model->file->outputs[index]->name
-                                                                : NULL;
+    return index >= 0 && index < weft_model_output_count(model)
+               ? model->file->graph.outputs[index]->name
+               : NULL;
 }
 
 /* Adds the name at `index` to a list for a message. */
@@ -198,68 +170,54 @@ weft_status weft_model_bind_dim(weft_model *model, const char *name, int64_t siz
                      model->file->file_name, name, known);
 }
 
-static bool find_element_type(weft_context *context, const onnx_value *input, weft_type *type)
+static bool find_element_type(weft_context *context, const model_value *input, weft_type *type)
 {
-    int element = input->declared.element;
-    if (onnx_element_type(element, type))
-        return true;
-    if (element)
-        weft_fail(context, WEFT_UNSUPPORTED,
-                  "input '%s' has the element type %s (%d), which weft does not support",
-                  input->name, onnx_element_name(element), element);
-    else
+    model_element element = input->declared.element;
+    *type = element.type;
+    if (!element.name)
         weft_fail(context, WEFT_UNSUPPORTED,
                   "input '%s' has no type, or is no tensor; declare it as in float[2,3]",
                   input->name);
-    return false;
+    else if (!element.is_supported)
+        weft_fail(context, WEFT_UNSUPPORTED,
+                  "input '%s' has the element type %s, which weft does not support", input->name,
+                  element.name);
+    return element.is_supported;
 }
 
-static const char *declared_shape(weft_context *context, const onnx_type *type)
-{
-    const char *text = "";
-    for (int axis = 0; axis < type->rank; axis++) {
-        const onnx_dim *dim = &type->dims[axis];
-        const char *open = dim->name ? dim->name : "?";
-        text = weft_format(context, "%s%s%s", text, axis ? "," : "",
-                           dim->size < 0 ? open : weft_format(context, "%" PRId64, dim->size));
-    }
-    return text;
-}
-
-static bool fits_declaration(weft_context *context, const onnx_value *input,
+static bool fits_declaration(weft_context *context, const model_value *input,
                              const weft_array *array)
 {
-    const onnx_type *declared = &input->declared;
+    const model_type *declared = &input->declared;
     weft_type type = WEFT_BOOL;
     if (!find_element_type(context, input, &type))
         return false;
-    bool has_shape = declared->rank == ONNX_UNKNOWN || declared->rank == weft_array_rank(array);
+    bool has_shape = declared->rank == MODEL_UNKNOWN || declared->rank == weft_array_rank(array);
     for (int axis = 0; has_shape && axis < declared->rank; axis++)
-        has_shape = declared->dims[axis].size == ONNX_UNKNOWN ||
+        has_shape = declared->dims[axis].size == MODEL_UNKNOWN ||
                     declared->dims[axis].size == weft_array_shape(array)[axis];
     if (has_shape && type == weft_array_type(array))
         return true;
     weft_fail(context, WEFT_BAD_DATA,
-              "input '%s' has the wrong %s: it is %s, and the model takes %s[%s]", input->name,
+              "input '%s' has the wrong %s: it is %s, and the model takes %s", input->name,
               has_shape ? "type" : "shape", weft_array_describe(context, array),
-              weft_type_name(type),
-              declared->rank == ONNX_UNKNOWN ? "..." : declared_shape(context, declared));
+              describe_type(context, declared));
     return false;
 }
 
 /* The input of that name, with or without an initializer. */
-static onnx_value *find_listed_input(const weft_model *model, const char *name)
+static model_value *find_listed_input(const weft_model *model, const char *name)
 {
-    const onnx_model *file = model->file;
+    const model_file *file = model->file;
     int index = weft_model_find_input(model, name);
     if (index >= 0)
-        return file->values[file->inputs[index]->index];
+        return file->values[file->graph.inputs[index]->index];
     for (int i = 0; i < file->value_count; i++)
         if (file->values[i]->is_listed_as_input && strcmp(file->values[i]->name, name) == 0)
             return file->values[i];
     const char *known = "none";
-    for (int i = 0; i < file->input_count; i++)
-        known = join_name(model->context, known, i, file->inputs[i]->name);
+    for (int i = 0; i < file->graph.input_count; i++)
+        known = join_name(model->context, known, i, file->graph.inputs[i]->name);
     weft_fail(model->context, WEFT_BAD_ARGUMENT, "there is no input '%s'; it has %s", name, known);
     return NULL;
 }
@@ -275,7 +233,7 @@ weft_status weft_model_bind_constant(weft_model *model, const char *name, const 
     weft_context *context = weft_model_context(model);
     if (!model || !name || !values || context_failed(context))
         return weft_fail(context, WEFT_BAD_ARGUMENT, "the name or the values to bind are NULL");
-    onnx_value *value = find_listed_input(model, name);
+    model_value *value = find_listed_input(model, name);
     const weft_array *copy = value && fits_declaration(context, value, values)
                                  ? copy_values(context, name, values)
                                  : NULL;
@@ -302,7 +260,7 @@ static void measure_input(const weft_model *model, const model_input *input,
                 model->context, WEFT_BAD_DATA,
                 "input '%s' has the wrong shape: it is %s, but its axis %d is '%s', which %s %s",
                 input->value->name, weft_array_describe(model->context, array), axis, dim->name,
-                dim->size == ONNX_UNKNOWN ? "elsewhere is" : "is bound to",
+                dim->size == MODEL_UNKNOWN ? "elsewhere is" : "is bound to",
                 weft_expr_text(settled));
         else if (dim)
             map_put(extents, dim->name, extent);
@@ -312,12 +270,12 @@ static void measure_input(const weft_model *model, const model_input *input,
 static weft_tensor *declared_input(weft_context *context, const model_input *input,
                                    pointer_map *extents)
 {
-    const onnx_type *declared = &input->value->declared;
+    const model_type *declared = &input->value->declared;
     weft_expr *shape[WEFT_MAX_RANK];
     weft_type type = WEFT_BOOL;
     if (!find_element_type(context, input->value, &type))
         return NULL;
-    if (declared->rank == ONNX_UNKNOWN) {
+    if (declared->rank == MODEL_UNKNOWN) {
         weft_fail(
             context, WEFT_UNSUPPORTED,
             "input '%s' has no declared shape; give it one, with names for the sizes that vary",
@@ -366,8 +324,8 @@ static weft_tensor *input_tensor(const weft_model *model, int index, const weft_
 static const weft_array **known_values(const weft_model *model, weft_array *const *given)
 {
     const weft_array **arrays =
-        ARENA_NEW(model->context, const weft_array *, model->file->input_count);
-    for (int i = 0; i < model->file->input_count; i++) {
+        ARENA_NEW(model->context, const weft_array *, model->file->graph.input_count);
+    for (int i = 0; i < model->file->graph.input_count; i++) {
         const model_input *input = &model->inputs[i];
         arrays[i] = input->bound_values || !given ? input->bound_values : given[i];
         if (given && !given[i] == !input->bound_values)
@@ -380,13 +338,13 @@ static const weft_array **known_values(const weft_model *model, weft_array *cons
 static weft_graph *make_graph(const weft_model *model, weft_array *const *given)
 {
     weft_context *context = model->context;
-    int count = model->file->input_count;
+    int count = model->file->graph.input_count;
     import_check_operators(model->file);
     const weft_array **arrays = known_values(model, given);
     pointer_map extents = {0};
     for (int i = 0; i < model->dims.count; i++) {
         const open_dim *dim = model->dims.items[i];
-        if (dim->size != ONNX_UNKNOWN)
+        if (dim->size != MODEL_UNKNOWN)
             map_put(&extents, dim->name, weft_index(context, dim->size));
     }
     for (int i = 0; i < count && !context_failed(context); i++)
@@ -413,12 +371,12 @@ weft_graph *weft_model_graph_for(weft_model *model, weft_array *const *arrays,
 {
     if (!model || context_failed(model->context))
         return NULL;
-    if (model->file->input_count > 0 && (!arrays || !arguments)) {
+    if (model->file->graph.input_count > 0 && (!arrays || !arguments)) {
         weft_fail(model->context, WEFT_BAD_ARGUMENT, "the list of arrays or of arguments is NULL");
         return NULL;
     }
     weft_graph *graph = make_graph(model, arrays ? arrays : (weft_array *[]){NULL});
-    for (int i = 0, taken = 0; graph && i < model->file->input_count; i++)
+    for (int i = 0, taken = 0; graph && i < model->file->graph.input_count; i++)
         if (!model->inputs[i].bound_values && !model->must_be_constant[i])
             arguments[taken++] = arrays[i];
     return graph;

@@ -1,27 +1,20 @@
 /* Rolls a sum back up that an exporter has written out term by term. PyTorch does that to each
  * window of an adaptive pool whose windows differ in length: hundreds of Gather and Add nodes that
  * are one reduction. */
-#include "compiler/model/importer.h"
-
-#include <string.h>
+#include "compiler/model/call.h"
 
 /* Two terms are as good as they are. */
 static const int FEWEST_TERMS = 3;
 
 /* `whole`, at a constant position on each of `axes`. */
 typedef struct term {
-    const onnx_value *whole;
+    const model_value *whole;
     weft_axis_set axes;
     int64_t position; /* row-major over those axes */
     int64_t count;    /* of such positions */
 } term;
 
-static bool is_operator(const onnx_node *node, const char *name)
-{
-    return node && strcmp(node->op_type, name) == 0;
-}
-
-static bool is_partial_sum(const importer *owner, const onnx_value *value)
+static bool is_partial_sum(const importer *owner, const model_value *value)
 {
     const imported_value *known = imported(owner, value);
     return is_operator(value->producer, "Add") && known->use_count == 1 &&
@@ -36,7 +29,7 @@ static int whole_axis(weft_axis_set picked, int axis)
     return axis;
 }
 
-static const weft_array *scalar_index(const importer *owner, const onnx_node *node)
+static const weft_array *scalar_index(const importer *owner, const model_node *node)
 {
     const weft_array *index = is_operator(node, "Gather")
                                   ? weft_tensor_values(imported(owner, node->inputs[1])->tensor)
@@ -45,9 +38,9 @@ static const weft_array *scalar_index(const importer *owner, const onnx_node *no
 }
 
 /* Its `count` is 0 if a run-time size is in the way. */
-static term term_of(const importer *owner, const onnx_value *value)
+static term term_of(const importer *owner, const model_value *value)
 {
-    const onnx_node *picks[WEFT_MAX_RANK];
+    const model_node *picks[WEFT_MAX_RANK];
     int pick_count = 0;
     for (; scalar_index(owner, value->producer); value = value->producer->inputs[0])
         picks[pick_count++] = value->producer;
@@ -55,7 +48,7 @@ static term term_of(const importer *owner, const onnx_value *value)
     term found = {.whole = value, .count = 1};
     int64_t indices[WEFT_MAX_RANK] = {0};
     for (int rank = weft_rank(whole); pick_count-- > 0; rank--) {
-        const onnx_attribute *given = onnx_find_attribute(picks[pick_count], "axis");
+        const model_attribute *given = find_attribute(picks[pick_count], "axis");
         int axis = whole_axis(found.axes, (int)((given ? given->integers[0] : 0) + rank) % rank);
         found.axes |= WEFT_AXIS(axis);
         indices[axis] = weft_array_get_integer(scalar_index(owner, picks[pick_count]), 0);
@@ -76,9 +69,9 @@ static pointer_list terms_of(const call *self)
 {
     pointer_list pending = {0}, terms = {0};
     list_append(self->context, &pending, self->node);
-    FOR_EACH (const onnx_node, sum, pending)
+    FOR_EACH (const model_node, sum, pending)
         for (int i = 0; i < sum->input_count; i++) {
-            const onnx_value *value = sum->inputs[i];
+            const model_value *value = sum->inputs[i];
             if (is_partial_sum(self->owner, value))
                 list_append(self->context, &pending, value->producer);
             else
@@ -96,7 +89,7 @@ weft_tensor *rolled_sum(const call *self)
     if (terms.count < FEWEST_TERMS || terms.count != first.count)
         return NULL;
     bool *is_taken = ARENA_NEW(self->context, bool, terms.count);
-    FOR_EACH (const onnx_value, value, terms) {
+    FOR_EACH (const model_value, value, terms) {
         term each = term_of(self->owner, value);
         if (each.whole != first.whole || each.axes != first.axes || is_taken[each.position])
             return NULL;

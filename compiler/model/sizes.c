@@ -232,8 +232,8 @@ static weft_tensor *listed_tensor(importer *owner, const char *name, weft_type t
     }
     weft_tensor *tensor = draft_finish(&result, value);
     if (is_fixed)
-        fold_tensor(owner, tensor);
-    else if (tensor)
+        return folded(owner, tensor);
+    if (tensor)
         map_put(&owner->entries, tensor, entries);
     return tensor;
 }

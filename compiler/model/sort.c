@@ -1,6 +1,6 @@
-/* Orders a model's nodes so that producers come first. The search keeps its own stack, because a
+/* Orders a graph's nodes so that producers come first. The search keeps its own stack, because a
  * chain of nodes can be far deeper than the machine's. */
-#include "compiler/onnx/draft.h"
+#include "compiler/model/graph.h"
 
 #define LONGEST_CYCLE_SHOWN 8
 
@@ -11,7 +11,7 @@ typedef enum progress {
 } progress;
 
 typedef struct visit {
-    const onnx_node *node;
+    const model_node *node;
     progress progress;
     int next_input;
     struct visit *reader; /* the step before this one on the path */
@@ -28,25 +28,25 @@ static void refuse_cycle(weft_context *context, const visit *first, const visit 
                            last->node->inputs[last->next_input - 1]->name);
     }
     weft_fail(context, WEFT_BAD_FILE, "%s depends on itself: the graph has the cycle %s%s -> '%s'",
-              onnx_describe_node(context, first->node), path, last == first ? "" : " -> ...",
-              start);
+              describe_node(context, first->node), path, last == first ? "" : " -> ...", start);
 }
 
 /* Appends the node of `root`, after whatever it needs that is not yet placed. */
-static void place(onnx_model *model, const pointer_map *visits, visit *root, int *placed_count)
+static void place(weft_context *context, model_graph *graph, const pointer_map *visits, visit *root,
+                  int *placed_count)
 {
     root->progress = ON_THE_PATH;
     for (visit *top = root; top;) {
         if (top->next_input == top->node->input_count) {
             top->progress = PLACED;
-            model->nodes[(*placed_count)++] = top->node;
+            graph->nodes[(*placed_count)++] = top->node;
             top = top->reader;
             continue;
         }
-        const onnx_value *input = top->node->inputs[top->next_input++];
+        const model_value *input = top->node->inputs[top->next_input++];
         visit *next = input && input->producer ? map_get(visits, input->producer) : NULL;
         if (next && next->progress == ON_THE_PATH) {
-            refuse_cycle(model->context, next, top);
+            refuse_cycle(context, next, top);
             return;
         }
         if (next && next->progress == UNSEEN) {
@@ -57,17 +57,17 @@ static void place(onnx_model *model, const pointer_map *visits, visit *root, int
     }
 }
 
-void onnx_sort_nodes(onnx_model *model)
+void sort_nodes(weft_context *context, model_graph *graph)
 {
-    visit *all = ARENA_NEW(model->context, visit, model->node_count);
+    visit *all = ARENA_NEW(context, visit, graph->node_count);
     pointer_map visits = {0};
-    for (int i = 0; i < model->node_count; i++) {
-        all[i].node = model->nodes[i];
+    for (int i = 0; i < graph->node_count; i++) {
+        all[i].node = graph->nodes[i];
         map_put(&visits, all[i].node, &all[i]);
     }
     int placed_count = 0;
-    for (int i = 0; i < model->node_count && !context_failed(model->context); i++)
+    for (int i = 0; i < graph->node_count && !context_failed(context); i++)
         if (all[i].progress == UNSEEN)
-            place(model, &visits, &all[i], &placed_count);
+            place(context, graph, &visits, &all[i], &placed_count);
     map_clear(&visits);
 }

@@ -21,7 +21,7 @@ static const weft_array *read_tensor(draft_model *draft, const Onnx__Tensor *ten
     return array ? context_adopt_array(draft->context, array) : NULL;
 }
 
-static void set_integers(draft_model *draft, onnx_attribute *attribute, const int64_t *values,
+static void set_integers(draft_model *draft, model_attribute *attribute, const int64_t *values,
                          size_t count)
 {
     if (count == 0 || !draft_count_items(draft, count))
@@ -34,7 +34,7 @@ static void set_integers(draft_model *draft, onnx_attribute *attribute, const in
     attribute->reals = reals;
 }
 
-static void set_reals(draft_model *draft, onnx_attribute *attribute, const float *values,
+static void set_reals(draft_model *draft, model_attribute *attribute, const float *values,
                       size_t count)
 {
     if (count == 0 || !draft_count_items(draft, count))
@@ -43,7 +43,7 @@ static void set_reals(draft_model *draft, onnx_attribute *attribute, const float
     attribute->reals = arena_copy(draft->context, values, count * sizeof *values);
 }
 
-static void set_strings(draft_model *draft, onnx_attribute *attribute, char *const *values,
+static void set_strings(draft_model *draft, model_attribute *attribute, char *const *values,
                         size_t count)
 {
     if (count == 0 || !draft_count_items(draft, count))
@@ -55,41 +55,41 @@ static void set_strings(draft_model *draft, onnx_attribute *attribute, char *con
     attribute->strings = strings;
 }
 
-static onnx_attribute_kind read_value(draft_model *draft, const Onnx__Attribute *source,
-                                      onnx_attribute *value)
+static attribute_kind read_value(draft_model *draft, const Onnx__Attribute *source,
+                                 model_attribute *value)
 {
     switch (source->type) {
     case WIRE_INT:
         set_integers(draft, value, &source->i, 1);
-        return ONNX_INTEGER;
+        return ATTRIBUTE_INTEGER;
     case WIRE_INTS:
         set_integers(draft, value, source->ints, source->n_ints);
-        return ONNX_INTEGERS;
+        return ATTRIBUTE_INTEGERS;
     case WIRE_FLOAT:
         set_reals(draft, value, &source->f, 1);
-        return ONNX_REAL;
+        return ATTRIBUTE_REAL;
     case WIRE_FLOATS:
         set_reals(draft, value, source->floats, source->n_floats);
-        return ONNX_REALS;
+        return ATTRIBUTE_REALS;
     case WIRE_STRING:
         set_strings(draft, value, &source->s, 1);
-        return ONNX_STRING;
+        return ATTRIBUTE_STRING;
     case WIRE_STRINGS:
         set_strings(draft, value, source->strings, source->n_strings);
-        return ONNX_STRINGS;
+        return ATTRIBUTE_STRINGS;
     case WIRE_TENSOR:
         if (!source->t)
             break;
         value->count = 1;
         value->tensor = read_tensor(draft, source->t);
-        return ONNX_TENSOR;
+        return ATTRIBUTE_TENSOR;
     case WIRE_UNDEFINED:
         break;
     default:
-        return ONNX_OTHER;
+        return ATTRIBUTE_OTHER;
     }
     weft_fail(draft->context, WEFT_BAD_FILE, "it has no %s", source->type ? "tensor" : "type");
-    return ONNX_OTHER;
+    return ATTRIBUTE_OTHER;
 }
 
 static void read_attributes(draft_model *draft, Onnx__Attribute *const *sources, size_t count,
@@ -151,23 +151,23 @@ static draft_value *declare(draft_model *draft, const char *name, pointer_list *
 {
     draft_value *value = ARENA_NEW(draft->context, draft_value, 1);
     value->name = draft_text(draft, name ? name : "");
-    value->type.rank = ONNX_UNKNOWN;
+    value->type.rank = MODEL_UNKNOWN;
     list_append(draft->context, list, value);
     return value;
 }
 
-static void read_type(draft_model *draft, const Onnx__TensorType *source, onnx_type *type)
+static void read_type(draft_model *draft, const Onnx__TensorType *source, model_type *type)
 {
-    type->element = source->elem_type;
+    type->element = onnx_element(source->elem_type);
     if (!source->shape || !draft_check_rank(draft->context, source->shape->n_dim))
         return;
-    onnx_dim *dims = ARENA_NEW(draft->context, onnx_dim, source->shape->n_dim);
+    model_dim *dims = ARENA_NEW(draft->context, model_dim, source->shape->n_dim);
     type->rank = (int)source->shape->n_dim;
     type->dims = dims;
     for (int axis = 0; axis < type->rank; axis++) {
         const Onnx__Dimension *dim = source->shape->dim[axis];
         dims[axis] =
-            draft_dim(draft, dim->has_dim_value ? dim->dim_value : ONNX_UNKNOWN, dim->dim_param);
+            draft_dim(draft, dim->has_dim_value ? dim->dim_value : MODEL_UNKNOWN, dim->dim_param);
     }
 }
 
@@ -229,7 +229,7 @@ static void read_model(draft_model *draft, const Onnx__Model *source)
         read_function(draft, source->functions[i]);
 }
 
-onnx_model *onnx_read_binary(weft_context *context, const void *bytes, size_t length,
+model_file *onnx_read_binary(weft_context *context, const void *bytes, size_t length,
                              const char *file_name, const char *folder)
 {
     if (context_failed(context))

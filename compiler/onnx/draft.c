@@ -37,12 +37,12 @@ const char *draft_domain(draft_model *draft, const char *text)
     return draft_text(draft, text);
 }
 
-onnx_dim draft_dim(draft_model *draft, int64_t size, const char *name)
+model_dim draft_dim(draft_model *draft, int64_t size, const char *name)
 {
     if (size < 0 && *name && strcmp(name, "?") != 0)
-        return (onnx_dim){ONNX_UNKNOWN, draft_text(draft, name)};
+        return (model_dim){MODEL_UNKNOWN, draft_text(draft, name)};
     draft_count_items(draft, 1);
-    return (onnx_dim){size < 0 ? ONNX_UNKNOWN : size, NULL};
+    return (model_dim){size < 0 ? MODEL_UNKNOWN : size, NULL};
 }
 
 bool draft_check_rank(weft_context *context, size_t rank)

@@ -3,9 +3,9 @@
 #ifndef WEFT_COMPILER_ONNX_DRAFT_H
 #define WEFT_COMPILER_ONNX_DRAFT_H
 
-#include "compiler/model/graph.h"
+#include "compiler/onnx/onnx.h"
 
-/* The limits of docs/models.md. They bound what a file can put in the arena. */
+/* The limits of docs/command-line.md. They bound what a file can put in the arena. */
 #define ONNX_MAX_NODES 200000
 #define ONNX_MAX_ITEMS 2000000
 #define ONNX_MAX_ATTRIBUTES 256
@@ -13,12 +13,12 @@
 
 typedef struct draft_value {
     const char *name;
-    onnx_type type;
+    model_type type;
     const weft_array *values; /* of an initializer */
 } draft_value;
 
 typedef struct draft_attribute {
-    onnx_attribute value;
+    model_attribute value;
     const char *reference; /* in a function, the caller's attribute that gives the value; or NULL */
 } draft_attribute;
 
@@ -72,15 +72,22 @@ const char *draft_text(draft_model *draft, const char *text);
 /* The same for a domain, where "ai.onnx" is "". */
 const char *draft_domain(draft_model *draft, const char *text);
 /* A dimension of that size or name. Exporters write an unknown one as -1, "" or "?". */
-onnx_dim draft_dim(draft_model *draft, int64_t size, const char *name);
+model_dim draft_dim(draft_model *draft, int64_t size, const char *name);
 /* Fails unless weft can hold a tensor of that rank. */
 bool draft_check_rank(weft_context *context, size_t rank);
 /* Appends the attribute, unless the list is full or has one of that name. */
 void draft_add_attribute(draft_model *draft, pointer_list *list, draft_attribute *attribute);
 
 /* Resolves names, expands calls of the model's own functions, and sorts the nodes. */
-onnx_model *onnx_resolve(draft_model *draft, const char *file_name);
-/* Puts producers before their readers, or fails with the nodes of a cycle. */
-void onnx_sort_nodes(onnx_model *model);
+model_file *onnx_resolve(draft_model *draft, const char *file_name);
+
+/* The newest opset whose changes weft knows. */
+#define ONNX_NEWEST_OPSET 26
+
+/* Sets the node's row from its operator and opset, or else its refusal. */
+void onnx_choose_operator(weft_context *context, model_node *node);
+/* `row` with the meaning that it had in `opset` of ONNX's own domain. */
+const struct model_operator *onnx_old_form(weft_context *context, const struct model_operator *row,
+                                           int64_t opset);
 
 #endif

@@ -1,15 +1,11 @@
-/* Questions about a model that has been read: its nodes, attributes and element types. */
-#include "compiler/model/graph.h"
+/* ONNX's element types, by number and by name. */
+#include "compiler/onnx/onnx.h"
 
 #include <string.h>
 
 /* In the order of ONNX's numbers, and spelt as in its text syntax. */
-static const struct {
-    const char *name;
-    bool is_supported;
-    weft_type type;
-} elements[] = {
-    {.name = "undefined"},
+static const model_element elements[] = {
+    {.name = NULL},
     {"float", true, WEFT_F32},
     {"uint8", true, WEFT_U8},
     {"int8", true, WEFT_I8},
@@ -38,17 +34,10 @@ static const struct {
     {.name = "int2"},
 };
 
-bool onnx_element_type(int64_t element, weft_type *type)
+model_element onnx_element(int64_t number)
 {
-    if (element < 0 || element >= COUNT_OF(elements) || !elements[element].is_supported)
-        return false;
-    *type = elements[element].type;
-    return true;
-}
-
-const char *onnx_element_name(int64_t element)
-{
-    return elements[element > 0 && element < COUNT_OF(elements) ? element : 0].name;
+    return number >= 0 && number < COUNT_OF(elements) ? elements[number]
+                                                      : (model_element){.name = "unknown"};
 }
 
 int onnx_element_named(const char *name, size_t length)
@@ -65,24 +54,4 @@ int onnx_element_of(weft_type type)
         if (elements[i].is_supported && elements[i].type == type)
             return i;
     return 0;
-}
-
-const char *onnx_describe_node(weft_context *context, const onnx_node *node)
-{
-    const char *place = node->line ? weft_format(context, " on line %d", node->line) : "";
-    if (*node->name)
-        return weft_format(context, "%s node '%s'%s", node->op_type, node->name, place);
-    for (int i = 0; i < node->output_count; i++)
-        if (node->outputs[i])
-            return weft_format(context, "%s node that makes '%s'%s", node->op_type,
-                               node->outputs[i]->name, place);
-    return weft_format(context, "%s node%s", node->op_type, place);
-}
-
-const onnx_attribute *onnx_find_attribute(const onnx_node *node, const char *name)
-{
-    for (int i = 0; i < node->attribute_count; i++)
-        if (strcmp(node->attributes[i].name, name) == 0)
-            return &node->attributes[i];
-    return NULL;
 }

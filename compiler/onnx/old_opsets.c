@@ -1,13 +1,14 @@
-/* Operators whose meaning in an old opset differs from the newest. Each converter here brings the
- * node's inputs into today's form, and leaves the rest to today's converter. */
-#include "compiler/model/importer.h"
+/* Operators whose meaning in an old opset differs from the newest. Such a node gets a changed copy
+ * of its operator's row. Most converters here bring the inputs into today's form, and leave the
+ * rest to today's converter. */
+#include "compiler/model/call.h"
+#include "compiler/onnx/draft.h"
 
 #include <float.h>
-#include <math.h>
 
 static weft_tensor *convert_as_newest(call *self)
 {
-    self->row = find_newest_operator(self->node);
+    self->row = find_operator("", self->row->name);
     return self->row->convert(self);
 }
 
@@ -52,9 +53,8 @@ static weft_tensor *convert_if_test(call *self)
 static weft_expr *clip(weft_expr *const *elements, const void *data)
 {
     weft_expr *x = elements[0];
-    double widest = ((const call *)data)->node->opset < 6 ? INFINITY : FLT_MAX;
-    return weft_clamp(x, weft_like(x, real_attribute(data, "min", -widest)),
-                      weft_like(x, real_attribute(data, "max", widest)));
+    return weft_clamp(x, weft_like(x, real_attribute(data, "min", -FLT_MAX)),
+                      weft_like(x, real_attribute(data, "max", FLT_MAX)));
 }
 
 static weft_tensor *convert_clip(call *self)
@@ -62,26 +62,55 @@ static weft_tensor *convert_clip(call *self)
     return weft_elementwise(self->name, 1, self->inputs, clip, self);
 }
 
-#define BROADCASTING(operator, types)                                                              \
-    {operator, 1, 2, 2, types, convert_broadcast, "broadcast axis", .until = 7}
+/* How some operators differ in a range of opsets. */
+typedef struct old_form {
+    const char *operators;
+    int first_opset;
+    int last_opset;
+    const char *more_attributes;
+    weft_tensor *(*convert)(call *self); /* NULL where today's serves */
+    int variant;
+    const char *same_as; /* another operator, which kept the old meaning */
+    bool only_in_floats; /* since today's integer form would overlook the difference */
+} old_form;
 
-const onnx_operator old_operators[] = {
-    BROADCASTING("Add", NUMBERS),
-    BROADCASTING("And", BOOLS),
-    BROADCASTING("Div", NUMBERS),
-    BROADCASTING("Equal", ANY_TYPE),
-    BROADCASTING("Greater", NUMBERS),
-    BROADCASTING("Less", NUMBERS),
-    BROADCASTING("Mul", NUMBERS),
-    BROADCASTING("Or", BOOLS),
-    BROADCASTING("Pow", NUMBERS),
-    BROADCASTING("Sub", NUMBERS),
-    BROADCASTING("Xor", BOOLS),
-    {"BatchNormalization", 1, 5, 5, FLOATS, convert_if_test, "epsilon momentum spatial is_test",
-     .until = 7},
-    {"Clip", 1, 1, 1, NUMBERS, convert_clip, "min max", .quantize = quantize_clamp, .until = 11},
-    {"Dropout", 1, 1, 1, FLOATS, convert_if_test, "ratio is_test", .more_outputs = 1, .until = 7},
-    {"Gemm", 1, 3, 3, NUMBERS, convert_as_newest, "alpha beta transA transB broadcast", .until = 7},
-    {"PRelu", 1, 2, 2, NUMBERS, convert_prelu, .until = 7},
-    {0},
+static const old_form old_forms[] = {
+    {"Add And Div Equal Greater Less Mul Or Pow Sub Xor", 1, 6, "broadcast axis", convert_broadcast,
+     .only_in_floats = true},
+    {"BatchNormalization Dropout", 1, 6, "is_test", .convert = convert_if_test},
+    {"Clip", 6, 10, .convert = convert_clip},
+    {"Gemm", 1, 6, .more_attributes = "broadcast"},
+    {"GroupNormalization", 18, 20, .variant = PARAMETERS_FOR_EACH_GROUP},
+    {"LogSoftmax Softmax", 1, 12, .variant = OVER_TRAILING_AXES},
+    {"PRelu", 1, 6, .convert = convert_prelu},
+    {"Resize", 10, 10, .same_as = "Upsample"},
 };
+
+static const model_operator *changed_row(weft_context *context, const model_operator *row,
+                                         const old_form *form)
+{
+    if (form->same_as)
+        return find_operator("", form->same_as);
+    model_operator *copy = arena_copy(context, row, sizeof *row);
+    if (form->more_attributes)
+        copy->attributes = weft_format(context, "%s%s%s", row->attributes ? row->attributes : "",
+                                       row->attributes ? " " : "", form->more_attributes);
+    if (form->convert)
+        copy->convert = form->convert;
+    if (form->variant)
+        copy->variant = form->variant;
+    if (form->only_in_floats)
+        copy->quantize = NULL;
+    return copy;
+}
+
+const model_operator *onnx_old_form(weft_context *context, const model_operator *row, int64_t opset)
+{
+    for (const old_form *form = old_forms; form < old_forms + COUNT_OF(old_forms); form++)
+        if (opset >= form->first_opset && opset <= form->last_opset &&
+            find_word(form->operators, row->name) >= 0)
+            row = changed_row(context, row, form);
+    /* Before opset 6, many operators took this hint about memory. */
+    return opset < 6 ? changed_row(context, row, &(old_form){.more_attributes = "consumed_inputs"})
+                     : row;
+}

@@ -2,6 +2,8 @@
  * functions becomes that function's nodes. */
 #include "compiler/onnx/draft.h"
 
+#include <inttypes.h>
+
 typedef struct resolver {
     draft_model *draft;
     weft_context *context;
@@ -13,36 +15,37 @@ typedef struct resolver {
 typedef struct scope {
     const struct scope *caller;
     const draft_graph *graph;
-    const onnx_node *call;
+    const model_node *call;
     int depth;
     pointer_map values; /* by name; an input that the call leaves out maps to the scope itself */
     pointer_map opsets; /* draft_opset, by domain */
 } scope;
 
-static bool is_defined(const onnx_value *value)
+static bool is_defined(const model_value *value)
 {
     return value->producer || value->initializer || value->is_listed_as_input;
 }
 
 /* Nodes come in any order, so a value exists from its first mention. NULL if it is left out. */
-static onnx_value *value_named(resolver *self, scope *place, const char *name)
+static model_value *value_named(resolver *self, scope *place, const char *name)
 {
     if (!*name)
         return NULL;
     void *known = map_get(&place->values, name);
     if (known)
         return known == place ? NULL : known;
-    onnx_value *value = ARENA_NEW(self->context, onnx_value, 1);
-    *value = (onnx_value){.name = name, .index = self->values.count, .declared.rank = ONNX_UNKNOWN};
+    model_value *value = ARENA_NEW(self->context, model_value, 1);
+    *value =
+        (model_value){.name = name, .index = self->values.count, .declared.rank = MODEL_UNKNOWN};
     list_append(self->context, &self->values, value);
     map_put(&place->values, name, value);
     return value;
 }
 
-static const onnx_value **values_named(resolver *self, scope *place, const pointer_list *names,
-                                       int *count)
+static const model_value **values_named(resolver *self, scope *place, const pointer_list *names,
+                                        int *count)
 {
-    const onnx_value **values = ARENA_NEW(self->context, const onnx_value *, names->count);
+    const model_value **values = ARENA_NEW(self->context, const model_value *, names->count);
     *count = 0;
     for (int i = 0; i < names->count; i++) {
         values[i] = value_named(self, place, names->items[i]);
@@ -53,7 +56,7 @@ static const onnx_value **values_named(resolver *self, scope *place, const point
 }
 
 /* What `@name` stands for in a function: the call's attribute, else the function's default. */
-static const onnx_attribute *follow_reference(const scope *place, const char *name)
+static const model_attribute *follow_reference(const scope *place, const char *name)
 {
     for (int i = 0; i < place->call->attribute_count; i++)
         if (place->call->attributes[i].name == name)
@@ -67,24 +70,29 @@ static const onnx_attribute *follow_reference(const scope *place, const char *na
 }
 
 static void resolve_attributes(resolver *self, const scope *place, const draft_node *source,
-                               onnx_node *node)
+                               model_node *node)
 {
-    onnx_attribute *attributes = ARENA_NEW(self->context, onnx_attribute, source->attributes.count);
+    model_attribute *attributes =
+        ARENA_NEW(self->context, model_attribute, source->attributes.count);
     node->attributes = attributes;
     for (int i = 0; i < source->attributes.count; i++) {
         const draft_attribute *attribute = source->attributes.items[i];
-        const onnx_attribute *value = &attribute->value;
+        const model_attribute *value = &attribute->value;
         if (attribute->reference && !place->call) {
             weft_fail(self->context, WEFT_BAD_FILE,
                       "%s: attribute '%s' refers to '@%s' outside a function",
-                      onnx_describe_node(self->context, node), value->name, attribute->reference);
+                      describe_node(self->context, node), value->name, attribute->reference);
             return;
         }
         if (attribute->reference)
             value = follow_reference(place, attribute->reference);
         if (value) {
-            attributes[node->attribute_count] = *value;
-            attributes[node->attribute_count++].name = attribute->value.name;
+            model_attribute *kept = &attributes[node->attribute_count++];
+            *kept = *value;
+            kept->name = attribute->value.name;
+            /* Only an operator knows which of its integers are element types. */
+            if (kept->kind == ATTRIBUTE_INTEGER)
+                kept->element = onnx_element(kept->integers[0]);
         }
     }
 }
@@ -99,69 +107,75 @@ static int64_t imported_opset(const scope *place, const char *domain)
     return 0;
 }
 
-static onnx_node *make_node(resolver *self, scope *place, const draft_node *source)
+static model_node *make_node(resolver *self, scope *place, const draft_node *source)
 {
-    onnx_node *node = ARENA_NEW(self->context, onnx_node, 1);
-    *node = (onnx_node){.name = source->name,
-                        .op_type = source->op_type,
-                        .domain = source->domain,
-                        .opset = imported_opset(place, source->domain),
-                        .line = source->line};
+    model_node *node = ARENA_NEW(self->context, model_node, 1);
+    *node = (model_node){.name = source->name,
+                         .op_type = source->op_type,
+                         .domain = source->domain,
+                         .version = imported_opset(place, source->domain),
+                         .line = source->line};
     node->inputs = values_named(self, place, &source->inputs, &node->input_count);
     node->outputs = values_named(self, place, &source->outputs, &node->output_count);
     resolve_attributes(self, place, source, node);
     return node;
 }
 
-static void define_outputs(resolver *self, onnx_node *node)
+static void define_outputs(resolver *self, model_node *node)
 {
     for (int i = 0; i < node->output_count; i++) {
         if (!node->outputs[i])
             continue;
-        onnx_value *value = self->values.items[node->outputs[i]->index];
+        model_value *value = self->values.items[node->outputs[i]->index];
         if (is_defined(value))
             weft_fail(self->context, WEFT_BAD_FILE,
                       "%s: tensor '%s' is already defined; give each tensor its own name",
-                      onnx_describe_node(self->context, node), value->name);
+                      describe_node(self->context, node), value->name);
         value->producer = node;
     }
+    onnx_choose_operator(self->context, node);
     list_append(self->context, &self->nodes, node);
 }
 
 static bool can_expand(resolver *self, const scope *callee)
 {
     const draft_graph *function = callee->graph;
-    const onnx_node *call = callee->call;
+    const model_node *call = callee->call;
     if (callee->depth > ONNX_MAX_NESTING)
         weft_fail(self->context, WEFT_UNSUPPORTED,
                   "function '%s' calls itself, or calls nest past the limit of %d", function->name,
                   ONNX_MAX_NESTING);
     else if (call->input_count > function->inputs.count ||
              call->output_count > function->outputs.count)
-        weft_fail(self->context, WEFT_BAD_FILE,
-                  "%s: the function has only %d inputs and %d outputs",
-                  onnx_describe_node(self->context, call), function->inputs.count,
-                  function->outputs.count);
+        weft_fail(
+            self->context, WEFT_BAD_FILE, "%s: the function has only %d inputs and %d outputs",
+            describe_node(self->context, call), function->inputs.count, function->outputs.count);
     return draft_count_items(self->draft, (size_t)function->inputs.count + function->opsets.count);
 }
 
 /* Makes `copy` equal to `original`, on behalf of the call. */
-static void add_identity(resolver *self, const onnx_node *call, const onnx_value *original,
-                         const onnx_value *copy)
+static void add_identity(resolver *self, const model_node *call, const model_value *original,
+                         const model_value *copy)
 {
-    const onnx_value **ends = ARENA_NEW(self->context, const onnx_value *, 2);
+    const model_value **ends = ARENA_NEW(self->context, const model_value *, 2);
     ends[0] = original;
     ends[1] = copy;
-    onnx_node node = {call->name,     "Identity",         "",
-                      .opset = 1,     .line = call->line, .input_count = original != NULL,
-                      .inputs = ends, .output_count = 1,  .outputs = ends + 1};
+    model_node node = {.name = call->name,
+                       .op_type = "Identity",
+                       .domain = "",
+                       .version = 1,
+                       .line = call->line,
+                       .input_count = original != NULL,
+                       .inputs = ends,
+                       .output_count = 1,
+                       .outputs = ends + 1};
     if (draft_count_node(self->draft))
         define_outputs(self, arena_copy(self->context, &node, sizeof node));
 }
 
 static void bind_parameters(resolver *self, scope *callee)
 {
-    const onnx_node *call = callee->call;
+    const model_node *call = callee->call;
     for (int i = 0; i < callee->graph->inputs.count; i++) {
         const draft_value *parameter = callee->graph->inputs.items[i];
         const void *argument = i < call->input_count ? call->inputs[i] : NULL;
@@ -205,7 +219,7 @@ static void add_nodes(resolver *self, scope *place)
         if (!draft_count_node(self->draft) ||
             !draft_count_items(self->draft, items + source->attributes.count))
             return;
-        onnx_node *node = make_node(self, place, source);
+        model_node *node = make_node(self, place, source);
         if (!source->callee) {
             define_outputs(self, node);
             continue;
@@ -257,8 +271,8 @@ static void link_calls(draft_model *draft)
 }
 
 /* The value that the main graph declares, or NULL after an error. */
-static onnx_value *declared_value(resolver *self, scope *place, const draft_value *declaration,
-                                  const char *role)
+static model_value *declared_value(resolver *self, scope *place, const draft_value *declaration,
+                                   const char *role)
 {
     if (!*declaration->name)
         weft_fail(self->context, WEFT_BAD_FILE, "an %s has no name", role);
@@ -269,7 +283,7 @@ static void add_initializers(resolver *self, scope *place)
 {
     for (int i = 0; i < place->graph->initializers.count; i++) {
         const draft_value *declaration = place->graph->initializers.items[i];
-        onnx_value *value = declared_value(self, place, declaration, "initializer");
+        model_value *value = declared_value(self, place, declaration, "initializer");
         if (!value)
             return;
         if (value->initializer)
@@ -279,12 +293,12 @@ static void add_initializers(resolver *self, scope *place)
     }
 }
 
-static void add_inputs(resolver *self, scope *place, onnx_model *model)
+static void add_inputs(resolver *self, scope *place, model_file *model)
 {
-    model->inputs = ARENA_NEW(self->context, const onnx_value *, place->graph->inputs.count);
+    model->graph.inputs = ARENA_NEW(self->context, const model_value *, place->graph->inputs.count);
     for (int i = 0; i < place->graph->inputs.count; i++) {
         const draft_value *declaration = place->graph->inputs.items[i];
-        onnx_value *value = declared_value(self, place, declaration, "input");
+        model_value *value = declared_value(self, place, declaration, "input");
         if (!value)
             return;
         if (value->is_listed_as_input)
@@ -292,18 +306,19 @@ static void add_inputs(resolver *self, scope *place, onnx_model *model)
         value->is_listed_as_input = true;
         value->declared = declaration->type;
         if (!value->initializer)
-            model->inputs[model->input_count++] = value;
+            model->graph.inputs[model->graph.input_count++] = value;
     }
 }
 
-static void add_outputs(resolver *self, scope *place, onnx_model *model)
+static void add_outputs(resolver *self, scope *place, model_file *model)
 {
     if (place->graph->outputs.count == 0)
         weft_fail(self->context, WEFT_BAD_FILE, "the graph has no outputs");
-    model->outputs = ARENA_NEW(self->context, const onnx_value *, place->graph->outputs.count);
+    model->graph.outputs =
+        ARENA_NEW(self->context, const model_value *, place->graph->outputs.count);
     for (int i = 0; i < place->graph->outputs.count; i++) {
         const draft_value *declaration = place->graph->outputs.items[i];
-        onnx_value *value = declared_value(self, place, declaration, "output");
+        model_value *value = declared_value(self, place, declaration, "output");
         if (!value)
             return;
         if (!is_defined(value))
@@ -311,29 +326,42 @@ static void add_outputs(resolver *self, scope *place, onnx_model *model)
                       value->name);
         if (!value->is_listed_as_input)
             value->declared = declaration->type;
-        model->outputs[model->output_count++] = value;
+        model->graph.outputs[model->graph.output_count++] = value;
     }
 }
 
 static void check_operands(resolver *self)
 {
     for (int i = 0; i < self->nodes.count && !context_failed(self->context); i++) {
-        const onnx_node *node = self->nodes.items[i];
+        const model_node *node = self->nodes.items[i];
         for (int k = 0; k < node->input_count && !context_failed(self->context); k++)
             if (node->inputs[k] && !is_defined(node->inputs[k]))
                 weft_fail(self->context, WEFT_BAD_FILE,
                           "%s: tensor '%s' is undefined: it is no input or initializer, and no "
                           "node makes it",
-                          onnx_describe_node(self->context, node), node->inputs[k]->name);
+                          describe_node(self->context, node), node->inputs[k]->name);
     }
 }
 
-onnx_model *onnx_resolve(draft_model *draft, const char *file_name)
+static void warn_of_newer_opset(const model_file *model)
+{
+    int64_t newest = 0;
+    for (int i = 0; i < model->graph.node_count; i++) {
+        const model_node *node = model->graph.nodes[i];
+        newest = node->row && node->version > newest ? node->version : newest;
+    }
+    if (newest > ONNX_NEWEST_OPSET)
+        context_warn(model->context,
+                     "%s: opset %" PRId64 " is newer than weft, which reads it as %d",
+                     model->file_name, newest, ONNX_NEWEST_OPSET);
+}
+
+model_file *onnx_resolve(draft_model *draft, const char *file_name)
 {
     weft_context *context = draft->context;
     resolver self = {.draft = draft, .context = context};
     scope main_scope = {.graph = &draft->graph};
-    onnx_model *model = ARENA_NEW(context, onnx_model, 1);
+    model_file *model = ARENA_NEW(context, model_file, 1);
     /* The limits hold for the file, and again for the graph with its calls expanded. */
     draft->node_count = draft->item_count = 0;
     link_calls(draft);
@@ -346,15 +374,16 @@ onnx_model *onnx_resolve(draft_model *draft, const char *file_name)
     model->context = context;
     model->file_name = intern_text(context, file_name);
     model->value_count = self.values.count;
-    model->values = ARENA_NEW(context, onnx_value *, self.values.count);
+    model->values = ARENA_NEW(context, model_value *, self.values.count);
     for (int i = 0; i < self.values.count; i++)
         model->values[i] = self.values.items[i];
-    model->node_count = self.nodes.count;
-    model->nodes = ARENA_NEW(context, const onnx_node *, self.nodes.count);
+    model->graph.node_count = self.nodes.count;
+    model->graph.nodes = ARENA_NEW(context, const model_node *, self.nodes.count);
     for (int i = 0; i < self.nodes.count; i++)
-        model->nodes[i] = self.nodes.items[i];
+        model->graph.nodes[i] = self.nodes.items[i];
     if (!context_failed(context))
-        onnx_sort_nodes(model);
+        sort_nodes(context, &model->graph);
+    warn_of_newer_opset(model);
     context_locate_error(context, "%s", file_name);
     return context_failed(context) ? NULL : model;
 }

@@ -14,13 +14,14 @@
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "tensor data is copied as it is");
 
-bool onnx_tensor_layout(weft_context *context, int64_t element, size_t rank, const int64_t *shape,
-                        tensor_layout *layout)
+bool onnx_tensor_layout(weft_context *context, model_element element, size_t rank,
+                        const int64_t *shape, tensor_layout *layout)
 {
-    if (!onnx_element_type(element, &layout->type)) {
-        weft_fail(context, element ? WEFT_UNSUPPORTED : WEFT_BAD_FILE,
-                  "its element type, %s (%" PRId64 "), is not one that weft supports",
-                  onnx_element_name(element), element);
+    layout->type = element.type;
+    if (!element.is_supported) {
+        weft_fail(context, element.name ? WEFT_UNSUPPORTED : WEFT_BAD_FILE,
+                  "its element type, %s, is not one that weft supports",
+                  element.name ? element.name : "undefined");
         return false;
     }
     if (!draft_check_rank(context, rank))
@@ -129,7 +130,8 @@ weft_array *onnx_decode_tensor(draft_model *draft, const Onnx__Tensor *tensor)
 {
     weft_context *context = draft->context;
     tensor_layout layout;
-    if (!onnx_tensor_layout(context, tensor->data_type, tensor->n_dims, tensor->dims, &layout))
+    if (!onnx_tensor_layout(context, onnx_element(tensor->data_type), tensor->n_dims, tensor->dims,
+                            &layout))
         return NULL;
     if (tensor->data_location == LOCATION_EXTERNAL)
         return decode_external(draft, &layout, tensor);

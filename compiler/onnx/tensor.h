@@ -18,8 +18,8 @@ typedef struct tensor_layout {
 
 /* Checks a type and shape from a file, so that the data's length can be checked before anything is
  * allocated. */
-bool onnx_tensor_layout(weft_context *context, int64_t element, size_t rank, const int64_t *shape,
-                        tensor_layout *layout);
+bool onnx_tensor_layout(weft_context *context, model_element element, size_t rank,
+                        const int64_t *shape, tensor_layout *layout);
 /* Sets an element that the file holds as an integer: a float16 by its bits. Fails if it does not
  * fit. */
 bool onnx_set_element(weft_context *context, weft_array *array, int64_t position, int64_t value);

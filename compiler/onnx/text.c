@@ -69,7 +69,7 @@ static draft_value *parse_declaration(scanner *self)
     draft_value *value = ARENA_NEW(self->context, draft_value, 1);
     token start = self->token;
     bool is_typed = at_type(self);
-    value->type = is_typed ? parse_type(self) : (onnx_type){.rank = ONNX_UNKNOWN};
+    value->type = is_typed ? parse_type(self) : (model_type){.rank = MODEL_UNKNOWN};
     value->name = expect_name(self, is_typed ? "a tensor's name" : "a type and a tensor's name");
     if (!is_typed && (at_symbol(self, '[') || at_name(self))) {
         self->token = start;
@@ -197,7 +197,7 @@ static void parse_model(scanner *self)
     }
 }
 
-onnx_model *onnx_read_text(weft_context *context, const char *text, size_t length,
+model_file *onnx_read_text(weft_context *context, const void *text, size_t length,
                            const char *file_name, const char *folder)
 {
     if (length == 0)

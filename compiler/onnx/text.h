@@ -12,9 +12,9 @@ bool enter_nesting(scanner *self);
 void parse_graph(scanner *self, draft_graph *graph);
 
 bool at_type(const scanner *self);
-onnx_type parse_type(scanner *self);
+model_type parse_type(scanner *self);
 /* `{1, 2}` or `["location" : "weights.bin"]`. The context owns the array. */
-const weft_array *parse_tensor_data(scanner *self, const onnx_type *type);
+const weft_array *parse_tensor_data(scanner *self, const model_type *type);
 /* What follows an attribute's name. The attribute joins `list`. */
 void parse_attribute(scanner *self, const char *name, pointer_list *list);
 

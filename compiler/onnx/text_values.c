@@ -12,7 +12,7 @@
 
 /* One value of an attribute. */
 typedef struct literal {
-    onnx_attribute_kind kind;
+    attribute_kind kind;
     int64_t integer;
     float real;
     const char *string;
@@ -22,18 +22,18 @@ typedef struct literal {
 /* What an attribute is declared to hold. */
 typedef struct annotation {
     const char *name;
-    onnx_attribute_kind item;
+    attribute_kind item;
     bool is_list;
 } annotation;
 
 static const annotation annotations[] = {
-    {"int", ONNX_INTEGER, false},         {"ints", ONNX_INTEGER, true},
-    {"float", ONNX_REAL, false},          {"floats", ONNX_REAL, true},
-    {"string", ONNX_STRING, false},       {"strings", ONNX_STRING, true},
-    {"tensor", ONNX_TENSOR, false},       {"tensors", ONNX_TENSOR, true},
-    {"graph", ONNX_OTHER, false},         {"graphs", ONNX_OTHER, true},
-    {"sparse_tensor", ONNX_OTHER, false}, {"sparse_tensors", ONNX_OTHER, true},
-    {"type_proto", ONNX_OTHER, false},    {"type_protos", ONNX_OTHER, true},
+    {"int", ATTRIBUTE_INTEGER, false},         {"ints", ATTRIBUTE_INTEGER, true},
+    {"float", ATTRIBUTE_REAL, false},          {"floats", ATTRIBUTE_REAL, true},
+    {"string", ATTRIBUTE_STRING, false},       {"strings", ATTRIBUTE_STRING, true},
+    {"tensor", ATTRIBUTE_TENSOR, false},       {"tensors", ATTRIBUTE_TENSOR, true},
+    {"graph", ATTRIBUTE_OTHER, false},         {"graphs", ATTRIBUTE_OTHER, true},
+    {"sparse_tensor", ATTRIBUTE_OTHER, false}, {"sparse_tensors", ATTRIBUTE_OTHER, true},
+    {"type_proto", ATTRIBUTE_OTHER, false},    {"type_protos", ATTRIBUTE_OTHER, true},
 };
 
 bool enter_nesting(scanner *self)
@@ -56,18 +56,18 @@ bool at_type(const scanner *self)
            at_word(self, "optional") || at_word(self, "sparse_tensor");
 }
 
-static onnx_dim parse_dim(scanner *self)
+static model_dim parse_dim(scanner *self)
 {
     if (at_kind(self, TOKEN_INTEGER))
         return draft_dim(self->draft, expect_integer(self), "");
     const char *name = accept_symbol(self, '?') ? "" : expect_name(self, "a size, a name or '?'");
-    return draft_dim(self->draft, ONNX_UNKNOWN, name);
+    return draft_dim(self->draft, MODEL_UNKNOWN, name);
 }
 
 /* `float` is a scalar, and `float[]` has an unknown rank. */
-static void parse_shape(scanner *self, onnx_type *type)
+static void parse_shape(scanner *self, model_type *type)
 {
-    onnx_dim dims[WEFT_MAX_RANK];
+    model_dim dims[WEFT_MAX_RANK];
     type->rank = 0;
     if (!accept_symbol(self, '['))
         return;
@@ -75,18 +75,18 @@ static void parse_shape(scanner *self, onnx_type *type)
            draft_check_rank(self->context, type->rank + 1U))
         dims[type->rank++] = parse_dim(self);
     if (type->rank == 0)
-        type->rank = ONNX_UNKNOWN;
+        type->rank = MODEL_UNKNOWN;
     else
         type->dims = arena_copy(self->context, dims, sizeof *dims * type->rank);
 }
 
-onnx_type parse_type(scanner *self)
+model_type parse_type(scanner *self)
 {
-    onnx_type type = {.element = element_at(self), .rank = ONNX_UNKNOWN};
+    model_type type = {.element = onnx_element(element_at(self)), .rank = MODEL_UNKNOWN};
     if (!at_type(self))
         scanner_refuse(self, "a type");
     scanner_advance(self);
-    if (type.element) {
+    if (type.element.name) {
         parse_shape(self, &type);
         return type;
     }
@@ -156,13 +156,13 @@ static weft_array *parse_elements(scanner *self, const tensor_layout *layout)
     return array;
 }
 
-const weft_array *parse_tensor_data(scanner *self, const onnx_type *type)
+const weft_array *parse_tensor_data(scanner *self, const model_type *type)
 {
     int64_t shape[WEFT_MAX_RANK];
-    bool is_known = type->rank != ONNX_UNKNOWN;
+    bool is_known = type->rank != MODEL_UNKNOWN;
     for (int axis = 0; axis < type->rank; axis++) {
         shape[axis] = type->dims[axis].size;
-        is_known &= shape[axis] != ONNX_UNKNOWN;
+        is_known &= shape[axis] != MODEL_UNKNOWN;
     }
     if (!is_known)
         weft_fail(
@@ -179,13 +179,13 @@ const weft_array *parse_tensor_data(scanner *self, const onnx_type *type)
 
 static void parse_tensor_or_type(scanner *self, literal *value)
 {
-    onnx_type type = parse_type(self);
+    model_type type = parse_type(self);
     if (at_symbol(self, ',') || at_symbol(self, '>') || at_symbol(self, ']'))
         return;
     if (at_name(self))
         scanner_advance(self);
     accept_symbol(self, '=');
-    value->kind = ONNX_TENSOR;
+    value->kind = ATTRIBUTE_TENSOR;
     value->tensor = parse_tensor_data(self, &type);
 }
 
@@ -199,7 +199,7 @@ static void parse_string_or_graph(scanner *self, literal *value)
             parse_graph(self, &(draft_graph){0});
         self->depth--;
     } else if (start.kind == TOKEN_STRING) {
-        value->kind = ONNX_STRING;
+        value->kind = ATTRIBUTE_STRING;
     } else if (!context_failed(self->context)) {
         self->token = start;
         scanner_refuse(self, "a number, a string in double quotes, a tensor or a graph");
@@ -209,10 +209,10 @@ static void parse_string_or_graph(scanner *self, literal *value)
 static literal *parse_literal(scanner *self)
 {
     literal *value = ARENA_NEW(self->context, literal, 1);
-    value->kind = ONNX_OTHER;
+    value->kind = ATTRIBUTE_OTHER;
     if (at_number(self)) {
-        value->kind = at_kind(self, TOKEN_INTEGER) ? ONNX_INTEGER : ONNX_REAL;
-        value->integer = value->kind == ONNX_INTEGER ? token_integer(self, WEFT_I64) : 0;
+        value->kind = at_kind(self, TOKEN_INTEGER) ? ATTRIBUTE_INTEGER : ATTRIBUTE_REAL;
+        value->integer = value->kind == ATTRIBUTE_INTEGER ? token_integer(self, WEFT_I64) : 0;
         value->real = (float)token_real(self, WEFT_F32);
         draft_count_items(self->draft, 1);
         scanner_advance(self);
@@ -226,15 +226,15 @@ static literal *parse_literal(scanner *self)
 }
 
 /* The kind that all the items have, where an integer passes for a real. */
-static onnx_attribute_kind common_kind(scanner *self, const pointer_list *items,
-                                       const annotation *declared)
+static attribute_kind common_kind(scanner *self, const pointer_list *items,
+                                  const annotation *declared)
 {
-    onnx_attribute_kind kind = declared ? declared->item : ONNX_INTEGER;
+    attribute_kind kind = declared ? declared->item : ATTRIBUTE_INTEGER;
     for (int i = 0; i < items->count; i++) {
-        onnx_attribute_kind next = ((const literal *)items->items[i])->kind;
-        if (!declared && (i == 0 || (kind == ONNX_INTEGER && next == ONNX_REAL)))
+        attribute_kind next = ((const literal *)items->items[i])->kind;
+        if (!declared && (i == 0 || (kind == ATTRIBUTE_INTEGER && next == ATTRIBUTE_REAL)))
             kind = next;
-        if (next == kind || (kind == ONNX_REAL && next == ONNX_INTEGER))
+        if (next == kind || (kind == ATTRIBUTE_REAL && next == ATTRIBUTE_INTEGER))
             continue;
         if (declared)
             weft_fail(self->context, WEFT_BAD_FILE, "its value is not of type %s", declared->name);
@@ -244,13 +244,15 @@ static onnx_attribute_kind common_kind(scanner *self, const pointer_list *items,
     return kind;
 }
 
-static void store_items(weft_context *context, const pointer_list *items, onnx_attribute_kind kind,
-                        onnx_attribute *attribute)
+static void store_items(weft_context *context, const pointer_list *items, attribute_kind kind,
+                        model_attribute *attribute)
 {
-    int64_t *integers = kind == ONNX_INTEGER ? ARENA_NEW(context, int64_t, items->count) : NULL;
-    float *reals = integers || kind == ONNX_REAL ? ARENA_NEW(context, float, items->count) : NULL;
+    int64_t *integers =
+        kind == ATTRIBUTE_INTEGER ? ARENA_NEW(context, int64_t, items->count) : NULL;
+    float *reals =
+        integers || kind == ATTRIBUTE_REAL ? ARENA_NEW(context, float, items->count) : NULL;
     const char **strings =
-        kind == ONNX_STRING ? ARENA_NEW(context, const char *, items->count) : NULL;
+        kind == ATTRIBUTE_STRING ? ARENA_NEW(context, const char *, items->count) : NULL;
     for (int i = 0; i < items->count; i++) {
         const literal *item = items->items[i];
         if (integers)
@@ -267,21 +269,21 @@ static void store_items(weft_context *context, const pointer_list *items, onnx_a
     attribute->strings = strings;
 }
 
-static onnx_attribute_kind list_kind(onnx_attribute_kind item)
+static attribute_kind list_kind(attribute_kind item)
 {
     switch (item) {
-    case ONNX_INTEGER:
-        return ONNX_INTEGERS;
-    case ONNX_REAL:
-        return ONNX_REALS;
-    case ONNX_STRING:
-        return ONNX_STRINGS;
+    case ATTRIBUTE_INTEGER:
+        return ATTRIBUTE_INTEGERS;
+    case ATTRIBUTE_REAL:
+        return ATTRIBUTE_REALS;
+    case ATTRIBUTE_STRING:
+        return ATTRIBUTE_STRINGS;
     default:
-        return ONNX_OTHER;
+        return ATTRIBUTE_OTHER;
     }
 }
 
-static void parse_value(scanner *self, const annotation *declared, onnx_attribute *attribute)
+static void parse_value(scanner *self, const annotation *declared, model_attribute *attribute)
 {
     token start = self->token;
     pointer_list items = {0};
@@ -294,9 +296,9 @@ static void parse_value(scanner *self, const annotation *declared, onnx_attribut
         return;
     if (declared && declared->is_list != is_list)
         weft_fail(self->context, WEFT_BAD_FILE, "its value is not of type %s", declared->name);
-    onnx_attribute_kind kind = common_kind(self, &items, declared);
+    attribute_kind kind = common_kind(self, &items, declared);
     attribute->kind = is_list ? list_kind(kind) : kind;
-    if (attribute->kind != ONNX_OTHER)
+    if (attribute->kind != ATTRIBUTE_OTHER)
         store_items(self->context, &items, kind, attribute);
     if (context_failed(self->context))
         self->token = start;

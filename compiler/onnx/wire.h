@@ -2,7 +2,7 @@
 #ifndef WEFT_COMPILER_ONNX_WIRE_H
 #define WEFT_COMPILER_ONNX_WIRE_H
 
-#include "compiler/model/graph.h"
+#include "compiler/onnx/onnx.h"
 
 #include <protobuf-c/protobuf-c.h>
 

@@ -277,9 +277,9 @@ weft_tensor *weft_matmul(const char *name, weft_tensor *left, weft_tensor *right
 /* What a quantised layer needs to know of each output channel. */
 typedef struct channel_totals {
     int64_t count;
-    double *factors;
     double *sums;       /* of the weights, if they are constant */
     double *magnitudes; /* a bound on the sum of their sizes */
+    channel_factors scaling;
 } channel_totals;
 
 static void total_weights(const contraction *self, const weft_tensor *weights,
@@ -302,11 +302,35 @@ static void total_weights(const contraction *self, const weft_tensor *weights,
     }
 }
 
+/* Fills `totals`, whose count is set. Gives the array that holds them, for the caller to free. */
+static weft_array *measure_channels(const contraction *self, weft_quantized input,
+                                    weft_quantized_weights weights, weft_quantization to,
+                                    channel_totals *totals)
+{
+    int64_t count = totals->count;
+    weft_array *room = weft_array_create(self->result.context, WEFT_F64, 2, (int64_t[]){3, count});
+    if (!room)
+        return NULL;
+    double *rows = weft_array_data(room);
+    *totals =
+        (channel_totals){count, rows + count, rows + (2 * count), {weights.scale_count, rows, 0}};
+    for (int64_t i = 0; i < weights.scale_count; i++)
+        rows[i] = input.scale * weights.scales[i] / to.scale;
+    total_weights(self, weights.tensor, totals);
+    const weft_array *bias = weft_tensor_values(self->what.bias);
+    for (int64_t i = 0; i < count; i++) {
+        double given = bias ? weft_array_get_real(bias, i) : 0;
+        totals->scaling.largest_sum = fmax(totals->scaling.largest_sum,
+                                           fabs(given) + (reach_of(input) * totals->magnitudes[i]));
+    }
+    return room;
+}
+
 /* Where every tap is read, the input's zero point adds the same to each sum of a channel. Then it
  * moves into the bias, and the products are of the bytes as they are stored. */
 static weft_tensor *finish_quantized(const contraction *self, weft_quantized input,
                                      const weft_array *bias, const channel_totals *totals,
-                                     channel_factors factors, weft_quantization to)
+                                     weft_quantization to)
 {
     bool folds = !self->is_inside && !isnan(totals->sums[0]);
     weft_array *offsets = weft_array_create(self->result.context, WEFT_I32, 1, &totals->count);
@@ -314,8 +338,6 @@ static weft_tensor *finish_quantized(const contraction *self, weft_quantized inp
     for (int64_t i = 0; offsets && i < totals->count; i++) {
         double given = bias ? weft_array_get_real(bias, i) : 0;
         double offset = given - (folds ? (double)input.zero_point * totals->sums[i] : 0);
-        factors.largest_sum =
-            fmax(factors.largest_sum, fabs(given) + (reach_of(input) * totals->magnitudes[i]));
         weft_array_set_integer(offsets, i, (int64_t)offset);
         has_offsets |= offset != 0;
     }
@@ -324,24 +346,39 @@ static weft_tensor *finish_quantized(const contraction *self, weft_quantized inp
     weft_expr *sum = sum_of_products(self, left, weft_cast(WEFT_I32, self->right));
     if (has_offsets)
         sum = weft_add(sum, WEFT_AT(table, self->channel));
-    return draft_finish(&self->result,
-                        rescaled_by_channel(&self->result, &factors, sum, self->channel, to));
+    return draft_finish(&self->result, rescaled_by_channel(&self->result, &totals->scaling, sum,
+                                                           self->channel, to));
+}
+
+static bool has_fixed_channels(const contraction *self, int64_t *count)
+{
+    return weft_as_integer(channel_count(self, self->what.weights.tensor), count) && *count > 0 &&
+           (!self->what.bias || weft_tensor_values(self->what.bias));
+}
+
+static bool has_scale_for_each(weft_quantized_weights weights, int64_t count)
+{
+    return weights.scales && (weights.scale_count == 1 || weights.scale_count == count);
+}
+
+static bool is_scale(double value)
+{
+    return value > 0 && isfinite(value);
 }
 
 static bool expect_layer(contraction *self, weft_quantized_weights weights, const weft_tensor *bias,
                          int64_t *count)
 {
     weft_context *context = self->result.context;
-    if (!weft_as_integer(channel_count(self, weights.tensor), count) || *count == 0 ||
-        (bias && !weft_tensor_values(bias)))
+    if (!has_fixed_channels(self, count))
         weft_fail(context, WEFT_UNSUPPORTED,
                   "'%s' needs a fixed, positive number of outputs, and a constant bias",
                   self->result.name);
-    else if (!weights.scales || (weights.scale_count != 1 && weights.scale_count != *count))
+    else if (!has_scale_for_each(weights, *count))
         weft_fail(context, WEFT_BAD_ARGUMENT, "%s needs one scale, or one for each output",
                   tensor_label(weights.tensor));
     for (int64_t i = 0; i < weights.scale_count && !draft_failed(&self->result); i++)
-        if (!(weights.scales[i] > 0) || isinf(weights.scales[i]))
+        if (!is_scale(weights.scales[i]))
             weft_fail(context, WEFT_BAD_ARGUMENT,
                       "a scale of %s is %g, but must be positive and finite",
                       tensor_label(weights.tensor), weights.scales[i]);
@@ -353,20 +390,14 @@ static weft_tensor *quantized_layer(contraction *self, weft_quantized input,
                                     weft_quantized_weights weights, weft_quantization to)
 {
     const weft_tensor *bias = self->what.bias;
-    int64_t count = 0;
-    if (!expect_rescalable(&self->result, input, to) || !expect_layer(self, weights, bias, &count))
+    channel_totals totals = {0};
+    if (!expect_rescalable(&self->result, input, to) ||
+        !expect_layer(self, weights, bias, &totals.count))
         return NULL;
-    weft_array *room = weft_array_create(self->result.context, WEFT_F64, 2, (int64_t[]){3, count});
+    weft_array *room = measure_channels(self, input, weights, to, &totals);
     if (!room)
         return NULL;
-    double *rows = weft_array_data(room);
-    channel_totals totals = {count, rows, rows + count, rows + (2 * count)};
-    for (int64_t i = 0; i < weights.scale_count; i++)
-        totals.factors[i] = input.scale * weights.scales[i] / to.scale;
-    total_weights(self, weights.tensor, &totals);
-    weft_tensor *result =
-        finish_quantized(self, input, weft_tensor_values(bias), &totals,
-                         (channel_factors){weights.scale_count, totals.factors, 0}, to);
+    weft_tensor *result = finish_quantized(self, input, weft_tensor_values(bias), &totals, to);
     weft_array_free(room);
     self->what.input = input;
     self->what.to = to;
@@ -392,4 +423,34 @@ weft_tensor *weft_quantized_matmul(const char *name, weft_quantized left,
     if (!begin_matmul(&self, name, left.tensor, right.tensor, options))
         return NULL;
     return quantized_layer(&self, left, right, to);
+}
+
+static bool can_rescale_layer(const contraction *self, weft_quantized input,
+                              weft_quantized_weights weights, weft_quantization to)
+{
+    channel_totals totals = {0};
+    bool fits = is_scale(input.scale) && has_fixed_channels(self, &totals.count) &&
+                has_scale_for_each(weights, totals.count);
+    for (int64_t i = 0; fits && i < weights.scale_count; i++)
+        fits = is_scale(weights.scales[i]);
+    weft_array *room = fits ? measure_channels(self, input, weights, to, &totals) : NULL;
+    fits = room && can_rescale_by_channel(&totals.scaling);
+    weft_array_free(room);
+    return fits;
+}
+
+bool can_rescale_conv(weft_quantized input, weft_quantized_weights weights,
+                      weft_conv_options options, weft_quantization to)
+{
+    contraction self;
+    return weights.tensor && begin_conv(&self, "layer", input.tensor, weights.tensor, options) &&
+           can_rescale_layer(&self, input, weights, to);
+}
+
+bool can_rescale_matmul(weft_quantized left, weft_quantized_weights right,
+                        weft_matmul_options options, weft_quantization to)
+{
+    contraction self;
+    return right.tensor && begin_matmul(&self, "layer", left.tensor, right.tensor, options) &&
+           can_rescale_layer(&self, left, right, to);
 }

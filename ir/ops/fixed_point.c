@@ -97,7 +97,8 @@ static int widest_shift(const weighted_sum *sum, weft_type type, weft_type resul
     return (int)floor(log2(room / (sum->peak + 1)));
 }
 
-static format choose_format(const draft *result, const weighted_sum *sum, weft_type to)
+/* Its shift is negative if no type will do. */
+static format narrowest_format(const weighted_sum *sum, weft_type to)
 {
     static const weft_type types[] = {WEFT_I16, WEFT_I32, WEFT_I64};
     for (size_t i = 0; i < sizeof types / sizeof *types; i++) {
@@ -113,6 +114,14 @@ static format choose_format(const draft *result, const weighted_sum *sum, weft_t
         if (error <= (types[i] == WEFT_I64 ? WORST_ERROR : USUAL_ERROR))
             return (format){types[i], shift, sum->count == 0};
     }
+    return (format){WEFT_I64, -1, false};
+}
+
+static format choose_format(const draft *result, const weighted_sum *sum, weft_type to)
+{
+    format found = narrowest_format(sum, to);
+    if (found.shift >= 0)
+        return found;
     weft_fail(result->context, WEFT_UNSUPPORTED,
               "the scales of '%s' are too far apart, or its sums too long, for 64-bit integers",
               result->name);
@@ -217,6 +226,25 @@ weft_expr *rescaled_average(const rescaling *self, draft *result, weft_expr *sum
     return to_steps(value, in, total.peak, self->to);
 }
 
+bool can_rescale_average(weft_quantized from, double terms, int64_t divisor, weft_quantization to)
+{
+    double gain = divisor > 0 ? fmax(terms / (double)divisor, 1) : 1;
+    weighted_sum total = {.integers = reach_of(from) * terms,
+                          .peak = reach_of(from) * gain * from.scale / to.scale};
+    return from.tensor && narrowest_format(&total, to.type).shift >= 0;
+}
+
+double fixed_length(const weft_tensor *tensor, weft_axis_set axes)
+{
+    double length = 1;
+    for (int axis = 0; axis < weft_rank(tensor); axis++) {
+        int64_t extent = 0;
+        if (axes & WEFT_AXIS(axis) && weft_as_integer(weft_dim(tensor, axis), &extent))
+            length *= (double)extent;
+    }
+    return length;
+}
+
 weft_tensor *weft_quantized_mean(const char *name, weft_quantized input, weft_axis_set axes,
                                  bool keep_axes, weft_quantization to)
 {
@@ -236,22 +264,37 @@ weft_tensor *weft_quantized_mean(const char *name, weft_quantized input, weft_ax
                        &(operation){OPERATION_MEAN, input, to, .reduced = axes});
 }
 
+static weighted_sum weigh_inputs(int count, const weft_quantized *inputs, weft_quantization to)
+{
+    weighted_sum total = {.count = count};
+    for (int i = 0; i < count; i++) {
+        total.factors[i] = inputs[i].scale / to.scale;
+        total.integers += reach_of(inputs[i]);
+        total.peak += reach_of(inputs[i]) * total.factors[i];
+    }
+    return total;
+}
+
+bool can_rescale_sum(int count, const weft_quantized *inputs, weft_quantization to)
+{
+    weighted_sum total = weigh_inputs(count, inputs, to);
+    return inputs[0].tensor && inputs[count - 1].tensor &&
+           narrowest_format(&total, to.type).shift >= 0;
+}
+
 static weft_tensor *rescaled_sum(const char *name, int count, const weft_quantized *inputs,
                                  weft_quantization to)
 {
     draft result;
     if (!draft_begin(&result, name, inputs[0].tensor))
         return NULL;
-    weighted_sum total = {.count = count};
     expr_list shape = {0};
     for (int i = 0; i < count; i++) {
         if (!expect_rescalable(&result, inputs[i], to))
             return NULL;
         broadcast_shapes(&result, &shape, weft_shape(inputs[i].tensor));
-        total.factors[i] = inputs[i].scale / to.scale;
-        total.integers += reach_of(inputs[i]);
-        total.peak += reach_of(inputs[i]) * total.factors[i];
     }
+    weighted_sum total = weigh_inputs(count, inputs, to);
     weft_exprs point = draft_axes(&result, exprs_of(&shape));
     format in = choose_format(&result, &total, to.type);
     weft_expr *sum = NULL;
@@ -303,17 +346,35 @@ static weft_expr *channel_multiplier(const draft *result, const channel_factors 
     return WEFT_AT(constant_part(result, "multipliers", multipliers), channel);
 }
 
+static double largest_factor(const channel_factors *given)
+{
+    double largest = ldexp(1, -31);
+    for (int64_t i = 0; i < given->count; i++)
+        largest = fmax(largest, given->factors[i]);
+    return largest;
+}
+
+/* The most fraction bits with which the factor fits an int32. Negative if it never does. */
+static int shift_for(double factor)
+{
+    return factor < 0.999 * INT32_MAX ? (int)floor(log2(0.999 * INT32_MAX / factor)) : -1;
+}
+
+bool can_rescale_by_channel(const channel_factors *given)
+{
+    int shift = shift_for(largest_factor(given));
+    return shift >= 0 && given->largest_sum <= INT32_MAX &&
+           ldexp(given->largest_sum / 2, -shift) <= WORST_ERROR;
+}
+
 /* The channels share one shift, which the largest factor decides. Where that is past 32 bits, only
  * the high half of each product is needed, and 32-bit cores have an instruction for it. */
 weft_expr *rescaled_by_channel(const draft *result, const channel_factors *given, weft_expr *sum,
                                weft_expr *channel, weft_quantization to)
 {
-    double largest = ldexp(1, -31);
-    for (int64_t i = 0; i < given->count; i++)
-        largest = fmax(largest, given->factors[i]);
-    int shift = largest < INT32_MAX ? (int)floor(log2(0.999 * INT32_MAX / largest)) : 0;
-    if (given->largest_sum > INT32_MAX || !(largest < 0.999 * INT32_MAX) ||
-        ldexp(given->largest_sum / 2, -shift) > WORST_ERROR) {
+    double largest = largest_factor(given);
+    int shift = shift_for(largest);
+    if (!can_rescale_by_channel(given)) {
         weft_fail(result->context, WEFT_UNSUPPORTED,
                   "the scales of '%s' are too far apart, or its sums too long, for 32-bit integers",
                   result->name);
@@ -328,12 +389,24 @@ weft_expr *rescaled_by_channel(const draft *result, const channel_factors *given
     return to_steps(high, (format){WEFT_I32, shift - 32, false}, peak, to);
 }
 
+static bool holds_bytes(weft_quantized input)
+{
+    return input.tensor && bits_of(weft_tensor_type(input.tensor)) == 8;
+}
+
 static bool expect_bytes(const draft *result, weft_quantized input, weft_quantization to)
 {
-    if (expect_rescalable(result, input, to) && bits_of(weft_tensor_type(input.tensor)) != 8)
+    if (expect_rescalable(result, input, to) && !holds_bytes(input))
         weft_fail(result->context, WEFT_UNSUPPORTED, "%s must hold integers of 8 bits",
                   tensor_label(input.tensor));
     return !draft_failed(result);
+}
+
+bool can_rescale_product(weft_quantized left, weft_quantized right, weft_quantization to)
+{
+    double factor = left.scale * right.scale / to.scale;
+    return holds_bytes(left) && holds_bytes(right) &&
+           can_rescale_by_channel(&(channel_factors){1, &factor, reach_of(left) * reach_of(right)});
 }
 
 weft_tensor *weft_quantized_mul(const char *name, weft_quantized left, weft_quantized right,
@@ -374,6 +447,16 @@ static weft_expr *power_at(weft_tensor *powers, weft_tensor *input, weft_tensor 
     return weft_cast(WEFT_I64, WEFT_AT(powers, entry));
 }
 
+static double longest_softmax(weft_quantization to)
+{
+    return floor(fmin(ldexp(WORST_ERROR, POWER_BITS) * to.scale, INT32_MAX));
+}
+
+bool can_rescale_softmax(weft_quantized input, weft_axis_set axes, weft_quantization to)
+{
+    return holds_bytes(input) && fmax(fixed_length(input.tensor, axes), 1) <= longest_softmax(to);
+}
+
 weft_tensor *weft_quantized_softmax(const char *name, weft_quantized input, weft_axis_set axes,
                                     weft_quantization to)
 {
@@ -382,7 +465,7 @@ weft_tensor *weft_quantized_softmax(const char *name, weft_quantized input, weft
         !resolve_axes(&result, input.tensor, &axes))
         return NULL;
     double peak = 1 / to.scale;
-    double longest = floor(fmin(ldexp(WORST_ERROR, POWER_BITS) / peak, INT32_MAX));
+    double longest = longest_softmax(to);
     rows row = rows_begin(draft_part(&result, "sum"), input.tensor, axes, true);
     weft_expr *is_short = weft_less_equal(row.length, weft_like(row.length, longest));
     const char *message = weft_format(

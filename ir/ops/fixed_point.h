@@ -37,4 +37,22 @@ typedef struct channel_factors {
 weft_expr *rescaled_by_channel(const draft *result, const channel_factors *given, weft_expr *sum,
                                weft_expr *channel, weft_quantization to);
 
+/* Whether integers can compute an operator well enough, for a caller that can fall back to floats.
+ * Each gives false where the operator of ops.h would refuse, and if an input has no tensor. The
+ * shapes and the quantisation `to` must be well-formed. */
+bool can_rescale_by_channel(const channel_factors *given);
+/* Of one input or two. */
+bool can_rescale_sum(int count, const weft_quantized *inputs, weft_quantization to);
+bool can_rescale_product(weft_quantized left, weft_quantized right, weft_quantization to);
+/* `divisor` is 0 unless it is fixed apart from the number of terms. */
+bool can_rescale_average(weft_quantized from, double terms, int64_t divisor, weft_quantization to);
+bool can_rescale_softmax(weft_quantized input, weft_axis_set axes, weft_quantization to);
+bool can_rescale_conv(weft_quantized input, weft_quantized_weights weights,
+                      weft_conv_options options, weft_quantization to);
+bool can_rescale_matmul(weft_quantized left, weft_quantized_weights right,
+                        weft_matmul_options options, weft_quantization to);
+/* The product of those extents along `axes` that are fixed. The operators check the others at run
+ * time. */
+double fixed_length(const weft_tensor *tensor, weft_axis_set axes);
+
 #endif

@@ -1,7 +1,8 @@
 /* ONNX's own cases, from Debian's libonnx-testdata, through `weft check`. */
 #include "tests/support/test.h"
 
-#include "compiler/model/importer.h"
+#include "compiler/model/operators/table.h"
+#include "compiler/onnx/onnx.h"
 #include "targets/target.h"
 #include "tests/compiler/known_models.h"
 
@@ -53,14 +54,19 @@ static pointer_list all_cases(void)
     return folders_matching("{node,pytorch-converted,pytorch-operator,simple}/test_*");
 }
 
-/* Whether the table of operators has a row for each node. If so, they are added to `used`. */
-static bool has_operators_of(const onnx_model *model, pointer_list *used)
+static const model_operator *row_of(const model_node *node)
 {
-    for (int i = 0; i < model->node_count; i++)
-        if (!find_newest_operator(model->nodes[i]))
+    return find_operator(node->domain, node->op_type);
+}
+
+/* Whether the table of operators has a row for each node. If so, they are added to `used`. */
+static bool has_operators_of(const model_file *model, pointer_list *used)
+{
+    for (int i = 0; i < model->graph.node_count; i++)
+        if (!row_of(model->graph.nodes[i]))
             return false;
-    for (int i = 0; i < model->node_count; i++)
-        list_include(harness, used, find_newest_operator(model->nodes[i]));
+    for (int i = 0; i < model->graph.node_count; i++)
+        list_include(harness, used, row_of(model->graph.nodes[i]));
     return true;
 }
 
@@ -76,7 +82,7 @@ static pointer_list chosen_cases(pointer_list *used)
             continue;
         size_t size = 0;
         const char *bytes = load_bytes(formatted("%s/model.onnx", folder), &size);
-        const onnx_model *model = onnx_read_binary(context, bytes, size, folder, NULL);
+        const model_file *model = onnx_read_binary(context, bytes, size, folder, NULL);
         assert_ok();
         if (has_operators_of(model, used))
             list_append(harness, &chosen, folder);
@@ -126,12 +132,12 @@ TEST(every_operator_is_in_a_case_or_a_known_model)
     chosen_cases(&used);
     for (int i = 0; i < known_model_count; i++) {
         const char *text = known_model_text(&known_models[i]);
-        const onnx_model *model = onnx_read_text(context, text, strlen(text), "known", NULL);
+        const model_file *model = onnx_read_text(context, text, strlen(text), "known", NULL);
         ck_assert(model && has_operators_of(model, &used));
     }
     const char *untested = "";
     for (const operator_table *const *table = operator_tables; *table; table++)
-        for (const onnx_operator *row = (*table)->rows; row->name; row++)
+        for (const model_operator *row = (*table)->rows; row->name; row++)
             if (list_find(&used, row) < 0)
                 untested = formatted("%s %s", untested, row->name);
     ck_assert_msg(!*untested, "add a model to tests/compiler/known_models.c for:%s", untested);

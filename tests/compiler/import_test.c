@@ -1,7 +1,8 @@
 /* Models as exporters write them, and bad ones. */
 #include "tests/support/models.h"
 
-#include "compiler/model/importer.h"
+#include "compiler/model/operators/table.h"
+#include "compiler/onnx/onnx.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -72,7 +73,7 @@ TEST(the_header_gives_the_quantisation_of_inputs_and_outputs)
     assert_lacks(header, "NET_OUT_V_SCALE");
 }
 
-static const char *operator_row(const operator_table *table, const onnx_operator *row)
+static const char *operator_row(const operator_table *table, const model_operator *row)
 {
     static const char *const types[] = {"any", "numbers", "floats", "integers", "bool"};
     const char *constants = "";
@@ -80,7 +81,8 @@ static const char *operator_row(const operator_table *table, const onnx_operator
         if (row->constant_inputs & INPUT(i))
             constants = formatted("%s%s%d", constants, *constants ? ", " : "", i);
     return formatted("| %s%s%s | %d | %s | %s | %s | %s |\n", table->domain,
-                     *table->domain ? "." : "", row->name, row->since, types[row->types], constants,
+                     *table->domain ? "." : "", row->name,
+                     onnx_first_opset(table->domain, row->name), types[row->types], constants,
                      row->quantize || row->selects ? "yes" : "", row->note ? row->note : "");
 }
 
@@ -95,7 +97,7 @@ TEST(the_manuals_table_of_operators_is_the_importers)
         text = formatted("%s\n## %s\n\n| Operator | From opset | First input | Constant inputs | "
                          "In integers | Note |\n|---|---|---|---|---|---|\n",
                          text, (*table)->title);
-        for (const onnx_operator *row = (*table)->rows; row->name; row++)
+        for (const model_operator *row = (*table)->rows; row->name; row++)
             text = formatted("%s%s", text, operator_row(*table, row));
     }
     if (getenv("WEFT_UPDATE_GOLDEN"))

@@ -17,17 +17,17 @@ static Onnx__Model *sample(void)
     return onnx_message_of(onnx_read_text(harness, text, strlen(text), "m.onnxtxt", NULL));
 }
 
-static const onnx_model *read_back(const Onnx__Model *message)
+static const model_file *read_back(const Onnx__Model *message)
 {
     size_t size = 0;
     const void *bytes = pack_message(harness, &message->base, &size);
     return onnx_read_binary(context, bytes, size, "m.onnx", "model");
 }
 
-static void assert_weights(const onnx_model *model)
+static void assert_weights(const model_file *model)
 {
     assert_ok();
-    assert_close(model->nodes[0]->inputs[2]->initializer,
+    assert_close(model->graph.nodes[0]->inputs[2]->initializer,
                  array_of(WEFT_F32, SHAPE(3), VALUES(1, 2, 3)), 0);
 }
 
@@ -36,14 +36,14 @@ TEST(unsorted_nodes_come_back_in_order_with_their_attributes)
     Onnx__Model *message = sample();
     Onnx__Node *reversed[] = {message->graph->node[1], message->graph->node[0]};
     message->graph->node = reversed;
-    const onnx_model *model = read_back(message);
+    const model_file *model = read_back(message);
     assert_weights(model);
-    const onnx_node *node = model->nodes[0];
-    ck_assert_str_eq(onnx_describe_node(context, node), "Op node 'first'");
-    ck_assert_int_eq(onnx_find_attribute(node, "i")->integers[0], 7);
-    ck_assert_float_eq(onnx_find_attribute(node, "r")->reals[0], 0.5F);
-    ck_assert_str_eq(onnx_find_attribute(node, "s")->strings[0], "a");
-    ck_assert_str_eq(model->inputs[0]->declared.dims[0].name, "N");
+    const model_node *node = model->graph.nodes[0];
+    ck_assert_str_eq(describe_node(context, node), "Op node 'first'");
+    ck_assert_int_eq(find_attribute(node, "i")->integers[0], 7);
+    ck_assert_float_eq(find_attribute(node, "r")->reals[0], 0.5F);
+    ck_assert_str_eq(find_attribute(node, "s")->strings[0], "a");
+    ck_assert_str_eq(model->graph.inputs[0]->declared.dims[0].name, "N");
 }
 
 TEST(values_in_a_typed_field_read_as_raw_data_does)
@@ -91,7 +91,7 @@ TEST(a_bad_initializer_is_named)
     assert_error(WEFT_UNSUPPORTED, "bfloat16");
 }
 
-static const onnx_model *read_external(const char *location, const char *offset)
+static const model_file *read_external(const char *location, const char *offset)
 {
     Onnx__Model *message = sample();
     Onnx__Entry entries[] = {ONNX__ENTRY__INIT, ONNX__ENTRY__INIT};

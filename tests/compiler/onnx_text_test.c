@@ -9,14 +9,14 @@
 #define HEADER "<opset_import: [\"\" : 17]>\n"
 #define GRAPH(nodes) HEADER "g (float[2] x) => (float[2] y) {\n" nodes "\n}"
 
-static const onnx_model *parse(const char *text)
+static const model_file *parse(const char *text)
 {
     return onnx_read_text(context, text, strlen(text), "m.onnxtxt", ".");
 }
 
-static const onnx_model *parsed(const char *text)
+static const model_file *parsed(const char *text)
 {
-    const onnx_model *model = parse(text);
+    const model_file *model = parse(text);
     assert_ok();
     return model;
 }
@@ -49,43 +49,43 @@ static const char *const spellings[] = {
 
 TEST_EACH(every_spelling_gives_the_same_model, COUNT_OF(spellings))
 {
-    const onnx_model *model = parsed(spellings[_i]);
-    ck_assert_int_eq(model->node_count, 1);
-    const onnx_node *node = model->nodes[0];
-    ck_assert_str_eq(formatted("%s/%s/%d", node->domain, node->op_type, (int)node->opset),
+    const model_file *model = parsed(spellings[_i]);
+    ck_assert_int_eq(model->graph.node_count, 1);
+    const model_node *node = model->graph.nodes[0];
+    ck_assert_str_eq(formatted("%s/%s/%d", node->domain, node->op_type, (int)node->version),
                      "/LeakyRelu/17");
-    ck_assert(node->input_count == 1 && node->inputs[0] == model->inputs[0]);
-    ck_assert(node->output_count == 1 && node->outputs[0] == model->outputs[0]);
-    ck_assert_int_eq(model->inputs[0]->declared.dims[0].size, 2);
-    ck_assert_float_eq(onnx_find_attribute(node, "alpha")->reals[0], 0.5F);
+    ck_assert(node->input_count == 1 && node->inputs[0] == model->graph.inputs[0]);
+    ck_assert(node->output_count == 1 && node->outputs[0] == model->graph.outputs[0]);
+    ck_assert_int_eq(model->graph.inputs[0]->declared.dims[0].size, 2);
+    ck_assert_float_eq(find_attribute(node, "alpha")->reals[0], 0.5F);
 }
 
 TEST(attributes_keep_their_kinds_and_values)
 {
-    const onnx_node *node =
+    const model_node *node =
         parsed(GRAPH("y = Op <i = -9223372036854775808, r = [1, 2.5, -inf], s = \"a\\\"b\","
                      " none: floats = [], t = int8[2] {-128, 127}, body = b (p) => (p) {}> (x)"))
-            ->nodes[0];
-    ck_assert_int_eq(onnx_find_attribute(node, "i")->integers[0], INT64_MIN);
-    const onnx_attribute *reals = onnx_find_attribute(node, "r");
-    ck_assert(reals->kind == ONNX_REALS && reals->count == 3);
+            ->graph.nodes[0];
+    ck_assert_int_eq(find_attribute(node, "i")->integers[0], INT64_MIN);
+    const model_attribute *reals = find_attribute(node, "r");
+    ck_assert(reals->kind == ATTRIBUTE_REALS && reals->count == 3);
     ck_assert(reals->reals[0] == 1 && reals->reals[1] == 2.5 && reals->reals[2] == -INFINITY);
-    ck_assert_str_eq(onnx_find_attribute(node, "s")->strings[0], "a\"b");
-    ck_assert_int_eq(onnx_find_attribute(node, "none")->kind, ONNX_REALS);
-    assert_close(onnx_find_attribute(node, "t")->tensor,
-                 array_of(WEFT_I8, SHAPE(2), VALUES(-128, 127)), 0);
-    ck_assert_int_eq(onnx_find_attribute(node, "body")->kind, ONNX_OTHER);
+    ck_assert_str_eq(find_attribute(node, "s")->strings[0], "a\"b");
+    ck_assert_int_eq(find_attribute(node, "none")->kind, ATTRIBUTE_REALS);
+    assert_close(find_attribute(node, "t")->tensor, array_of(WEFT_I8, SHAPE(2), VALUES(-128, 127)),
+                 0);
+    ck_assert_int_eq(find_attribute(node, "body")->kind, ATTRIBUTE_OTHER);
 }
 
 TEST(an_input_with_an_initializer_is_no_input)
 {
-    const onnx_model *model = parsed(HEADER "g (float[N, ?] x, float16 w = {15360}) => (y)"
+    const model_file *model = parsed(HEADER "g (float[N, ?] x, float16 w = {15360}) => (y)"
                                             " <uint64[1] big = {18446744073709551615}>"
                                             " { y = Op(x, , w, big, \"\") }");
-    const onnx_node *node = model->nodes[0];
-    ck_assert_int_eq(model->input_count, 1);
-    ck_assert_str_eq(model->inputs[0]->declared.dims[0].name, "N");
-    ck_assert_ptr_null(model->inputs[0]->declared.dims[1].name);
+    const model_node *node = model->graph.nodes[0];
+    ck_assert_int_eq(model->graph.input_count, 1);
+    ck_assert_str_eq(model->graph.inputs[0]->declared.dims[0].name, "N");
+    ck_assert_ptr_null(model->graph.inputs[0]->declared.dims[1].name);
     ck_assert(node->input_count == 4 && !node->inputs[1]);
     assert_close(node->inputs[2]->initializer, array_of(WEFT_F16, 0, NULL, VALUES(1)), 0);
     ck_assert_int_eq(weft_array_get_integer(node->inputs[3]->initializer, 0), -1);
@@ -101,10 +101,10 @@ TEST(a_long_chain_in_reverse_is_sorted)
     for (int i = LENGTH; i > 0; i--)
         end += sprintf(end, " t%d = Neg(t%d)", i, i - 1);
     *end = '}';
-    const onnx_model *model = parsed(text);
+    const model_file *model = parsed(text);
     int in_place = 0;
     for (int i = 1; i < LENGTH; i++)
-        in_place += model->nodes[i]->inputs[0]->producer == model->nodes[i - 1];
+        in_place += model->graph.nodes[i]->inputs[0]->producer == model->graph.nodes[i - 1];
     ck_assert_int_eq(in_place, LENGTH - 1);
 }
 

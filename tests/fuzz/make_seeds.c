@@ -19,7 +19,7 @@ static void write_model(weft_context *context, const char *folder, int number, c
 {
     size_t size = 0;
     char *text = read_file(context, path, ONNX_MAX_TEXT_BYTES, &size);
-    const onnx_model *model = onnx_read_text(context, text, size, path, NULL);
+    const model_file *model = onnx_read_text(context, text, size, path, NULL);
     /* A seed that is refused would leave the fuzzer outside the importer. */
     if (model && weft_model_graph(weft_model_parse(context, text, size, path))) {
         write_seed(context, folder, "onnxtxt", number, text, size);

@@ -24,35 +24,36 @@ static Onnx__Tensor *tensor_message(weft_context *owner, const char *name, const
     return tensor;
 }
 
-static Onnx__Attribute *attribute_message(weft_context *owner, const onnx_attribute *source)
+static Onnx__Attribute *attribute_message(weft_context *owner, const model_attribute *source)
 {
     static const int wire_types[] = {
-        [ONNX_REAL] = 1,  [ONNX_INTEGER] = 2, [ONNX_STRING] = 3,   [ONNX_TENSOR] = 4,
-        [ONNX_OTHER] = 5, [ONNX_REALS] = 6,   [ONNX_INTEGERS] = 7, [ONNX_STRINGS] = 8,
+        [ATTRIBUTE_REAL] = 1,     [ATTRIBUTE_INTEGER] = 2, [ATTRIBUTE_STRING] = 3,
+        [ATTRIBUTE_TENSOR] = 4,   [ATTRIBUTE_OTHER] = 5,   [ATTRIBUTE_REALS] = 6,
+        [ATTRIBUTE_INTEGERS] = 7, [ATTRIBUTE_STRINGS] = 8,
     };
     Onnx__Attribute *attribute = NEW_MESSAGE(owner, attribute);
     size_t count = (size_t)source->count;
     attribute->name = (char *)source->name;
     attribute->has_type = true;
     attribute->type = wire_types[source->kind];
-    attribute->has_i = source->kind == ONNX_INTEGER;
+    attribute->has_i = source->kind == ATTRIBUTE_INTEGER;
     attribute->i = attribute->has_i ? source->integers[0] : 0;
-    attribute->has_f = source->kind == ONNX_REAL;
+    attribute->has_f = source->kind == ATTRIBUTE_REAL;
     attribute->f = attribute->has_f ? source->reals[0] : 0;
-    attribute->n_ints = source->kind == ONNX_INTEGERS ? count : 0;
+    attribute->n_ints = source->kind == ATTRIBUTE_INTEGERS ? count : 0;
     attribute->ints = (int64_t *)source->integers;
-    attribute->n_floats = source->kind == ONNX_REALS ? count : 0;
+    attribute->n_floats = source->kind == ATTRIBUTE_REALS ? count : 0;
     attribute->floats = (float *)source->reals;
-    attribute->n_strings = source->kind == ONNX_STRINGS ? count : 0;
+    attribute->n_strings = source->kind == ATTRIBUTE_STRINGS ? count : 0;
     attribute->strings = (char **)source->strings;
-    if (source->kind == ONNX_STRING)
+    if (source->kind == ATTRIBUTE_STRING)
         attribute->s = (char *)source->strings[0];
-    if (source->kind == ONNX_TENSOR)
+    if (source->kind == ATTRIBUTE_TENSOR)
         attribute->t = tensor_message(owner, "", source->tensor);
     return attribute;
 }
 
-static char **names_of(weft_context *owner, int count, const onnx_value *const *values)
+static char **names_of(weft_context *owner, int count, const model_value *const *values)
 {
     char **names = ARENA_NEW(owner, char *, count);
     for (int i = 0; i < count; i++)
@@ -60,7 +61,7 @@ static char **names_of(weft_context *owner, int count, const onnx_value *const *
     return names;
 }
 
-static Onnx__Node *node_message(weft_context *owner, const onnx_node *source)
+static Onnx__Node *node_message(weft_context *owner, const model_node *source)
 {
     Onnx__Node *node = NEW_MESSAGE(owner, node);
     node->name = (char *)source->name;
@@ -76,14 +77,14 @@ static Onnx__Node *node_message(weft_context *owner, const onnx_node *source)
     return node;
 }
 
-static Onnx__Shape *shape_message(weft_context *owner, const onnx_type *type)
+static Onnx__Shape *shape_message(weft_context *owner, const model_type *type)
 {
     Onnx__Shape *shape = NEW_MESSAGE(owner, shape);
     shape->dim = ARENA_NEW(owner, Onnx__Dimension *, type->rank);
     for (int axis = 0; axis < type->rank; axis++) {
         Onnx__Dimension *dim = shape->dim[shape->n_dim++] = NEW_MESSAGE(owner, dimension);
         dim->dim_value = type->dims[axis].size;
-        dim->has_dim_value = dim->dim_value != ONNX_UNKNOWN;
+        dim->has_dim_value = dim->dim_value != MODEL_UNKNOWN;
         if (type->dims[axis].name)
             dim->dim_param = (char *)type->dims[axis].name;
     }
@@ -91,14 +92,15 @@ static Onnx__Shape *shape_message(weft_context *owner, const onnx_type *type)
 }
 
 static Onnx__ValueInfo **declarations(weft_context *owner, int count,
-                                      const onnx_value *const *values)
+                                      const model_value *const *values)
 {
     Onnx__ValueInfo **list = ARENA_NEW(owner, Onnx__ValueInfo *, count);
     for (int i = 0; i < count; i++) {
         Onnx__TensorType *type = NEW_MESSAGE(owner, tensor_type);
         type->has_elem_type = true;
-        type->elem_type = values[i]->declared.element;
-        if (values[i]->declared.rank != ONNX_UNKNOWN)
+        const char *element = values[i]->declared.element.name;
+        type->elem_type = element ? onnx_element_named(element, strlen(element)) : 0;
+        if (values[i]->declared.rank != MODEL_UNKNOWN)
             type->shape = shape_message(owner, &values[i]->declared);
         list[i] = NEW_MESSAGE(owner, value_info);
         list[i]->name = (char *)values[i]->name;
@@ -108,7 +110,7 @@ static Onnx__ValueInfo **declarations(weft_context *owner, int count,
     return list;
 }
 
-static void import_domain(weft_context *owner, Onnx__Model *model, const onnx_node *node)
+static void import_domain(weft_context *owner, Onnx__Model *model, const model_node *node)
 {
     for (size_t i = 0; i < model->n_opset_import; i++)
         if (strcmp(model->opset_import[i]->domain, node->domain) == 0)
@@ -116,29 +118,29 @@ static void import_domain(weft_context *owner, Onnx__Model *model, const onnx_no
     Onnx__Opset *opset = model->opset_import[model->n_opset_import++] = NEW_MESSAGE(owner, opset);
     opset->domain = (char *)node->domain;
     opset->has_version = true;
-    opset->version = node->opset;
+    opset->version = node->version;
 }
 
-Onnx__Model *onnx_message_of(const onnx_model *model)
+Onnx__Model *onnx_message_of(const model_file *model)
 {
     weft_context *owner = model->context;
     Onnx__Model *message = NEW_MESSAGE(owner, model);
     Onnx__Graph *graph = message->graph = NEW_MESSAGE(owner, graph);
-    message->opset_import = ARENA_NEW(owner, Onnx__Opset *, model->node_count);
-    graph->node = ARENA_NEW(owner, Onnx__Node *, model->node_count);
-    for (int i = 0; i < model->node_count; i++) {
-        import_domain(owner, message, model->nodes[i]);
-        graph->node[graph->n_node++] = node_message(owner, model->nodes[i]);
+    message->opset_import = ARENA_NEW(owner, Onnx__Opset *, model->graph.node_count);
+    graph->node = ARENA_NEW(owner, Onnx__Node *, model->graph.node_count);
+    for (int i = 0; i < model->graph.node_count; i++) {
+        import_domain(owner, message, model->graph.nodes[i]);
+        graph->node[graph->n_node++] = node_message(owner, model->graph.nodes[i]);
     }
     graph->initializer = ARENA_NEW(owner, Onnx__Tensor *, model->value_count);
     for (int i = 0; i < model->value_count; i++)
         if (model->values[i]->initializer)
             graph->initializer[graph->n_initializer++] =
                 tensor_message(owner, model->values[i]->name, model->values[i]->initializer);
-    graph->n_input = (size_t)model->input_count;
-    graph->input = declarations(owner, model->input_count, model->inputs);
-    graph->n_output = (size_t)model->output_count;
-    graph->output = declarations(owner, model->output_count, model->outputs);
+    graph->n_input = (size_t)model->graph.input_count;
+    graph->input = declarations(owner, model->graph.input_count, model->graph.inputs);
+    graph->n_output = (size_t)model->graph.output_count;
+    graph->output = declarations(owner, model->graph.output_count, model->graph.outputs);
     return message;
 }
 

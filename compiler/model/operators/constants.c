@@ -1,16 +1,16 @@
-/* ONNX's operators that make a tensor from attributes or from sizes. */
-#include "compiler/model/importer.h"
+/* Operators that make a tensor from attributes or from sizes. */
+#include "compiler/model/call.h"
 #include "ir/tensor/tensor.h"
 
 #include <math.h>
 #include <string.h>
 
-static weft_tensor *constant_of_numbers(const call *self, const onnx_attribute *given)
+static weft_tensor *constant_of_numbers(const call *self, const model_attribute *given)
 {
     bool is_real = strncmp(given->name, "value_float", strlen("value_float")) == 0;
     bool is_list = given->name[strlen(given->name) - 1] == 's';
-    bool has_integers = given->kind == (is_list ? ONNX_INTEGERS : ONNX_INTEGER);
-    if (!has_integers && !(is_real && given->kind == (is_list ? ONNX_REALS : ONNX_REAL)))
+    bool has_integers = given->kind == (is_list ? ATTRIBUTE_INTEGERS : ATTRIBUTE_INTEGER);
+    if (!has_integers && !(is_real && given->kind == (is_list ? ATTRIBUTE_REALS : ATTRIBUTE_REAL)))
         return MALFORMED(self, "the attribute '%s' is not of the kind that its name says",
                          given->name);
     int64_t count = given->count;
@@ -28,8 +28,8 @@ static weft_tensor *constant_of_numbers(const call *self, const onnx_attribute *
 
 static weft_tensor *tensor_attribute(const call *self)
 {
-    const onnx_attribute *given = onnx_find_attribute(self->node, "value");
-    if (given->kind != ONNX_TENSOR)
+    const model_attribute *given = find_attribute(self->node, "value");
+    if (given->kind != ATTRIBUTE_TENSOR)
         return MALFORMED(self, "the attribute 'value' must be a tensor");
     return make_constant(self->context, self->name, given->tensor);
 }
@@ -131,14 +131,14 @@ static weft_tensor *convert_range(call *self)
         &result, weft_add(given[0], weft_mul(weft_cast(given[0]->type, position), given[2])));
 }
 
-static const onnx_operator rows[] = {
-    {"Constant", 1, 0, 0, ANY_TYPE, convert_constant,
+static const model_operator rows[] = {
+    {"Constant", 0, 0, ANY_TYPE, convert_constant,
      .attributes = "value value_float value_floats value_int value_ints"},
-    {"ConstantOfShape", 9, 1, 1, INTEGERS, convert_constant_of_shape, "value",
+    {"ConstantOfShape", 1, 1, INTEGERS, convert_constant_of_shape, "value",
      .constant_inputs = INPUT(0)},
-    {"Range", 11, 3, 3, NUMBERS, convert_range, .constant_inputs = INPUT(0) | INPUT(1) | INPUT(2)},
-    {"Shape", 1, 1, 1, ANY_TYPE, convert_shape, "start end", .unread_inputs = INPUT(0)},
-    {"Size", 1, 1, 1, ANY_TYPE, convert_size, .unread_inputs = INPUT(0)},
+    {"Range", 3, 3, NUMBERS, convert_range, .constant_inputs = INPUT(0) | INPUT(1) | INPUT(2)},
+    {"Shape", 1, 1, ANY_TYPE, convert_shape, "start end", .unread_inputs = INPUT(0)},
+    {"Size", 1, 1, ANY_TYPE, convert_size, .unread_inputs = INPUT(0)},
     {0},
 };
 

@@ -1,5 +1,6 @@
-/* ONNX's element-wise operators. */
-#include "compiler/model/importer.h"
+/* Element-wise operators. */
+#include "compiler/model/integers.h"
+#include "ir/ops/fixed_point.h"
 
 #include <math.h>
 
@@ -54,14 +55,17 @@ static weft_tensor *convert_mean(call *self)
 
 static weft_tensor *quantize_add(call *self, weft_quantization to)
 {
-    weft_quantized left = quantized_input(self, 0);
-    return weft_quantized_add(self->name, left, quantized_input(self, 1), to);
+    weft_quantized left = quantized_input(self, 0), right = quantized_input(self, 1);
+    if (!can_rescale_sum(2, (weft_quantized[]){left, right}, to))
+        return NULL;
+    return weft_quantized_add(self->name, left, right, to);
 }
 
 static weft_tensor *quantize_mul(call *self, weft_quantization to)
 {
-    weft_quantized left = quantized_input(self, 0);
-    return weft_quantized_mul(self->name, left, quantized_input(self, 1), to);
+    weft_quantized left = quantized_input(self, 0), right = quantized_input(self, 1);
+    return can_rescale_product(left, right, to) ? weft_quantized_mul(self->name, left, right, to)
+                                                : NULL;
 }
 
 static weft_expr *reciprocal(weft_expr *value)
@@ -132,7 +136,7 @@ static weft_expr *clamp_integers(weft_expr *const *elements, const void *data)
 }
 
 /* Quantising keeps order, so Relu and Clip can come after it, with quantised bounds. */
-weft_tensor *quantize_clamp(call *self, weft_quantization to)
+static weft_tensor *quantize_clamp(call *self, weft_quantization to)
 {
     double limits[] = {real_attribute(self, "min", self->row->unary ? 0 : -INFINITY),
                        real_attribute(self, "max", INFINITY)};
@@ -219,7 +223,8 @@ static weft_expr *cast_to(weft_expr *const *elements, const void *type)
 
 static weft_tensor *convert_cast(call *self)
 {
-    if (!self->inputs[1] && integer_attribute(self, "to", 0) == 0)
+    const model_attribute *given = find_attribute(self->node, "to");
+    if (!self->inputs[1] && !(given && given->element.name))
         return MALFORMED(self, "it needs an element type in the attribute 'to'");
     weft_type type = type_attribute(self, "to", weft_tensor_type(self->inputs[1]));
     if (type == weft_tensor_type(self->inputs[0]))
@@ -246,65 +251,62 @@ static weft_tensor *convert_dropout(call *self)
                         "Dropout's training_mode is set, and weft does inference only");
 }
 
-static const onnx_operator rows[] = {
-    {"Abs", 1, 1, 1, NUMBERS, convert_unary, .unary = weft_abs, .quantize = quantize_by_table},
-    {"Add", 1, 2, 2, NUMBERS, convert_add, .binary = weft_add, .quantize = quantize_add},
-    {"And", 1, 2, 2, BOOLS, convert_binary, .binary = weft_and},
-    {"Cast", 6, 1, 1, ANY_TYPE, convert_cast, .attributes = "to saturate round_mode",
+static const model_operator rows[] = {
+    {"Abs", 1, 1, NUMBERS, convert_unary, .unary = weft_abs, .quantize = quantize_by_table},
+    {"Add", 2, 2, NUMBERS, convert_add, .binary = weft_add, .quantize = quantize_add},
+    {"And", 2, 2, BOOLS, convert_binary, .binary = weft_and},
+    {"Cast", 1, 1, ANY_TYPE, convert_cast, .attributes = "to saturate round_mode",
      .note = "A float that an integer cannot hold saturates, and NaN gives 0."},
-    {"CastLike", 15, 2, 2, ANY_TYPE, convert_cast, "saturate round_mode",
-     .unread_inputs = INPUT(1)},
-    {"Ceil", 1, 1, 1, FLOATS, convert_unary, .unary = weft_ceil},
-    {"Clip", 1, 1, 3, NUMBERS, convert_clip, .attributes = "min max", .quantize = quantize_clamp},
-    {"Div", 1, 2, 2, NUMBERS, convert_binary, .binary = weft_div,
+    {"CastLike", 2, 2, ANY_TYPE, convert_cast, "saturate round_mode", .unread_inputs = INPUT(1)},
+    {"Ceil", 1, 1, FLOATS, convert_unary, .unary = weft_ceil},
+    {"Clip", 1, 3, NUMBERS, convert_clip, .attributes = "min max", .quantize = quantize_clamp},
+    {"Div", 2, 2, NUMBERS, convert_binary, .binary = weft_div,
      .note = "Integers round toward zero, and x / 0 is 0."},
-    {"Dropout", 1, 1, 3, FLOATS, convert_dropout, "ratio seed", .more_outputs = 1,
+    {"Dropout", 1, 3, FLOATS, convert_dropout, "ratio seed", .more_outputs = 1,
      .note = "Inference only."},
-    {"Elu", 1, 1, 1, FLOATS, convert_activation, "alpha", .variant = ELU,
+    {"Elu", 1, 1, FLOATS, convert_activation, "alpha", .variant = ELU,
      .quantize = quantize_by_table},
-    {"Equal", 1, 2, 2, ANY_TYPE, convert_binary, .binary = weft_equal},
-    {"Erf", 9, 1, 1, FLOATS, convert_unary, .unary = weft_erf, .quantize = quantize_by_table},
-    {"Exp", 1, 1, 1, FLOATS, convert_unary, .unary = weft_exp, .quantize = quantize_by_table},
-    {"Floor", 1, 1, 1, FLOATS, convert_unary, .unary = weft_floor},
-    {"Gelu", 20, 1, 1, FLOATS, convert_activation, "approximate", .variant = GELU,
+    {"Equal", 2, 2, ANY_TYPE, convert_binary, .binary = weft_equal},
+    {"Erf", 1, 1, FLOATS, convert_unary, .unary = weft_erf, .quantize = quantize_by_table},
+    {"Exp", 1, 1, FLOATS, convert_unary, .unary = weft_exp, .quantize = quantize_by_table},
+    {"Floor", 1, 1, FLOATS, convert_unary, .unary = weft_floor},
+    {"Gelu", 1, 1, FLOATS, convert_activation, "approximate", .variant = GELU,
      .quantize = quantize_by_table},
-    {"Greater", 1, 2, 2, NUMBERS, convert_binary, .binary = weft_greater},
-    {"GreaterOrEqual", 12, 2, 2, NUMBERS, convert_binary, .binary = weft_greater_equal},
-    {"HardSigmoid", 1, 1, 1, FLOATS, convert_activation, "alpha beta", .variant = HARD_SIGMOID,
+    {"Greater", 2, 2, NUMBERS, convert_binary, .binary = weft_greater},
+    {"GreaterOrEqual", 2, 2, NUMBERS, convert_binary, .binary = weft_greater_equal},
+    {"HardSigmoid", 1, 1, FLOATS, convert_activation, "alpha beta", .variant = HARD_SIGMOID,
      .quantize = quantize_by_table},
-    {"HardSwish", 14, 1, 1, FLOATS, convert_unary, .unary = weft_hard_swish,
+    {"HardSwish", 1, 1, FLOATS, convert_unary, .unary = weft_hard_swish,
      .quantize = quantize_by_table},
-    {"IsNaN", 9, 1, 1, FLOATS, convert_unary, .unary = weft_is_nan},
-    {"LeakyRelu", 1, 1, 1, FLOATS, convert_activation, "alpha", .variant = LEAKY_RELU,
+    {"IsNaN", 1, 1, FLOATS, convert_unary, .unary = weft_is_nan},
+    {"LeakyRelu", 1, 1, FLOATS, convert_activation, "alpha", .variant = LEAKY_RELU,
      .quantize = quantize_by_table},
-    {"Less", 1, 2, 2, NUMBERS, convert_binary, .binary = weft_less},
-    {"LessOrEqual", 12, 2, 2, NUMBERS, convert_binary, .binary = weft_less_equal},
-    {"Log", 1, 1, 1, FLOATS, convert_unary, .unary = weft_log, .quantize = quantize_by_table},
-    {"Max", 1, 1, ANY_NUMBER, NUMBERS, convert_variadic, .binary = weft_max},
-    {"Mean", 1, 1, ANY_NUMBER, FLOATS, convert_mean, .binary = weft_add},
-    {"Min", 1, 1, ANY_NUMBER, NUMBERS, convert_variadic, .binary = weft_min},
-    {"Mod", 10, 2, 2, NUMBERS, convert_mod, .attributes = "fmod"},
-    {"Mul", 1, 2, 2, NUMBERS, convert_binary, .binary = weft_mul, .quantize = quantize_mul},
-    {"Neg", 1, 1, 1, NUMBERS, convert_unary, .unary = weft_neg, .quantize = quantize_by_table},
-    {"Not", 1, 1, 1, BOOLS, convert_unary, .unary = weft_not},
-    {"Or", 1, 2, 2, BOOLS, convert_binary, .binary = weft_or},
-    {"Pow", 1, 2, 2, NUMBERS, .convert = convert_pow},
-    {"PRelu", 1, 2, 2, NUMBERS, convert_binary, .binary = leak},
-    {"Reciprocal", 1, 1, 1, FLOATS, convert_unary, .unary = reciprocal,
+    {"Less", 2, 2, NUMBERS, convert_binary, .binary = weft_less},
+    {"LessOrEqual", 2, 2, NUMBERS, convert_binary, .binary = weft_less_equal},
+    {"Log", 1, 1, FLOATS, convert_unary, .unary = weft_log, .quantize = quantize_by_table},
+    {"Max", 1, ANY_NUMBER, NUMBERS, convert_variadic, .binary = weft_max},
+    {"Mean", 1, ANY_NUMBER, FLOATS, convert_mean, .binary = weft_add},
+    {"Min", 1, ANY_NUMBER, NUMBERS, convert_variadic, .binary = weft_min},
+    {"Mod", 2, 2, NUMBERS, convert_mod, .attributes = "fmod"},
+    {"Mul", 2, 2, NUMBERS, convert_binary, .binary = weft_mul, .quantize = quantize_mul},
+    {"Neg", 1, 1, NUMBERS, convert_unary, .unary = weft_neg, .quantize = quantize_by_table},
+    {"Not", 1, 1, BOOLS, convert_unary, .unary = weft_not},
+    {"Or", 2, 2, BOOLS, convert_binary, .binary = weft_or},
+    {"Pow", 2, 2, NUMBERS, .convert = convert_pow},
+    {"PRelu", 2, 2, NUMBERS, convert_binary, .binary = leak},
+    {"Reciprocal", 1, 1, FLOATS, convert_unary, .unary = reciprocal, .quantize = quantize_by_table},
+    {"Relu", 1, 1, NUMBERS, convert_unary, .unary = weft_relu, .quantize = quantize_clamp},
+    {"Round", 1, 1, FLOATS, convert_unary, .unary = weft_round},
+    {"Sigmoid", 1, 1, FLOATS, convert_unary, .unary = weft_sigmoid, .quantize = quantize_by_table},
+    {"Sign", 1, 1, NUMBERS, convert_unary, .unary = weft_sign},
+    {"Softplus", 1, 1, FLOATS, convert_unary, .unary = weft_softplus,
      .quantize = quantize_by_table},
-    {"Relu", 1, 1, 1, NUMBERS, convert_unary, .unary = weft_relu, .quantize = quantize_clamp},
-    {"Round", 11, 1, 1, FLOATS, convert_unary, .unary = weft_round},
-    {"Sigmoid", 1, 1, 1, FLOATS, convert_unary, .unary = weft_sigmoid,
-     .quantize = quantize_by_table},
-    {"Sign", 9, 1, 1, NUMBERS, convert_unary, .unary = weft_sign},
-    {"Softplus", 1, 1, 1, FLOATS, convert_unary, .unary = weft_softplus,
-     .quantize = quantize_by_table},
-    {"Sqrt", 1, 1, 1, FLOATS, convert_unary, .unary = weft_sqrt, .quantize = quantize_by_table},
-    {"Sub", 1, 2, 2, NUMBERS, convert_binary, .binary = weft_sub},
-    {"Sum", 1, 1, ANY_NUMBER, NUMBERS, convert_variadic, .binary = weft_add},
-    {"Tanh", 1, 1, 1, FLOATS, convert_unary, .unary = weft_tanh, .quantize = quantize_by_table},
-    {"Where", 9, 3, 3, BOOLS, .convert = convert_where},
-    {"Xor", 1, 2, 2, BOOLS, convert_binary, .binary = weft_xor},
+    {"Sqrt", 1, 1, FLOATS, convert_unary, .unary = weft_sqrt, .quantize = quantize_by_table},
+    {"Sub", 2, 2, NUMBERS, convert_binary, .binary = weft_sub},
+    {"Sum", 1, ANY_NUMBER, NUMBERS, convert_variadic, .binary = weft_add},
+    {"Tanh", 1, 1, FLOATS, convert_unary, .unary = weft_tanh, .quantize = quantize_by_table},
+    {"Where", 3, 3, BOOLS, .convert = convert_where},
+    {"Xor", 2, 2, BOOLS, convert_binary, .binary = weft_xor},
     {0},
 };
 

@@ -1,10 +1,10 @@
-/* Convolutions and matrix products of integers, in the three ways that ONNX writes them: between
+/* Convolutions and matrix products of integers, in the three ways that models write them: between
  * DequantizeLinear and QuantizeLinear, as QLinear operators, and as bare sums. */
-#include "compiler/model/importer.h"
+#include "compiler/model/integers.h"
+#include "ir/ops/fixed_point.h"
 #include "ir/tensor/tensor.h"
 
 #include <math.h>
-#include <string.h>
 
 /* How far rounding a bias to the steps of the sum may move the result, in its own steps. */
 static const double WORST_BIAS_ERROR = 1.0 / 8;
@@ -94,6 +94,24 @@ static weft_quantized_weights scaled_weights(const call *self, weft_tensor *tens
                                     weft_array_data(context_adopt_array(self->context, wide))};
 }
 
+static weft_tensor *conv_in_integers(const call *self, weft_quantized input,
+                                     weft_quantized_weights weights, weft_conv_options options,
+                                     weft_quantization to)
+{
+    if (!can_rescale_conv(input, weights, options, to))
+        return NULL;
+    return weft_quantized_conv(self->name, input, weights, options, to);
+}
+
+static weft_tensor *product_in_integers(const call *self, weft_quantized input,
+                                        weft_quantized_weights weights, weft_matmul_options options,
+                                        weft_quantization to)
+{
+    if (!can_rescale_matmul(input, weights, options, to))
+        return NULL;
+    return weft_quantized_matmul(self->name, input, weights, options, to);
+}
+
 /* NULL, with no error, unless the scales are constants that integers can apply. */
 static weft_tensor *layer_of_known_scales(const call *self)
 {
@@ -106,17 +124,13 @@ static weft_tensor *layer_of_known_scales(const call *self)
     weft_tensor *tensor =
         centred(self, self->inputs[3], self->inputs[5], output_axis(self, self->inputs[3]));
     if (known_input(self, 3))
-        fold_tensor(self->owner, tensor);
+        tensor = folded(self->owner, tensor);
     weft_quantized_weights weights = scaled_weights(self, tensor, scales);
     weft_conv_options options = is_conv(self) ? conv_attributes(self) : (weft_conv_options){0};
     known_input(self, 8);
     options.bias = self->inputs[8];
-    weft_tensor *result =
-        is_conv(self)
-            ? weft_quantized_conv(self->name, input, weights, options, to)
-            : weft_quantized_matmul(self->name, input, weights, (weft_matmul_options){0}, to);
-    weft_clear_error(self->context);
-    return result;
+    return is_conv(self) ? conv_in_integers(self, input, weights, options, to)
+                         : product_in_integers(self, input, weights, (weft_matmul_options){0}, to);
 }
 
 /* The elements are the sum, the three scales and the result's zero point. */
@@ -152,29 +166,49 @@ weft_tensor *convert_quantized_layer(call *self)
     return in_integers ? in_integers : in_floats;
 }
 
+static bool can_centre(const weft_tensor *integers, const weft_tensor *zero_points)
+{
+    size_t size = weft_type_size(integers->type);
+    return size == 1 || (size == 2 && (!zero_points || is_all_zeros(zero_points->values)));
+}
+
+static weft_quantized_weights weights_of_one_scale(const call *self, weft_quantized whole, int axis)
+{
+    weft_expr *zero = weft_integer(self->context, whole.tensor->type, whole.zero_point);
+    weft_tensor *zero_point =
+        folded(self->owner, weft_compute(part_name(self, "zero_point"), WEFT_NO_EXPRS, zero));
+    if (!can_centre(whole.tensor, zero_point))
+        return (weft_quantized_weights){0};
+    return (weft_quantized_weights){centred(self, whole.tensor, zero_point, axis), 1,
+                                    arena_copy(self->context, &whole.scale, sizeof(double))};
+}
+
+static weft_quantized_weights weights_by_channel(const call *self, const model_value *value,
+                                                 int axis)
+{
+    call source = begin_call(self->owner, value->producer, value->name);
+    const weft_array *scales = known_input(&source, 1);
+    int64_t along = integer_attribute(&source, "axis", 1);
+    if (!scales || weft_array_rank(scales) != 1 ||
+        (along != axis && along != axis - weft_rank(source.inputs[0])) ||
+        integer_attribute(&source, "block_size", 0) != 0 ||
+        !can_centre(source.inputs[0], source.inputs[2]))
+        return (weft_quantized_weights){0};
+    return scaled_weights(self, centred(self, source.inputs[0], source.inputs[2], axis), scales);
+}
+
 /* The second input, if it is dequantised by one scale, or by one for each along `axis`. */
 static weft_quantized_weights dequantized_weights(const call *self, int axis)
 {
-    const onnx_value *value = self->node->inputs[1];
-    bool is_fixed = imported(self->owner, value)->depends == ON_NOTHING;
+    const model_value *value = self->node->inputs[1];
     weft_quantized whole = quantized_input(self, 1);
     weft_quantized_weights weights = {0};
-    if (whole.tensor) {
-        weft_expr *zero = weft_integer(self->context, whole.tensor->type, whole.zero_point);
-        weft_tensor *zero_point = weft_compute(part_name(self, "zero_point"), WEFT_NO_EXPRS, zero);
-        fold_tensor(self->owner, zero_point);
-        weights = (weft_quantized_weights){centred(self, whole.tensor, zero_point, axis), 1,
-                                           arena_copy(self->context, &whole.scale, sizeof(double))};
-    } else if (value->producer && strcmp(value->producer->op_type, "DequantizeLinear") == 0) {
-        call source = begin_call(self->owner, value->producer, value->name);
-        const weft_array *scales = known_input(&source, 1);
-        if (scales && weft_array_rank(scales) == 1 && axis_attribute(&source, 1) == axis &&
-            integer_attribute(&source, "block_size", 0) == 0)
-            weights = scaled_weights(self, centred(self, source.inputs[0], source.inputs[2], axis),
-                                     scales);
-    }
-    if (is_fixed)
-        fold_tensor(self->owner, weights.tensor);
+    if (whole.tensor)
+        weights = weights_of_one_scale(self, whole, axis);
+    else if (is_operator(value->producer, "DequantizeLinear"))
+        weights = weights_by_channel(self, value, axis);
+    if (imported(self->owner, value)->depends == ON_NOTHING)
+        weights.tensor = folded(self->owner, weights.tensor);
     return weights;
 }
 
@@ -216,7 +250,7 @@ weft_tensor *quantize_conv(call *self, weft_quantization to)
     weft_conv_options options = conv_attributes(self);
     if (!weights.tensor || !integer_bias(self, input, weights, 0, to, &options.bias))
         return NULL;
-    return weft_quantized_conv(self->name, input, weights, options, to);
+    return conv_in_integers(self, input, weights, options, to);
 }
 
 weft_tensor *quantize_product(call *self, weft_quantization to)
@@ -231,5 +265,5 @@ weft_tensor *quantize_product(call *self, weft_quantization to)
     weft_quantized_weights weights = dequantized_weights(self, axis);
     if (!weights.tensor || !integer_bias(self, input, weights, axis, to, &options.bias))
         return NULL;
-    return weft_quantized_matmul(self->name, input, weights, options, to);
+    return product_in_integers(self, input, weights, options, to);
 }

@@ -1,5 +1,6 @@
-/* ONNX's pools, and those of PyTorch that ONNX lacks. */
-#include "compiler/model/importer.h"
+/* Pools over sliding, adaptive and global windows. */
+#include "compiler/model/integers.h"
+#include "ir/ops/fixed_point.h"
 
 #include <inttypes.h>
 
@@ -99,8 +100,15 @@ static weft_tensor *convert_average_pool(call *self)
 static weft_tensor *quantize_average_pool(call *self, weft_quantization to)
 {
     weft_window window = pool_window(self);
-    return weft_quantized_average_pool(self->name, quantized_input(self, 0), window,
-                                       pool_divisor(self), to);
+    weft_quantized input = quantized_input(self, 0);
+    weft_divisor divisor = pool_divisor(self);
+    double terms =
+        self->row->variant == SLIDING ? 1 : fixed_length(self->inputs[0], axes_from(self, 2));
+    for (int i = 0; i < spatial_count(self) && self->row->variant == SLIDING; i++)
+        terms *= (double)window.kernel[i];
+    if (!can_rescale_average(input, terms, divisor.fixed, to))
+        return NULL;
+    return weft_quantized_average_pool(self->name, input, window, divisor, to);
 }
 
 static weft_tensor *convert_lp_pool(call *self)
@@ -125,7 +133,7 @@ static weft_tensor *convert_global_pool(call *self)
 
 static weft_tensor *quantize_global_average(call *self, weft_quantization to)
 {
-    return weft_quantized_mean(self->name, quantized_input(self, 0), spatial_axes(self), true, to);
+    return mean_in_integers(self, spatial_axes(self), true, to);
 }
 
 static weft_tensor *convert_global_lp_pool(call *self)
@@ -136,27 +144,27 @@ static weft_tensor *convert_global_lp_pool(call *self)
 
 #define WINDOW "kernel_shape strides dilations pads auto_pad ceil_mode"
 
-static const onnx_operator rows[] = {
-    {"AveragePool", 1, 1, 1, FLOATS, convert_average_pool,
-     .attributes = WINDOW " count_include_pad", .quantize = quantize_average_pool},
-    {"GlobalAveragePool", 1, 1, 1, FLOATS, convert_global_pool, .variant = WEFT_REDUCE_MEAN,
+static const model_operator rows[] = {
+    {"AveragePool", 1, 1, FLOATS, convert_average_pool, .attributes = WINDOW " count_include_pad",
+     .quantize = quantize_average_pool},
+    {"GlobalAveragePool", 1, 1, FLOATS, convert_global_pool, .variant = WEFT_REDUCE_MEAN,
      .quantize = quantize_global_average},
-    {"GlobalLpPool", 1, 1, 1, FLOATS, convert_global_lp_pool, .attributes = "p"},
-    {"GlobalMaxPool", 1, 1, 1, NUMBERS, convert_global_pool, .variant = WEFT_REDUCE_MAX,
+    {"GlobalLpPool", 1, 1, FLOATS, convert_global_lp_pool, .attributes = "p"},
+    {"GlobalMaxPool", 1, 1, NUMBERS, convert_global_pool, .variant = WEFT_REDUCE_MAX,
      .selects = true},
-    {"LpPool", 1, 1, 1, FLOATS, convert_lp_pool, .attributes = WINDOW " p"},
-    {"MaxPool", 1, 1, 1, NUMBERS, convert_max_pool, WINDOW " storage_order", .more_outputs = 1,
+    {"LpPool", 1, 1, FLOATS, convert_lp_pool, .attributes = WINDOW " p"},
+    {"MaxPool", 1, 1, NUMBERS, convert_max_pool, WINDOW " storage_order", .more_outputs = 1,
      .selects = true},
     {0},
 };
 
-static const onnx_operator weft_rows[] = {
-    {"AdaptiveAveragePool", 1, 1, 1, FLOATS, convert_average_pool, "output_size",
-     .variant = ADAPTIVE, .quantize = quantize_average_pool},
-    {"AdaptiveMaxPool", 1, 1, 1, NUMBERS, convert_max_pool, "output_size", .more_outputs = 1,
+static const model_operator weft_rows[] = {
+    {"AdaptiveAveragePool", 1, 1, FLOATS, convert_average_pool, "output_size", .variant = ADAPTIVE,
+     .quantize = quantize_average_pool},
+    {"AdaptiveMaxPool", 1, 1, NUMBERS, convert_max_pool, "output_size", .more_outputs = 1,
      .selects = true, .variant = ADAPTIVE,
      .note = "The optional indices count through the whole input, as MaxPool's do."},
-    {"AveragePool", 1, 1, 1, FLOATS, convert_average_pool,
+    {"AveragePool", 1, 1, FLOATS, convert_average_pool,
      .attributes = WINDOW " count_include_pad divisor_override", .quantize = quantize_average_pool},
     {0},
 };

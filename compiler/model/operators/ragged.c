@@ -1,5 +1,5 @@
-/* The operators on ragged data, which ONNX lacks. */
-#include "compiler/model/importer.h"
+/* Operators on ragged data. */
+#include "compiler/model/call.h"
 #include "ir/tensor/tensor.h"
 
 /* Runs as much of the graph as gives the new lengths, on the arrays that it is being made for. */
@@ -7,7 +7,7 @@ static weft_expr *measured_total(const call *self, weft_tensor *lengths)
 {
     const importer *owner = self->owner;
     pointer_list arguments = {0};
-    for (int i = 0; i < owner->model->input_count; i++)
+    for (int i = 0; i < owner->model->graph.input_count; i++)
         if (!owner->bindings->inputs[i]->values)
             list_append(self->context, &arguments, owner->bindings->arrays[i]);
     weft_array *const *given = (weft_array *const *)arguments.items;
@@ -24,10 +24,10 @@ static weft_expr *measured_total(const call *self, weft_tensor *lengths)
 }
 
 /* The first extent of `output`. This is the one declared shape that binds. */
-static weft_expr *permuted_total(const call *self, const onnx_value *output, weft_ragged input)
+static weft_expr *permuted_total(const call *self, const model_value *output, weft_ragged input)
 {
-    const onnx_dim *dim = output->declared.rank > 0 ? &output->declared.dims[0] : NULL;
-    if (dim && dim->size != ONNX_UNKNOWN)
+    const model_dim *dim = output->declared.rank > 0 ? &output->declared.dims[0] : NULL;
+    if (dim && dim->size != MODEL_UNKNOWN)
         return weft_index(self->context, dim->size);
     const char *name = dim ? dim->name : NULL;
     weft_expr *bound = name ? map_get(self->owner->bindings->dims, name) : NULL;
@@ -48,7 +48,7 @@ static weft_tensor *convert_permute(call *self)
                          self->row->variant == 1 ? "one axis" : "two axes");
     if (!output_name(self, 1) || (output_name(self, 2) && !input.weights))
         return MALFORMED(self, "its outputs are lengths, values and, if it is given some, weights");
-    const onnx_value *values = self->node->outputs[1];
+    const model_value *values = self->node->outputs[1];
     weft_ragged result = weft_permute_segments(values->name, input, self->inputs[0],
                                                permuted_total(self, values, input));
     self->outputs[1] = result.values;
@@ -63,12 +63,12 @@ static weft_tensor *convert_segment_reduce(call *self)
                                 kinds[choice_attribute(self, "mode", "sum mean max", 0)]);
 }
 
-static const onnx_operator rows[] = {
-    {"PermuteSparse1D", 1, 3, 4, INTEGERS, convert_permute, .more_outputs = 2, .variant = 1,
+static const model_operator rows[] = {
+    {"PermuteSparse1D", 3, 4, INTEGERS, convert_permute, .more_outputs = 2, .variant = 1,
      .note = "(order, lengths, values[, weights]) gives (lengths, values[, weights])."},
-    {"PermuteSparse2D", 1, 3, 4, INTEGERS, convert_permute, .more_outputs = 2, .variant = 2,
+    {"PermuteSparse2D", 3, 4, INTEGERS, convert_permute, .more_outputs = 2, .variant = 2,
      .note = "The same, where `order` picks rows of a matrix of lengths."},
-    {"SegmentReduce", 1, 2, 2, NUMBERS, convert_segment_reduce, "mode",
+    {"SegmentReduce", 2, 2, NUMBERS, convert_segment_reduce, "mode",
      .note = "(values, lengths). The mode is `sum`, the default, `mean` or `max`."},
     {0},
 };

@@ -1,5 +1,6 @@
-/* ONNX's reductions, scans and normalisations. */
-#include "compiler/model/importer.h"
+/* Reductions, scans and normalisations. */
+#include "compiler/model/integers.h"
+#include "ir/ops/fixed_point.h"
 
 #include <inttypes.h>
 
@@ -19,11 +20,19 @@ static weft_tensor *convert_reduce(call *self)
                             flag_attribute(self, "keepdims", true));
 }
 
+weft_tensor *mean_in_integers(const call *self, weft_axis_set axes, bool keep_axes,
+                              weft_quantization to)
+{
+    weft_quantized input = quantized_input(self, 0);
+    if (!can_rescale_average(input, fixed_length(input.tensor, axes), 0, to))
+        return NULL;
+    return weft_quantized_mean(self->name, input, axes, keep_axes, to);
+}
+
 static weft_tensor *quantize_mean(call *self, weft_quantization to)
 {
     weft_axis_set axes = reduced_axes(self);
-    return weft_quantized_mean(self->name, quantized_input(self, 0), axes,
-                               flag_attribute(self, "keepdims", true), to);
+    return mean_in_integers(self, axes, flag_attribute(self, "keepdims", true), to);
 }
 
 static weft_tensor *convert_search(call *self)
@@ -45,11 +54,10 @@ static weft_tensor *convert_cumulative_sum(call *self)
     return weft_cumulative_sum(self->name, self->inputs[0], options);
 }
 
-/* Before opset 13, the input counts as a matrix whose rows begin at the axis. */
 static weft_axis_set softmax_axes(const call *self)
 {
-    return self->node->opset < 13 ? axes_from(self, axis_attribute(self, 1))
-                                  : WEFT_AXIS(axis_attribute(self, -1));
+    return self->row->variant == OVER_TRAILING_AXES ? axes_from(self, axis_attribute(self, 1))
+                                                    : WEFT_AXIS(axis_attribute(self, -1));
 }
 
 static weft_tensor *convert_softmax(call *self)
@@ -59,7 +67,11 @@ static weft_tensor *convert_softmax(call *self)
 
 static weft_tensor *quantize_softmax(call *self, weft_quantization to)
 {
-    return weft_quantized_softmax(self->name, quantized_input(self, 0), softmax_axes(self), to);
+    weft_quantized input = quantized_input(self, 0);
+    weft_axis_set axes = softmax_axes(self);
+    return can_rescale_softmax(input, axes, to)
+               ? weft_quantized_softmax(self->name, input, axes, to)
+               : NULL;
 }
 
 static weft_tensor *convert_log_softmax(call *self)
@@ -109,10 +121,10 @@ static weft_tensor *convert_instance_norm(call *self)
     return weft_layer_norm(self->name, input, options, NULL);
 }
 
-/* Opset 21 has a scale and a bias for each channel, and opset 18 for each group. */
+/* A scale or a bias, in a shape that broadcasts to the grouped input. */
 static weft_tensor *group_parameter(const call *self, weft_tensor *vector, weft_tensor *grouped)
 {
-    if (self->node->opset < 21)
+    if (self->row->variant == PARAMETERS_FOR_EACH_GROUP)
         return along_axis(self, vector, grouped, 1);
     expr_list shape = {0};
     for (int i = 1; i < weft_rank(grouped); i++)
@@ -154,7 +166,7 @@ static weft_tensor *convert_mean_variance_norm(call *self)
     integer_list axes = integers_attribute(self, "axes");
     if (!axes.is_given)
         axes = (integer_list){true, COUNT_OF(usual), usual};
-    /* ONNX adds 1e-9 to the deviation, which only keeps 0 / 0 away. */
+    /* The definition adds 1e-9 to the deviation, which only keeps 0 / 0 away. */
     weft_norm_options options = {.axes = checked_axes(self, axes, weft_rank(self->inputs[0])),
                                  .epsilon = 1e-18};
     return weft_layer_norm(self->name, self->inputs[0], options, NULL);
@@ -187,37 +199,34 @@ static weft_tensor *convert_local_response_norm(call *self)
     convert_reduce, "axes keepdims noop_with_empty_axes", .constant_inputs = INPUT(1),             \
         .variant = (kind)
 
-static const onnx_operator rows[] = {
-    {"ArgMax", 1, 1, 1, ANY_TYPE, convert_search, "axis keepdims select_last_index",
+static const model_operator rows[] = {
+    {"ArgMax", 1, 1, ANY_TYPE, convert_search, "axis keepdims select_last_index",
      .variant = WEFT_REDUCE_ARGMAX},
-    {"ArgMin", 1, 1, 1, ANY_TYPE, convert_search, "axis keepdims select_last_index",
+    {"ArgMin", 1, 1, ANY_TYPE, convert_search, "axis keepdims select_last_index",
      .variant = WEFT_REDUCE_ARGMIN},
-    {"CumSum", 11, 2, 2, NUMBERS, convert_cumulative_sum, "exclusive reverse",
+    {"CumSum", 2, 2, NUMBERS, convert_cumulative_sum, "exclusive reverse",
      .constant_inputs = INPUT(1)},
-    {"GroupNormalization", 18, 3, 3, FLOATS, convert_group_norm,
+    {"GroupNormalization", 3, 3, FLOATS, convert_group_norm,
      .attributes = "num_groups epsilon stash_type"},
-    {"InstanceNormalization", 1, 3, 3, FLOATS, convert_instance_norm, .attributes = "epsilon"},
-    {"LayerNormalization", 17, 2, 3, FLOATS, convert_layer_norm, "axis epsilon stash_type",
+    {"InstanceNormalization", 3, 3, FLOATS, convert_instance_norm, .attributes = "epsilon"},
+    {"LayerNormalization", 2, 3, FLOATS, convert_layer_norm, "axis epsilon stash_type",
      .more_outputs = 2},
-    {"LogSoftmax", 1, 1, 1, FLOATS, convert_log_softmax, .attributes = "axis"},
-    {"LpNormalization", 1, 1, 1, FLOATS, convert_lp_normalization, .attributes = "axis p"},
-    {"LRN", 1, 1, 1, FLOATS, convert_local_response_norm, .attributes = "size alpha beta bias"},
-    {"MeanVarianceNormalization", 9, 1, 1, FLOATS, convert_mean_variance_norm,
-     .attributes = "axes"},
-    {"ReduceL1", 1, 1, 2, NUMBERS, REDUCE(WEFT_REDUCE_L1)},
-    {"ReduceL2", 1, 1, 2, NUMBERS, REDUCE(WEFT_REDUCE_L2)},
-    {"ReduceLogSum", 1, 1, 2, NUMBERS, REDUCE(WEFT_REDUCE_LOG_SUM)},
-    {"ReduceLogSumExp", 1, 1, 2, NUMBERS, REDUCE(WEFT_REDUCE_LOG_SUM_EXP)},
-    {"ReduceMax", 1, 1, 2, ANY_TYPE, REDUCE(WEFT_REDUCE_MAX), .selects = true},
-    {"ReduceMean", 1, 1, 2, NUMBERS, REDUCE(WEFT_REDUCE_MEAN), .quantize = quantize_mean},
-    {"ReduceMin", 1, 1, 2, ANY_TYPE, REDUCE(WEFT_REDUCE_MIN), .selects = true},
-    {"ReduceProd", 1, 1, 2, NUMBERS, REDUCE(WEFT_REDUCE_PRODUCT)},
-    {"ReduceSum", 1, 1, 2, NUMBERS, REDUCE(WEFT_REDUCE_SUM)},
-    {"ReduceSumSquare", 1, 1, 2, NUMBERS, REDUCE(WEFT_REDUCE_SUM_SQUARE)},
-    {"RMSNormalization", 23, 2, 2, FLOATS, convert_rms_norm,
-     .attributes = "axis epsilon stash_type"},
-    {"Softmax", 1, 1, 1, FLOATS, convert_softmax, .attributes = "axis",
-     .quantize = quantize_softmax},
+    {"LogSoftmax", 1, 1, FLOATS, convert_log_softmax, .attributes = "axis"},
+    {"LpNormalization", 1, 1, FLOATS, convert_lp_normalization, .attributes = "axis p"},
+    {"LRN", 1, 1, FLOATS, convert_local_response_norm, .attributes = "size alpha beta bias"},
+    {"MeanVarianceNormalization", 1, 1, FLOATS, convert_mean_variance_norm, .attributes = "axes"},
+    {"ReduceL1", 1, 2, NUMBERS, REDUCE(WEFT_REDUCE_L1)},
+    {"ReduceL2", 1, 2, NUMBERS, REDUCE(WEFT_REDUCE_L2)},
+    {"ReduceLogSum", 1, 2, NUMBERS, REDUCE(WEFT_REDUCE_LOG_SUM)},
+    {"ReduceLogSumExp", 1, 2, NUMBERS, REDUCE(WEFT_REDUCE_LOG_SUM_EXP)},
+    {"ReduceMax", 1, 2, ANY_TYPE, REDUCE(WEFT_REDUCE_MAX), .selects = true},
+    {"ReduceMean", 1, 2, NUMBERS, REDUCE(WEFT_REDUCE_MEAN), .quantize = quantize_mean},
+    {"ReduceMin", 1, 2, ANY_TYPE, REDUCE(WEFT_REDUCE_MIN), .selects = true},
+    {"ReduceProd", 1, 2, NUMBERS, REDUCE(WEFT_REDUCE_PRODUCT)},
+    {"ReduceSum", 1, 2, NUMBERS, REDUCE(WEFT_REDUCE_SUM)},
+    {"ReduceSumSquare", 1, 2, NUMBERS, REDUCE(WEFT_REDUCE_SUM_SQUARE)},
+    {"RMSNormalization", 2, 2, FLOATS, convert_rms_norm, .attributes = "axis epsilon stash_type"},
+    {"Softmax", 1, 1, FLOATS, convert_softmax, .attributes = "axis", .quantize = quantize_softmax},
     {0},
 };
 

@@ -1,5 +1,5 @@
-/* ONNX's operators that rearrange elements. Their sizes and positions may use run-time sizes. */
-#include "compiler/model/importer.h"
+/* Operators that rearrange elements. Their sizes and positions may use run-time sizes. */
+#include "compiler/model/integers.h"
 #include "ir/expr/expr.h"
 
 #include <inttypes.h>
@@ -279,28 +279,28 @@ static weft_tensor *convert_gather_nd(call *self)
     return weft_gather_nd(self->name, self->inputs[0], self->inputs[1], (int)batch_axes);
 }
 
-static const onnx_operator rows[] = {
-    {"Concat", 4, 1, ANY_NUMBER, ANY_TYPE, convert_concat, .attributes = "axis",
+static const model_operator rows[] = {
+    {"Concat", 1, ANY_NUMBER, ANY_TYPE, convert_concat, .attributes = "axis",
      .quantize = quantize_concat},
-    {"Expand", 8, 2, 2, ANY_TYPE, convert_expand, .constant_inputs = INPUT(1), .selects = true},
-    {"Flatten", 1, 1, 1, ANY_TYPE, convert_flatten, "axis", .selects = true},
-    {"Gather", 1, 2, 2, ANY_TYPE, convert_gather, "axis", .selects = true,
+    {"Expand", 2, 2, ANY_TYPE, convert_expand, .constant_inputs = INPUT(1), .selects = true},
+    {"Flatten", 1, 1, ANY_TYPE, convert_flatten, "axis", .selects = true},
+    {"Gather", 2, 2, ANY_TYPE, convert_gather, "axis", .selects = true,
      .note = "An index that is out of range is a status."},
-    {"GatherND", 11, 2, 2, ANY_TYPE, convert_gather_nd, "batch_dims", .selects = true,
+    {"GatherND", 2, 2, ANY_TYPE, convert_gather_nd, "batch_dims", .selects = true,
      .note = "An index that is out of range is a status."},
-    {"Identity", 1, 1, 1, ANY_TYPE, convert_identity, .selects = true},
-    {"Pad", 2, 1, 4, ANY_TYPE, convert_pad, "mode pads value",
-     .constant_inputs = INPUT(1) | INPUT(3), .quantize = quantize_pad},
-    {"Reshape", 5, 2, 2, ANY_TYPE, convert_reshape, "allowzero", .constant_inputs = INPUT(1),
+    {"Identity", 1, 1, ANY_TYPE, convert_identity, .selects = true},
+    {"Pad", 1, 4, ANY_TYPE, convert_pad, "mode pads value", .constant_inputs = INPUT(1) | INPUT(3),
+     .quantize = quantize_pad},
+    {"Reshape", 2, 2, ANY_TYPE, convert_reshape, "allowzero", .constant_inputs = INPUT(1),
      .selects = true},
-    {"Slice", 1, 1, 5, ANY_TYPE, convert_slice, "starts ends axes",
+    {"Slice", 1, 5, ANY_TYPE, convert_slice, "starts ends axes",
      .constant_inputs = INPUT(1) | INPUT(2) | INPUT(3) | INPUT(4), .selects = true},
-    {"Split", 2, 1, 2, ANY_TYPE, convert_split, "axis split num_outputs",
-     .more_outputs = ANY_NUMBER, .constant_inputs = INPUT(1), .selects = true},
-    {"Squeeze", 1, 1, 2, ANY_TYPE, convert_squeeze, "axes", .constant_inputs = INPUT(1),
+    {"Split", 1, 2, ANY_TYPE, convert_split, "axis split num_outputs", .more_outputs = ANY_NUMBER,
+     .constant_inputs = INPUT(1), .selects = true},
+    {"Squeeze", 1, 2, ANY_TYPE, convert_squeeze, "axes", .constant_inputs = INPUT(1),
      .selects = true},
-    {"Transpose", 1, 1, 1, ANY_TYPE, convert_transpose, "perm", .selects = true},
-    {"Unsqueeze", 1, 1, 2, ANY_TYPE, convert_unsqueeze, "axes", .constant_inputs = INPUT(1),
+    {"Transpose", 1, 1, ANY_TYPE, convert_transpose, "perm", .selects = true},
+    {"Unsqueeze", 1, 2, ANY_TYPE, convert_unsqueeze, "axes", .constant_inputs = INPUT(1),
      .selects = true},
     {0},
 };

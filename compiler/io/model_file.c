@@ -1,0 +1,49 @@
+/* Loads a model, in the format that the file's name asks for. */
+#include "compiler/io/array_file.h"
+#include "compiler/model/model.h"
+#include "compiler/onnx/onnx.h"
+
+#include <stdlib.h>
+
+typedef struct model_format {
+    const char *extension;
+    size_t most_bytes;
+    model_file *(*read)(weft_context *context, const void *bytes, size_t length,
+                        const char *file_name, const char *folder);
+} model_format;
+
+/* The first is also the format of a file with any other name. */
+static const model_format formats[] = {
+    {".onnx", ONNX_MAX_BINARY_BYTES, onnx_read_binary},
+    {".onnxtxt", ONNX_MAX_TEXT_BYTES, onnx_read_text},
+    {".onnxtext", ONNX_MAX_TEXT_BYTES, onnx_read_text},
+};
+
+static const model_format *format_of(const char *file_name)
+{
+    for (int i = 0; file_name && i < COUNT_OF(formats); i++)
+        if (has_extension(file_name, formats[i].extension))
+            return &formats[i];
+    return &formats[0];
+}
+
+weft_model *weft_model_parse(weft_context *context, const void *bytes, size_t length,
+                             const char *file_name)
+{
+    if (!file_name || (!bytes && length)) {
+        weft_fail(context, WEFT_BAD_ARGUMENT, "a model's bytes or file name is NULL");
+        return NULL;
+    }
+    return model_create(format_of(file_name)->read(context, bytes, length, file_name, NULL));
+}
+
+weft_model *weft_model_load(weft_context *context, const char *path)
+{
+    const model_format *format = format_of(path);
+    size_t length = 0;
+    char *bytes = read_file(context, path, format->most_bytes, &length);
+    model_file *file =
+        path && bytes ? format->read(context, bytes, length, path, folder_of(context, path)) : NULL;
+    free(bytes);
+    return model_create(file);
+}

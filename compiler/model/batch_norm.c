@@ -1,0 +1,76 @@
+/* Batch normalisation at inference, which scales and shifts each channel. After a convolution whose
+ * weights are constants it moves into those, and costs nothing at run time. */
+#include "compiler/model/call.h"
+
+/* The elements are the scale and the variance. */
+static weft_expr *normalizing_factor(weft_expr *const *elements, const void *data)
+{
+    weft_expr *variance = widen_half(elements[1]);
+    weft_expr *epsilon = weft_like(variance, real_attribute(data, "epsilon", 1e-5F));
+    weft_expr *deviation = weft_sqrt(weft_add(variance, epsilon));
+    return weft_div(weft_cast(weft_expr_type(variance), elements[0]), deviation);
+}
+
+/* The elements are the value, the factor, the mean and the bias. The last two may be NULL. */
+static weft_expr *normalize(weft_expr *const *elements, const void *data)
+{
+    (void)data;
+    weft_expr *value = widen_half(elements[0]);
+    weft_type wide = weft_expr_type(value);
+    if (elements[2])
+        value = weft_sub(value, weft_cast(wide, elements[2]));
+    value = weft_mul(value, weft_cast(wide, elements[1]));
+    if (elements[3])
+        value = weft_add(value, weft_cast(wide, elements[3]));
+    return weft_cast(weft_expr_type(elements[0]), value);
+}
+
+static weft_tensor *normalized_along(const call *self, const char *name, weft_tensor *input,
+                                     weft_tensor *factors, int axis)
+{
+    weft_tensor *operands[] = {input, along_axis(self, factors, input, axis),
+                               along_axis(self, self->inputs[3], input, axis),
+                               along_axis(self, self->inputs[2], input, axis)};
+    return weft_elementwise(name, COUNT_OF(operands), operands, normalize, NULL);
+}
+
+static bool has_constant_parameters(const importer *owner, const model_node *node)
+{
+    for (int i = 1; i < node->input_count; i++)
+        if (node->inputs[i] && imported(owner, node->inputs[i])->depends != ON_NOTHING)
+            return false;
+    return true;
+}
+
+/* The convolution before the node, with the normalisation in its weights and bias. */
+static weft_tensor *normalized_conv(const call *self, const model_node *node, weft_tensor *factors)
+{
+    call conv = begin_call(self->owner, node, self->name);
+    weft_tensor *weights = conv.inputs[1];
+    weft_tensor *operands[] = {weights, along_axis(self, factors, weights, 0)};
+    conv.inputs[1] = weft_elementwise(part_name(self, "weights"), 2, operands, normalize, NULL);
+    if (!conv.inputs[2]) {
+        weft_expr *channel = weft_axis("i0", weft_dim(weights, 0));
+        conv.inputs[2] = weft_compute(part_name(self, "zeros"), WEFT_EXPRS(channel),
+                                      weft_real(self->context, weft_tensor_type(weights), 0));
+    }
+    conv.inputs[2] = normalized_along(self, part_name(self, "bias"), conv.inputs[2], factors, 0);
+    return conv.row->convert(&conv);
+}
+
+weft_tensor *convert_batch_norm(call *self)
+{
+    if (flag_attribute(self, "training_mode", false) || !flag_attribute(self, "spatial", true))
+        return UNSUPPORTED(self, "weft does inference only, with statistics for each channel");
+    weft_tensor *input = self->inputs[0];
+    weft_tensor *factors = weft_elementwise(part_name(self, "factors"), 2,
+                                            (weft_tensor *[]){self->inputs[1], self->inputs[4]},
+                                            normalizing_factor, self);
+    weft_tensor *result = normalized_along(self, self->name, input, factors, weft_rank(input) > 1);
+    const model_node *producer = self->node->inputs[0]->producer;
+    bool folds = result && is_operator(producer, "Conv") &&
+                 imported(self->owner, self->node->inputs[0])->use_count == 1 &&
+                 has_constant_parameters(self->owner, producer) &&
+                 has_constant_parameters(self->owner, self->node);
+    return folds ? normalized_conv(self, producer, factors) : result;
+}

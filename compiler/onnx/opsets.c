@@ -1,0 +1,76 @@
+/* Finds the operator that an ONNX node means. The operators of compiler/model/operators/ have the
+ * names and the attributes of ONNX's newest opset, so most nodes mean the one of their name. */
+#include "compiler/model/call.h"
+#include "compiler/onnx/draft.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+/* By opset, the operators that weft takes from there on. It takes any other from opset 1. */
+static const char *const first_taken[ONNX_NEWEST_OPSET + 1] = {
+    [2] = "Pad Split",
+    [4] = "Concat",
+    [5] = "Reshape",
+    [6] = "Cast",
+    [7] = "Upsample",
+    [8] = "Expand",
+    [9] = "ConstantOfShape Erf IsNaN MeanVarianceNormalization Sign Where",
+    [10] = "ConvInteger DequantizeLinear MatMulInteger Mod QLinearConv QLinearMatMul "
+           "QuantizeLinear Resize",
+    [11] = "CumSum GatherND Range Round",
+    [12] = "GreaterOrEqual LessOrEqual",
+    [14] = "HardSwish",
+    [15] = "CastLike",
+    [17] = "LayerNormalization",
+    [18] = "GroupNormalization",
+    [20] = "Gelu",
+    [23] = "RMSNormalization",
+};
+
+int onnx_first_opset(const char *domain, const char *name)
+{
+    for (int opset = 1; opset <= ONNX_NEWEST_OPSET && !*domain; opset++)
+        if (first_taken[opset] && find_word(first_taken[opset], name) >= 0)
+            return opset;
+    return 1;
+}
+
+static const char *advice_for(const model_node *node)
+{
+    if (strcmp(node->domain, "com.microsoft") == 0 && node->op_type[0] == 'Q')
+        return "; quantise to the QDQ format instead";
+    if (find_word("Loop Scan", node->op_type) >= 0)
+        return "; unroll the loop, or write a ragged reduction as ai.weft.SegmentReduce";
+    if (strcmp(node->op_type, "If") == 0)
+        return "; export with fixed sizes, so that the exporter picks the branch";
+    if (strcmp(node->op_type, "Attention") == 0)
+        return "; export at opset 22 or older, which spells it out";
+    return "";
+}
+
+/* Why weft cannot take the node, or NULL. */
+static const char *refusal_of(weft_context *context, const model_node *node, bool has_operator)
+{
+    const char *domain = *node->domain ? node->domain : "ai.onnx";
+    int first = onnx_first_opset(node->domain, node->op_type);
+    if (!has_operator)
+        return weft_format(context, "weft has no operator %s%s%s%s", node->domain,
+                           *node->domain ? "." : "", node->op_type, advice_for(node));
+    if (node->version == 0)
+        return weft_format(context, "the model does not import the domain '%s'", domain);
+    if (node->version < first)
+        return weft_format(context, "%s needs opset %d or newer, and the model has %" PRId64,
+                           node->op_type, first, node->version);
+    if (*node->domain && node->version > 1)
+        return weft_format(context, "'%s' has only version 1, and the model asks for %" PRId64,
+                           domain, node->version);
+    return NULL;
+}
+
+void onnx_choose_operator(weft_context *context, model_node *node)
+{
+    const model_operator *row = find_operator(node->domain, node->op_type);
+    node->refusal = refusal_of(context, node, row != NULL);
+    if (!node->refusal)
+        node->row = *node->domain ? row : onnx_old_form(context, row, node->version);
+}
