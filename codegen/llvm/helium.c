@@ -29,8 +29,7 @@ LLVMValueRef fence_conversion(translator *self, LLVMValueRef real)
 }
 
 /* Whether the shuffle fills whole registers from evenly spaced lanes, and cannot merge with
- * another.
- */
+ * another one. */
 static bool is_regular(LLVMValueRef shuffle)
 {
     int lanes = lanes_of(shuffle);
@@ -150,12 +149,12 @@ static int choose_lane_bits(const memory_access *where)
 /* The lanes of `even` and `odd` in turn. */
 static LLVMValueRef interleave(translator *self, LLVMValueRef even, LLVMValueRef odd)
 {
-    int lanes = lanes_of(even);
-    LLVMValueRef *picks = ARENA_NEW(self->context, LLVMValueRef, 2 * lanes);
-    for (int i = 0; i < 2 * lanes; i++)
-        picks[i] = constant_32(self, i / 2 + i % 2 * lanes);
-    return LLVMBuildShuffleVector(self->builder, even, odd,
-                                  LLVMConstVector(picks, 2 * (unsigned)lanes), "");
+    int lanes = 2 * lanes_of(even);
+    LLVMValueRef *picks = ARENA_NEW(self->context, LLVMValueRef, lanes);
+    for (int i = 0; i < lanes; i++)
+        picks[i] = constant_32(self, i / 2 + i % 2 * lanes_of(even));
+    return LLVMBuildShuffleVector(self->builder, even, odd, LLVMConstVector(picks, (unsigned)lanes),
+                                  "");
 }
 
 /* An element of 64 bits is moved as its two words. */

@@ -45,8 +45,7 @@ TEST(an_integer_keeps_a_scale_that_is_a_power_of_two)
                      "split y i0 16\nvectorize y i0.inner\n", 0);
 }
 
-/* The conversion is the plain one that lowering makes. The 5 is also the number of fraction bits.
- */
+/* This is the plain conversion that lowering makes. The 5 is also the number of fraction bits. */
 TEST(a_float_keeps_a_scale_that_is_a_power_of_two)
 {
     weft_tensor *x = input_of("x", WEFT_F32, SHAPE(4));
