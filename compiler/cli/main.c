@@ -109,7 +109,7 @@ void weft_out_of_memory(void)
 /* LLVM aborts when an allocation fails, and its C interface has no way to hear of that first. */
 static void end_if_out_of_memory(int signal_number)
 {
-    if (errno == ENOMEM)
+    if (errno == ENOMEM) /* NOLINT(*-signal-handler,cert-*): a handler may read errno */
         weft_out_of_memory();
     signal(signal_number, SIG_DFL);
     raise(signal_number);
