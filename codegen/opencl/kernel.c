@@ -34,8 +34,6 @@ static void print_bound_body(c_printer *printer, const statement *loop)
 static void print_groups(c_printer *printer, const statement *loop)
 {
     map_put(&printer->identifiers, loop->variable, "group");
-    c_line(printer, "const %s group = get_group_id(0);",
-           c_type_name(printer, c_type_of(printer, loop->variable), 1));
     print_bound_body(printer, loop);
 }
 
@@ -155,6 +153,21 @@ static bool has_node(const kernel *function, expr_kind kind)
     return false;
 }
 
+/* Unrolling or partitioning a loop further out leaves several copies of the loop of groups. They
+ * all share one declaration. */
+static void declare_group(c_printer *printer, const kernel *function)
+{
+    pointer_list statements = {0};
+    collect_statements(function->body, &statements);
+    FOR_EACH (const statement, code, statements) {
+        if (code->kind != STATEMENT_FOR || code->loop != LOOP_GROUPS)
+            continue;
+        c_line(printer, "const %s group = get_group_id(0);",
+               c_type_name(printer, c_type_of(printer, code->variable), 1));
+        return;
+    }
+}
+
 static const char *attributes(opencl_printer *self, const kernel *function)
 {
     c_printer *printer = &self->base;
@@ -206,6 +219,7 @@ static void print_kernel(opencl_printer *self, const kernel *function, const wef
             self->fences = "CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE";
     }
     map_clear(&written);
+    declare_group(printer, function);
     if (self->items > 1)
         c_line(printer, "const int item = get_local_id(0);");
     c_print_statement(printer, function->body);

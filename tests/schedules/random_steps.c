@@ -184,7 +184,7 @@ static bool try_vectorize(weft_stage *stage, bool is_wild)
 static bool try_bind(weft_stage *stage, bool is_wild)
 {
     weft_loop *loop = any_loop(stage);
-    bool is_outermost = loop_position(loop) == 0 && !stage->computed_at;
+    bool is_outermost = loop_position(loop) <= ONE_IN(3) && !stage->computed_at;
     if (!is_wild && (!is_device(stage->schedule->target) || loop->kind != LOOP_SERIAL))
         return false;
     weft_bind(loop, (is_wild || is_outermost) && !ONE_IN(4) ? WEFT_WORK_GROUPS : WEFT_WORK_ITEMS);
