@@ -191,6 +191,16 @@ bool uses_type(const statement *code, weft_type type)
     return false;
 }
 
+bool holds_loop(const statement *code, loop_kind kind)
+{
+    pointer_list statements = {0};
+    collect_statements(code, &statements);
+    FOR_EACH (const statement, each, statements)
+        if (each->kind == STATEMENT_FOR && each->loop == kind)
+            return true;
+    return false;
+}
+
 int64_t count_items(const statement *code)
 {
     if (!code)

@@ -163,6 +163,8 @@ void collect_statements(const statement *code, pointer_list *found);
 void collect_statement_nodes(const statement *code, pointer_list *nodes);
 
 bool uses_type(const statement *code, weft_type type);
+/* Whether `code` is a loop of that kind, or has one inside. */
+bool holds_loop(const statement *code, loop_kind kind);
 /* The work-items that the widest nest of loops in `code` takes. */
 int64_t count_items(const statement *code);
 /* The extent of its loop over work-groups, or 1. */

@@ -231,15 +231,36 @@ static bool can_afford(partitioner *self, int64_t size)
     return true;
 }
 
-static statement *branch_inside(partitioner *self, const interior *inside, statement *loop)
+static bool mentions_any(const statement *code, const pointer_list *conditions)
 {
+    pointer_list nodes = {0};
+    collect_statement_nodes(code, &nodes);
+    FOR_EACH (const weft_expr, condition, *conditions)
+        if (list_find(&nodes, condition) >= 0)
+            return true;
+    return false;
+}
+
+typedef struct versioning {
+    partitioner *owner;
+    const interior *inside;
+} versioning;
+
+/* Adds a version of the code without the tested conditions. Barriers will come between loops of
+ * items, and must not be copied into both arms, so each such loop gets a branch of its own. */
+static statement *add_fast_version(statement *code, void *data)
+{
+    const versioning *self = data;
+    bool is_items = code->kind == STATEMENT_FOR && code->loop == LOOP_ITEMS;
+    if (!is_items && holds_loop(code, LOOP_ITEMS))
+        return change_children(code, add_fast_version, data);
+    if (!mentions_any(code, &self->inside->tested))
+        return code;
     pointer_map facts = {0};
-    FOR_EACH (weft_expr, condition, inside->tested)
-        map_put(&facts, condition, make_bool(loop->context, true));
-    statement *fast = simplify_assuming(loop->body, &facts);
-    if (!can_afford(self, size_of(fast)))
-        return loop;
-    return make_for(loop->variable, loop->loop, make_if(inside->test, fast, loop->body));
+    FOR_EACH (weft_expr, condition, self->inside->tested)
+        map_put(&facts, condition, make_bool(code->context, true));
+    statement *fast = simplify_assuming(code, &facts);
+    return can_afford(self->owner, size_of(fast)) ? make_if(self->inside->test, fast, code) : code;
 }
 
 static statement *cut(partitioner *self, statement *loop);
@@ -257,8 +278,10 @@ static statement *cut(partitioner *self, statement *loop)
 {
     interior inside = begin_interior(loop);
     find_conditions(&inside, loop->body, NULL);
+    if (!inside.settled.count && !inside.tested.count)
+        return loop;
     if (!inside.settled.count)
-        return inside.tested.count ? branch_inside(self, &inside, loop) : loop;
+        return change_children(loop, add_fast_version, &(versioning){self, &inside});
     const variable *counter = loop->variable->variable;
     const pointer_list nothing = {0};
     weft_expr *first = fold(EXPR_MIN, inside.first, fold(EXPR_MAX, counter->begin, counter->end));

@@ -51,16 +51,6 @@ static statement *barrier_if_shared(const synchronizer *self, const pointer_list
     return NULL;
 }
 
-static bool holds_kind(const statement *code, loop_kind kind)
-{
-    pointer_list statements = {0};
-    collect_statements(code, &statements);
-    FOR_EACH (const statement, each, statements)
-        if (each->kind == STATEMENT_FOR && each->loop == kind)
-            return true;
-    return false;
-}
-
 static statement *for_first_item(statement *code)
 {
     weft_expr *first = make_ranged("first", VARIABLE_LOOP, make_index(code->context, 0),
@@ -72,7 +62,7 @@ static statement *synchronize_nested(statement *code, void *data)
 {
     pointer_list nodes = {0};
     bool is_items = code->kind == STATEMENT_FOR && code->loop == LOOP_ITEMS;
-    if (is_items || (!holds_kind(code, LOOP_ITEMS) && !holds_kind(code, LOOP_GROUPS))) {
+    if (is_items || (!holds_loop(code, LOOP_ITEMS) && !holds_loop(code, LOOP_GROUPS))) {
         collect_statement_nodes(code, &nodes);
         return make_sequence(is_items ? code : for_first_item(code),
                              barrier_if_shared(data, &nodes));
@@ -98,10 +88,54 @@ static statement *drop_last_barrier(statement *code, void *data)
                          drop_last_barrier(code->children.items[before.count], data));
 }
 
+static bool holds_barrier(const statement *code)
+{
+    pointer_list statements = {0};
+    collect_statements(code, &statements);
+    FOR_EACH (const statement, each, statements)
+        if (each->kind == STATEMENT_BARRIER)
+            return true;
+    return false;
+}
+
+/* Whether all items can enter the statement even where a condition around it fails. A branch or a
+ * range that reads memory cannot, since that condition may be what makes the read safe. */
+static bool is_safe_to_enter(const statement *code)
+{
+    pointer_list exprs = {0};
+    own_exprs(code, &exprs);
+    FOR_EACH (const weft_expr, expr, exprs)
+        if (expr->contents & HAS_READ)
+            return false;
+    return true;
+}
+
+/* if c: {A; barrier; B}   becomes   {if c: A; barrier; if c: B} */
+static statement *guard_between_barriers(statement *code, void *condition)
+{
+    if (holds_barrier(code) && is_safe_to_enter(code))
+        return change_children(code, guard_between_barriers, condition);
+    return make_if(condition, code, NULL);
+}
+
+/* OpenCL allows a barrier in a branch that the whole group takes, but drivers that run a group's
+ * items as loops, such as PoCL, miscompile that. Whether there are sub-groups is known when the
+ * kernel is built, so no driver sees that branch. */
+static statement *lift_barriers(statement *code, void *data)
+{
+    code = change_children(code, lift_barriers, data);
+    if (code->kind != STATEMENT_IF || code->expr->kind == EXPR_HAS_SUB_GROUPS ||
+        !holds_barrier(code))
+        return code;
+    weft_expr *fails = simplify(make_unary(EXPR_NOT, code->expr));
+    return make_sequence(code->body ? guard_between_barriers(code->body, code->expr) : NULL,
+                         code->otherwise ? guard_between_barriers(code->otherwise, fails) : NULL);
+}
+
 statement *synchronize_items(statement *code, const weft_target *target)
 {
     if (!is_device(target) || count_items(code) == 1)
         return code;
     code = synchronize_nested(code, &(synchronizer){find_shared(code)});
-    return drop_last_barrier(code, NULL);
+    return lift_barriers(drop_last_barrier(code, NULL), NULL);
 }

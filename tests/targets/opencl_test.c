@@ -60,6 +60,44 @@ TEST_EACH(the_sum_of_1_to_48_on_48_items_or_groups, 4)
                  array_of(WEFT_I32, SHAPE(1), VALUES(1176)), 0);
 }
 
+/* Five rows do not fill the last group, so partitioning makes two versions of the loads. */
+static const char row_sums[] =
+    "(float[5, 256] x) => (float y) <int64[1] a = {1}> { y = ReduceSum(x, a) }";
+
+TEST_EACH(the_row_sums_of_a_partial_group_are_right_on_pocl, 2)
+{
+    use_pocl();
+    weft_graph *graph = graph_from(row_sums);
+    weft_array *x = array_of(WEFT_F32, SHAPE(5, 256), NULL);
+    for (int i = 0; i < 5 * 256; i++)
+        weft_array_set_real(x, i, 1);
+    weft_program *program =
+        compiled(scheduled(graph, weft_find_target(context, targets[1 + _i]), NULL));
+    assert_close(result_of_run(program, graph, &x),
+                 array_of(WEFT_F32, SHAPE(5, 1), VALUES(256, 256, 256, 256, 256)), 0);
+}
+
+TEST_EACH(barriers_stand_outside_every_branch, 2)
+{
+    const char *guarded_rows =
+        "split y i0 2\nbind y i0.outer groups\nunroll y i0.inner\nbind y r1 items\n";
+    const char *lowered =
+        weft_program_lowered(program_from(row_sums, "adreno", _i ? guarded_rows : NULL));
+    assert_contains(lowered, "if ");
+    /* This indentation is that of the kernel and the loop of groups alone. */
+    int outside = count_in(lowered, "\n    barrier");
+    ck_assert_int_gt(outside, 0);
+    ck_assert_int_eq(count_in(lowered, "barrier"), outside);
+}
+
+TEST(a_loop_of_groups_may_lie_inside_an_unrolled_loop)
+{
+    weft_array *x = array_of(WEFT_F32, SHAPE(2, 2, 2), VALUES(1, -2, 3, -4, -5, 6, -7, 8));
+    assert_close(run_bound("(float[2, 2, 2] x) => (float y) { y = Relu(x) }", "opencl",
+                           "unroll y i0\nbind y i1 groups\nbind y i2 items\n", x),
+                 array_of(WEFT_F32, SHAPE(2, 2, 2), VALUES(1, 0, 3, 0, 0, 6, 0, 8)), 0);
+}
+
 TEST(a_textures_border_is_not_the_padding_of_a_maximum)
 {
     const char *graph = "(float[1, 2, 2, 4] x) => (float y) " CHANNELS_LAST(
