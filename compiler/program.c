@@ -1,186 +1,20 @@
-/* Programs, and calls of them. What differs between targets is looked up in two tables. */
+/* A program is a schedule after lowering and the passes. Everything else in compiler/ starts from
+ * one: ship/ writes its files, run/ calls it, and report/ describes it. */
 #include "compiler/program.h"
 
-#include "ir/expr/print.h"
 #include "schedules/lowering/lower.h"
-#include "schedules/passes/equal_kernels.h"
-#include "schedules/passes/memory_plan.h"
-#include "targets/target.h"
 
-#include <assert.h>
-#include <stdlib.h>
-
-static const back_end *const back_ends[] = {
-    [BACK_END_LLVM] = &llvm_back_end,
-    [BACK_END_C] = &c_back_end,
-    [BACK_END_OPENCL] = &opencl_back_end,
-};
-
-static const runner *const runners[] = {
-    [RUNNER_JIT] = &jit_runner,
-    [RUNNER_CHILD] = &child_runner,
-};
-
-const back_end *back_end_of(const weft_program *program)
-{
-    return back_ends[program->target->back_end];
-}
-
-static const runner *runner_of(const weft_program *program)
-{
-    return runners[program->target->runner];
-}
-
-static bool is_usable(const weft_program *program)
+bool is_usable(const weft_program *program)
 {
     return program && !context_failed(program->context);
-}
-
-const char *weft_target_obstacle(weft_context *context, const weft_target *target)
-{
-    if (!context || !target)
-        return "there is no such target";
-    return runners[target->runner]->obstacle(context, target);
 }
 
 weft_program *weft_compile(const weft_schedule *schedule)
 {
     if (!schedule || context_failed(schedule_context(schedule)))
         return NULL;
-    module *code = lower_schedule(schedule);
-    if (!code)
-        return NULL;
-    weft_context *context = schedule_context(schedule);
-    const weft_target *target = schedule_target(schedule);
-    /* A device's kernels find their own tensors in the workspace. */
-    if (!is_device(target)) {
-        work_in_place(code);
-        find_equal_kernels(code);
-    }
-    plan_memory(code, target->buffer_alignment);
-    weft_program *program = ARENA_NEW(context, weft_program, 1);
-    *program = (weft_program){.context = context, .target = target, .code = code};
-    return program;
-}
-
-void weft_program_free(weft_program *program)
-{
-    if (!program || !program->loaded)
-        return;
-    runner_of(program)->unload(program);
-    program->loaded = NULL;
-}
-
-const char *weft_program_loops(weft_program *program)
-{
-    if (!is_usable(program))
-        return NULL;
-    UT_string text;
-    utstring_init(&text);
-    const pointer_list *steps = &program->code->steps;
-    for (int i = 0; i < steps->count; i++)
-        print_statement(&text, ((const step *)steps->items[i])->loops, 0);
-    return finish_text(program->context, &text);
-}
-
-const char *weft_program_lowered(weft_program *program)
-{
-    if (!is_usable(program))
-        return NULL;
-    UT_string text;
-    utstring_init(&text);
-    print_module(&text, program->code);
-    return finish_text(program->context, &text);
-}
-
-const char *weft_program_source(weft_program *program)
-{
-    return is_usable(program) ? back_end_of(program)->source(program) : NULL;
-}
-
-const char *weft_program_assembly(weft_program *program)
-{
-    return is_usable(program) ? back_end_of(program)->assembly(program) : NULL;
-}
-
-static void load_program(weft_program *program)
-{
-    const char *obstacle = weft_target_obstacle(program->context, program->target);
-    if (obstacle)
-        weft_fail(program->context, WEFT_UNSUPPORTED, "cannot run code for %s here: %s",
-                  program->target->name, obstacle);
-    else
-        runner_of(program)->load(program);
-}
-
-program_call *call_prepare(weft_program *program, weft_array *const *inputs,
-                           weft_array *const *outputs)
-{
-    if (!is_usable(program))
-        return NULL;
-    weft_context *context = program->context;
-    const weft_graph *graph = program->code->graph;
-    /* Not from the arena, which would grow with every run. */
-    program_call *call = malloc(sizeof *call + (size_t)graph->size_count * sizeof(int64_t));
-    if (!call) {
-        weft_fail(context, WEFT_SYSTEM_ERROR, "there is no memory to run the program");
-        return NULL;
-    }
-    int64_t *sizes = (int64_t *)(call + 1);
-    *call = (program_call){program, inputs, outputs, sizes, 0, NULL};
-    if (!outputs && graph->outputs.count)
-        weft_fail(context, WEFT_BAD_ARGUMENT, "there is no place for the outputs");
-    if (graph_bind_sizes(graph, inputs, outputs, sizes) == WEFT_OK && !program->loaded)
-        load_program(program);
-    if (!context_failed(context)) {
-        call->workspace_bytes = graph_evaluate_size(graph, sizes, program->code->workspace_bytes);
-        runner_of(program)->bind(call);
-    }
-    if (!context_failed(context))
-        return call;
-    call_free(call);
-    return NULL;
-}
-
-weft_status call_run_step(program_call *call, int index)
-{
-    const weft_program *program = call->program;
-    int status = runner_of(program)->run(call, index);
-    if (status == 0 || context_failed(program->context))
-        return weft_context_status(program->context);
-    const pointer_list *messages = &program->code->messages;
-    assert(status > 0 && status <= messages->count);
-    return weft_fail(program->context, WEFT_BAD_DATA, "%s", (char *)messages->items[status - 1]);
-}
-
-weft_status call_run(program_call *call)
-{
-    return call_run_step(call, EVERY_STEP);
-}
-
-bool call_measures_itself(const program_call *call)
-{
-    return runner_of(call->program)->measure;
-}
-
-weft_status call_measure(program_call *call, int64_t runs, int parts, double *elapsed)
-{
-    runner_of(call->program)->measure(call, runs, parts, elapsed);
-    return weft_context_status(call->program->context);
-}
-
-void call_free(program_call *call)
-{
-    if (call && call->state)
-        runner_of(call->program)->unbind(call);
-    free(call);
-}
-
-weft_status weft_run(weft_program *program, weft_array *const *inputs, weft_array *const *outputs)
-{
-    program_call *call = call_prepare(program, inputs, outputs);
-    if (call)
-        call_run(call);
-    call_free(call);
-    return weft_context_status(program ? program->context : NULL);
+    weft_program program = {.context = schedule_context(schedule),
+                            .target = schedule_target(schedule),
+                            .code = lower_schedule(schedule, NULL)};
+    return program.code ? arena_copy(program.context, &program, sizeof program) : NULL;
 }

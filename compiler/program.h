@@ -2,7 +2,7 @@
 #ifndef WEFT_COMPILER_PROGRAM_H
 #define WEFT_COMPILER_PROGRAM_H
 
-#include "ir/loops/statement.h"
+#include "ir/loops/module.h"
 
 #include <weft/program.h>
 
@@ -13,72 +13,7 @@ struct weft_program {
     void *loaded; /* the runner's, from the first call on */
 };
 
-/* A relocatable object, which the context owns. It defines
- *   int    <name>_run(inputs..., outputs..., int64_t sizes..., void *workspace)
- *   size_t <name>_workspace_size(int64_t sizes...)
- * and, if a step is parallel, calls weft_rt1_parallel_for. NULL after an error. */
-const struct machine_code *program_object(weft_program *program, const char *name);
-
-/* A program bound to its arrays and a workspace, so that running it costs nothing else. */
-typedef struct program_call {
-    weft_program *program;
-    weft_array *const *inputs;
-    weft_array *const *outputs;
-    const int64_t *sizes; /* of the graph */
-    int64_t workspace_bytes;
-    void *state; /* the runner's */
-} program_call;
-
-program_call *call_prepare(weft_program *program, weft_array *const *inputs,
-                           weft_array *const *outputs);
-weft_status call_run(program_call *call);
-/* Runs one step. Running each in order is a whole run, without the checks of the sizes. It is only
- * for a program that does not measure itself. */
-weft_status call_run_step(program_call *call, int index);
-/* Whether the program runs outside this process, and so has to be timed by call_measure. */
-bool call_measures_itself(const program_call *call);
-/* Sets elapsed[parts] to what `runs` runs take after a first: in seconds, or in instructions if the
- * toolchain counts those. `parts` is 1 for the whole, or else the number of steps. */
-weft_status call_measure(program_call *call, int64_t runs, int parts, double *elapsed);
-void call_free(program_call *call);
-
-/* The files of a model while weft_ship gathers them. */
-typedef struct shipment shipment;
-
-/* What a target's `back_end` stands for. Each gives text that the context owns, or an error. */
-typedef struct back_end {
-    const char *(*source)(weft_program *program);
-    const char *(*assembly)(weft_program *program);
-    /* Adds the files that hold the model's code, with the functions of compiler/ship/ship.h. */
-    void (*ship)(weft_program *program, const char *name, shipment *out);
-} back_end;
-
-enum {
-    EVERY_STEP = -1
-};
-
-/* What a target's `runner` stands for. Errors go to the context. */
-typedef struct runner {
-    /* Why this machine cannot run the target's code, or NULL. */
-    const char *(*obstacle)(weft_context *context, const weft_target *target);
-    /* Sets program->loaded, once, and frees it. */
-    void (*load)(weft_program *program);
-    void (*unload)(weft_program *program);
-    /* Sets call->state, and frees it. `unbind` is called whenever that is not NULL. */
-    void (*bind)(program_call *call);
-    void (*unbind)(program_call *call);
-    /* Runs the entry for EVERY_STEP, or else one step, and gives the generated code's status. */
-    int (*run)(program_call *call, int step_index);
-    /* As call_measure; NULL if the code runs in this process. */
-    void (*measure)(program_call *call, int64_t runs, int parts, double *elapsed);
-} runner;
-
-extern const back_end llvm_back_end;
-extern const back_end c_back_end;
-extern const back_end opencl_back_end;
-extern const runner jit_runner;
-extern const runner child_runner;
-
-const back_end *back_end_of(const weft_program *program);
+/* Whether the program exists, and its context holds no error. */
+bool is_usable(const weft_program *program);
 
 #endif

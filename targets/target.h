@@ -7,7 +7,7 @@
 
 #include <weft/target.h>
 
-/* What translates a target's code, and what runs it. compiler/program.c has a table of each. */
+/* What translates a target's code, and what runs it. */
 typedef enum back_end_kind {
     BACK_END_LLVM,
     BACK_END_C,

@@ -12,6 +12,7 @@ add_library(weft_sanitized STATIC ${library_sources})
 target_compile_options(weft_sanitized PUBLIC
     ${sanitizers} -O$<BOOL:${WEFT_FUZZ}> -g1 -UNDEBUG -ffunction-sections)
 target_link_options(weft_sanitized PUBLIC ${sanitizers} LINKER:--gc-sections,--as-needed)
+target_compile_definitions(weft_sanitized PRIVATE WEFT_VERIFY_EACH_PASS=1)
 target_link_libraries(weft_sanitized PUBLIC weft_internals)
 # Linting reads each file once, as the product compiles it.
 set_target_properties(weft_sanitized PROPERTIES EXPORT_COMPILE_COMMANDS OFF)

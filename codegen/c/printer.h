@@ -5,7 +5,7 @@
 #ifndef WEFT_CODEGEN_C_PRINTER_H
 #define WEFT_CODEGEN_C_PRINTER_H
 
-#include "ir/expr/print.h"
+#include "ir/loops/module.h"
 #include "targets/target.h"
 
 typedef struct c_printer c_printer;

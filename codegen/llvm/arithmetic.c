@@ -52,11 +52,11 @@ static LLVMValueRef real_extreme(translator *self, const weft_expr *expr, LLVMVa
 
 static LLVMValueRef real_arithmetic(translator *self, const weft_expr *expr, LLVMValueRef *operands)
 {
-    static const char *const intrinsics[EXPR_SHUFFLE] = {
+    static const char *const intrinsics[EXPR_KIND_COUNT] = {
         [EXPR_ABS] = "llvm.fabs",   [EXPR_FLOOR] = "llvm.floor", [EXPR_CEIL] = "llvm.ceil",
         [EXPR_ROUND] = "llvm.rint", [EXPR_SQRT] = "llvm.sqrt",   [EXPR_MUL_ADD] = "llvm.fmuladd",
     };
-    static const LLVMOpcode opcodes[EXPR_SHUFFLE] = {
+    static const LLVMOpcode opcodes[EXPR_KIND_COUNT] = {
         [EXPR_ADD] = LLVMFAdd, [EXPR_SUB] = LLVMFSub,       [EXPR_MUL] = LLVMFMul,
         [EXPR_DIV] = LLVMFDiv, [EXPR_REMAINDER] = LLVMFRem,
     };

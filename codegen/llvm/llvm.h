@@ -2,7 +2,7 @@
 #ifndef WEFT_CODEGEN_LLVM_LLVM_H
 #define WEFT_CODEGEN_LLVM_LLVM_H
 
-#include "ir/loops/statement.h"
+#include "ir/loops/module.h"
 #include "targets/target.h"
 
 typedef enum llvm_product {

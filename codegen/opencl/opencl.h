@@ -2,7 +2,7 @@
 #ifndef WEFT_CODEGEN_OPENCL_OPENCL_H
 #define WEFT_CODEGEN_OPENCL_OPENCL_H
 
-#include "ir/loops/statement.h"
+#include "ir/loops/module.h"
 #include "targets/target.h"
 
 /* The kernels. `opening` is the file's first comment. */

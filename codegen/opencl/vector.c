@@ -160,7 +160,7 @@ static c_value call(c_printer *printer, const char *function, int count, const c
                          function, list);
 }
 
-static const char *const symbols[] = {
+static const char *const symbols[EXPR_KIND_COUNT] = {
     [EXPR_ADD] = "+",         [EXPR_SUB] = "-",         [EXPR_MUL] = "*",
     [EXPR_DIV] = "/",         [EXPR_REMAINDER] = "%",   [EXPR_FLOOR_DIV] = "/",
     [EXPR_FLOOR_MOD] = "%",   [EXPR_AND] = "&",         [EXPR_OR] = "|",
@@ -177,7 +177,7 @@ static c_value negated(c_printer *printer, const char *symbol, c_value value)
 
 static c_value real_operation(c_printer *printer, const weft_expr *expr, c_value *operands)
 {
-    static const char *const functions[EXPR_MUL_ADD + 1] = {
+    static const char *const functions[EXPR_KIND_COUNT] = {
         [EXPR_ABS] = "fabs",    [EXPR_FLOOR] = "floor", [EXPR_CEIL] = "ceil",
         [EXPR_ROUND] = "rint",  [EXPR_SQRT] = "sqrt",   [EXPR_REMAINDER] = "fmod",
         [EXPR_MUL_ADD] = "mad",
@@ -271,7 +271,7 @@ static c_value operation(c_printer *printer, weft_expr *expr)
     weft_type type = expr->operands[0]->type;
     if (type == WEFT_BOOL)
         return mask_operation(printer, expr);
-    bool divides = expr->kind >= EXPR_DIV && expr->kind <= EXPR_FLOOR_MOD;
+    bool divides = family_of(expr->kind) == FAMILY_DIVISION;
     if (divides && !weft_type_is_float(type) && !divides_safely(expr))
         return lane_by_lane(printer, expr);
     if (type == WEFT_INDEX)

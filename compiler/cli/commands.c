@@ -82,7 +82,11 @@ static const form forms[] = {
 
 static const form *chosen_form(invocation *self)
 {
-    const char *name = option_or(self, "as", "loops");
+    const char *name = option_or(self, "as", has_option(self, "after") ? "lowered" : "loops");
+    if (has_option(self, "after") && strcmp(name, "lowered") != 0) {
+        refuse_usage(self, "--after goes with --as lowered, not with --as %s", name);
+        return NULL;
+    }
     const char *known = "";
     for (int i = 0; i < COUNT_OF(forms); i++) {
         if (strcmp(forms[i].name, name) == 0)
@@ -102,7 +106,10 @@ void show_command(invocation *self)
         return;
     weft_program *program = NULL;
     const char *text = NULL;
-    if (shown->of_schedule) {
+    if (has_option(self, "after")) {
+        text = weft_schedule_lowered(make_schedule(self, graph, target, 0),
+                                     option_at(self, "after", 0));
+    } else if (shown->of_schedule) {
         text = shown->of_schedule(make_schedule(self, graph, target, 0));
     } else if (shown->of_program) {
         program = weft_compile(make_schedule(self, graph, target, 0));

@@ -63,6 +63,7 @@ static const option_row rows[] = {
      .is_required = true},
     {"name", "NAME", COMPILE, .help = "What files and symbols start with (default: MODEL's stem)"},
     {"as", "FORM", SHOW, .help = "graph, schedule, loops (default), lowered, source, asm or dot"},
+    {"after", "PASS", SHOW, .help = "Stop --as lowered after this pass, such as partition-loops"},
     {"update", NULL, CHECK, .help = "Write the expected outputs, from the interpreter"},
     {"rtol", "X", CHECK | BENCH, .help = "The relative tolerance (default: by element type)",
      .find_fault = fault_in_number},

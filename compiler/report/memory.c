@@ -1,5 +1,5 @@
 /* The report's figures on memory: what fills the workspace, and a firmware's flash and stack. */
-#include "compiler/report/memory.h"
+#include "compiler/report/report.h"
 
 #include "codegen/llvm/llvm.h"
 
@@ -37,7 +37,8 @@ static json_t *peak_json(const module *code)
 
 static void add_footprint(json_t *report, weft_program *program)
 {
-    const machine_code *object = program_object(program, "model");
+    const machine_code *object =
+        llvm_generate(program->code, program->target, "model", LLVM_OBJECT);
     if (!object)
         return;
     footprint size = object_footprint(program->context, object);

@@ -1,9 +1,7 @@
 /* The report on a program. It is gathered as JSON, and the text is printed from that, so the two
  * cannot disagree. */
-#include "compiler/report/report.h"
 
-#include "compiler/report/memory.h"
-#include "compiler/ship/ship.h"
+#include "compiler/report/report.h"
 #include "ir/expr/print.h"
 #include "ir/expr/rewrite.h"
 #include "targets/target.h"
@@ -11,31 +9,6 @@
 #include <jansson.h>
 #include <stdlib.h>
 #include <weft/ship.h>
-
-bool program_is_parallel(const weft_program *program)
-{
-    const pointer_list *steps = &program->code->steps;
-    for (int i = 0; i < steps->count; i++)
-        if (((const step *)steps->items[i])->is_parallel)
-            return true;
-    return false;
-}
-
-bool program_calls_vendor(const weft_program *program)
-{
-    FOR_EACH (const step, work, program->code->steps)
-        if (work->function)
-            return true;
-    return false;
-}
-
-weft_expr *total_bytes(weft_context *context, const pointer_list *buffers)
-{
-    weft_expr *total = make_index(context, 0);
-    for (int i = 0; i < buffers->count; i++)
-        total = fold(EXPR_ADD, total, buffer_bytes(buffers->items[i]));
-    return total;
-}
 
 static void gather_stored_values(const statement *code, pointer_list *values)
 {
@@ -97,20 +70,6 @@ static bool is_quantized(const weft_graph *graph)
     }
     return has_narrow_integers(&read) || has_narrow_integers(&graph->inputs) ||
            has_narrow_integers(&graph->outputs);
-}
-
-/* JSON holds only UTF-8, so any other name is given as its C literal. */
-json_t *name_json(weft_context *context, const char *text)
-{
-    json_t *string = json_string(text);
-    return string ? string : json_string(quoted(context, text));
-}
-
-/* A number, or the formula if it depends on run-time sizes. */
-json_t *size_json(weft_expr *size)
-{
-    return is_constant(size) ? json_integer(size->integer)
-                             : name_json(size->context, weft_expr_text(size));
 }
 
 static json_t *sizes_json(int count, weft_expr *const *sizes)
@@ -190,25 +149,6 @@ static json_t *report_json(weft_program *program)
     if (program->target->vendor)
         json_object_set_new(report, "offloads", offloads_json(context, code));
     return report;
-}
-
-/* A number, a text, or a list of them. Control characters would act on a terminal. */
-static void print_value(UT_string *text, const json_t *value)
-{
-    if (json_is_integer(value))
-        append_text(text, "%" JSON_INTEGER_FORMAT, json_integer_value(value));
-    for (const char *c = json_string_value(value); c && *c; c++)
-        append_text(text, (unsigned char)*c < ' ' ? "\\%03o" : "%c", *c);
-    for (size_t i = 0; i < json_array_size(value); i++) {
-        append_text(text, "%s", i ? ", " : "");
-        print_value(text, json_array_get(value, i));
-    }
-}
-
-void print_field(UT_string *text, const char *before, const json_t *object, const char *key)
-{
-    append_text(text, "%s", before);
-    print_value(text, json_object_get(object, key));
 }
 
 static void print_tensors(UT_string *text, const char *label, const json_t *tensors)

@@ -1,12 +1,20 @@
-/* Facts about a program that the report shares with shipping and timing. */
+/* The parts of the report on a program. */
 #ifndef WEFT_COMPILER_REPORT_H
 #define WEFT_COMPILER_REPORT_H
 
 #include "compiler/program.h"
 
-bool program_is_parallel(const weft_program *program);
-bool program_calls_vendor(const weft_program *program);
-/* The bytes in a list of buffers, as an expression of the graph's sizes. */
-weft_expr *total_bytes(weft_context *context, const pointer_list *buffers);
+#include <jansson.h>
+
+/* values.c */
+
+json_t *name_json(weft_context *context, const char *text);
+json_t *size_json(weft_expr *size);
+void print_field(UT_string *text, const char *before, const json_t *object, const char *key);
+
+/* memory.c */
+
+void add_memory_figures(json_t *report, weft_program *program);
+void print_memory_figures(UT_string *text, const json_t *report);
 
 #endif

@@ -2,7 +2,6 @@
 #include "compiler/run/build.h"
 
 #include "compiler/io/files.h"
-#include "compiler/report/report.h"
 #include "compiler/run/process.h"
 #include "compiler/ship/ship.h"
 #include "ir/expr/print.h"
@@ -201,7 +200,7 @@ static process start_build(weft_program *program, const char *folder)
     const char *library = program->target->options[WEFT_TARGET_VENDOR_LIBRARY];
     if (library)
         add_library_headers(context, program->target->vendor, library, &compiler.words);
-    else if (program_calls_vendor(program))
+    else if (calls_vendor(program->code))
         add_stand_in(context, program->target->vendor, folder, &compiler.words);
     return compiler;
 }

@@ -1,7 +1,7 @@
 /* Runs a program as a child process, which may be an emulator, and passes its arrays through the
  * files that runtime/drivers/driver.h describes. */
-#include "compiler/report/report.h"
 #include "compiler/run/build.h"
+#include "compiler/run/call.h"
 #include "compiler/run/process.h"
 #include "runtime/drivers/driver.h"
 #include "targets/vendors/vendor.h"
@@ -96,7 +96,7 @@ static void load(weft_program *program)
     if (context_failed(program->context))
         return;
     const weft_target *target = program->target;
-    if (program_calls_vendor(program) && !target->options[WEFT_TARGET_VENDOR_LIBRARY])
+    if (calls_vendor(program->code) && !target->options[WEFT_TARGET_VENDOR_LIBRARY])
         context_warn(program->context, "this runs weft's stand-in for %s, not the library itself",
                      target->vendor->name);
     builds *made = ARENA_NEW(program->context, builds, 1);

@@ -1,7 +1,7 @@
 /* Runs a program in this process: ORC links its object, and libffi calls the entry, whose signature
  * is known only now. */
 #include "codegen/llvm/llvm.h"
-#include "compiler/program.h"
+#include "compiler/run/call.h"
 #include "runtime/shipped/threads.h"
 
 #include <ffi.h>

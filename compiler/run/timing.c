@@ -1,8 +1,8 @@
 /* Timing programs. A sample is the mean of a batch of runs, so that a short program is not lost in
  * the cost of reading the clock, and a result is the median sample, so that interruptions do not
  * count. */
-#include "compiler/report/report.h"
 
+#include "compiler/run/call.h"
 #include "runtime/shipped/threads.h"
 #include "targets/target.h"
 
@@ -135,7 +135,7 @@ static void describe(const weft_program *program, const int64_t *sizes, weft_tim
     whole->name = "total";
     whole->is_counted = is_counted(program);
     whole->threads =
-        program_is_parallel(program) && !whole->is_counted ? weft_rt1_thread_count() : 1;
+        uses_threads(program->code) && !whole->is_counted ? weft_rt1_thread_count() : 1;
     whole->kernel_count = code->steps.count;
     whole->kernels = ARENA_NEW(context, weft_timing, whole->kernel_count);
     for (int i = 0; i < whole->kernel_count; i++) {

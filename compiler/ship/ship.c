@@ -4,32 +4,14 @@
  * in it, so two models never claim the same file. The runtime's files are shared. */
 #include "compiler/ship/ship.h"
 
-#include "codegen/llvm/llvm.h"
-#include "compiler/io/files.h"
-#include "compiler/report/report.h"
-#include "compiler/ship/runtime_files.h"
-
-#include <assert.h>
 #include <dirent.h>
-#include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <weft/ship.h>
 
-#define RUNTIME_PREFIX "weft_rt"
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
 enum {
     LONGEST_NAME = 128,
-    /* Enough of a file to hold its mark and its list of files. */
-    OPENING_BYTES = 2048,
-};
-
-struct shipment {
-    weft_context *context;
-    const char *name;
-    const char *folder;
-    pointer_list files; /* output_file */
 };
 
 static bool starts_with(const char *text, const char *start)
@@ -58,89 +40,6 @@ const char *weft_name_from_path(weft_context *context, const char *path)
     if (is_model_name(name))
         return name;
     return *name ? weft_format(context, "model_%.*s", LONGEST_NAME - 6, name) : "model";
-}
-
-static output_file *add_file(shipment *out, const char *name, const void *bytes, size_t size)
-{
-    output_file *file = ARENA_NEW(out->context, output_file, 1);
-    *file = (output_file){.name = name, .bytes = bytes, .size = size};
-    list_append(out->context, &out->files, file);
-    return file;
-}
-
-/* The start of a regular file in the folder, or "" if there is none to read. */
-static const char *opening_of(const shipment *out, const char *name)
-{
-    const char *path = weft_format(out->context, "%s/%s", out->folder, name);
-    struct stat status;
-    FILE *stream = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? fopen(path, "re") : NULL;
-    if (!stream)
-        return "";
-    char *opening = arena_allocate(out->context, OPENING_BYTES + 1);
-    opening[fread(opening, 1, OPENING_BYTES, stream)] = '\0';
-    fclose(stream);
-    return opening;
-}
-
-static bool belongs_to_user(const shipment *out, const char *name)
-{
-    const char *opening = opening_of(out, name);
-    return *opening && !memmem(opening, strcspn(opening, "\n"), SHIP_MARK, strlen(SHIP_MARK));
-}
-
-const char *ship_opening(const weft_program *program)
-{
-    return weft_format(program->context, "/* " SHIP_MARK " %s for the target %s. */\n",
-                       weft_version(), weft_target_name(program->target));
-}
-
-void ship_text(shipment *out, const char *suffix, const char *text)
-{
-    const char *name = weft_format(out->context, "%s%s", out->name, suffix);
-    if (belongs_to_user(out, name))
-        weft_fail(out->context, WEFT_SYSTEM_ERROR,
-                  "cannot replace '%s/%s': weft did not write it; choose another folder or name",
-                  out->folder, name);
-    add_file(out, name, text, strlen(text));
-}
-
-const char *runtime_file_text(const char *name)
-{
-    const runtime_file *file = runtime_files;
-    while (file->name && strcmp(file->name, name) != 0)
-        file++;
-    assert(file->name);
-    return file->text;
-}
-
-/* The versioned name also keeps "threads.h" from hiding C's own. */
-void ship_runtime_file(shipment *out, const char *name)
-{
-    const char *text = runtime_file_text(name);
-    const char *directive = "#include \"";
-    for (const char *found = text; (found = strstr(found, directive));) {
-        int offset = (int)(found - text + strlen(directive));
-        text = weft_format(out->context, "%.*s" RUNTIME_PREFIX "1_%s", offset, text, text + offset);
-        found = text + offset;
-    }
-    add_file(out, weft_format(out->context, RUNTIME_PREFIX "1_%s", name), text, strlen(text));
-}
-
-void ship_object(weft_program *program, const char *name, shipment *out)
-{
-    const machine_code *object = program_object(program, name);
-    if (object)
-        add_file(out, weft_format(out->context, "%s.o", name), object->bytes, object->size);
-}
-
-static void add_code(shipment *out, weft_program *program)
-{
-    back_end_of(program)->ship(program, out->name, out);
-    ship_text(out, "-error.c", error_function_text(program, out->name));
-    if (program_is_parallel(program)) {
-        ship_runtime_file(out, "threads.c");
-        ship_runtime_file(out, "threads.h");
-    }
 }
 
 static void add_header(shipment *out, const weft_program *program)
@@ -225,7 +124,7 @@ weft_status weft_ship(weft_program *program, const char *name, const char *folde
                          "other than weft and " RUNTIME_PREFIX "...",
                          quoted(context, name), LONGEST_NAME);
     shipment out = {.context = context, .name = name, .folder = folder};
-    add_code(&out, program);
+    ship_code(&out, program);
     add_header(&out, program);
     add_cmake_file(&out);
     add_stale_files(&out);

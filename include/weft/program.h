@@ -17,6 +17,11 @@ WEFT_API const char *weft_program_lowered(weft_program *program);
 WEFT_API const char *weft_program_source(weft_program *program);
 WEFT_API const char *weft_program_assembly(weft_program *program);
 
+/* The names of the passes in order, and then NULL. */
+WEFT_API const char *weft_pass_name_at(int index);
+/* What weft_program_lowered would give if the passes stopped after `last_pass`. NULL runs all. */
+WEFT_API const char *weft_schedule_lowered(const weft_schedule *schedule, const char *last_pass);
+
 /* Runs the program, making machine code on the first call. The arrays follow the graph's
  * signature and do not overlap; weft_graph_create_outputs makes fitting outputs. */
 WEFT_API weft_status weft_run(weft_program *program, weft_array *const *inputs,

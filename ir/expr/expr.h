@@ -3,62 +3,11 @@
 #ifndef WEFT_IR_EXPR_H
 #define WEFT_IR_EXPR_H
 
+#include "ir/expr/kinds.h"
 #include "ir/support/context.h"
 
 #include <uthash.h>
 #include <weft/tensor.h>
-
-typedef enum expr_kind {
-    EXPR_CONSTANT,
-    EXPR_VARIABLE,
-    EXPR_READ,  /* tensor[operands]; in a stage, one more operand says whether to read at all */
-    EXPR_STATE, /* value number `integer` of a reduction's state */
-    EXPR_CAST,
-    EXPR_NEG,
-    EXPR_ABS,
-    EXPR_NOT,
-    EXPR_FLOOR,
-    EXPR_CEIL,
-    EXPR_ROUND,
-    EXPR_SQRT,
-    EXPR_EXP,
-    EXPR_LOG,
-    EXPR_TANH,
-    EXPR_ERF,
-    EXPR_POW,
-    EXPR_ADD,
-    EXPR_SUB,
-    EXPR_MUL,
-    EXPR_DIV,
-    EXPR_REMAINDER,
-    EXPR_FLOOR_DIV,
-    EXPR_FLOOR_MOD,
-    EXPR_MIN,
-    EXPR_MAX,
-    EXPR_AND,
-    EXPR_OR,
-    EXPR_XOR,
-    EXPR_SHIFT_LEFT,
-    EXPR_SHIFT_RIGHT,
-    EXPR_EQUAL,
-    EXPR_NOT_EQUAL,
-    EXPR_LESS,
-    EXPR_LESS_EQUAL,
-    EXPR_SELECT,
-    /* The rest appear only in lowered code. */
-    EXPR_LOAD,      /* buffer[operand 0] in the lanes where operand 1 holds, and zero elsewhere */
-    EXPR_CONVERT,   /* a cast whose operand is known to fit, so that it need not saturate */
-    EXPR_BITCAST,   /* the same bits as another type */
-    EXPR_MUL_ADD,   /* a * b + c, rounded once or twice */
-    EXPR_RAMP,      /* <base, base + stride, ...> */
-    EXPR_BROADCAST, /* one scalar in every lane */
-    EXPR_SUM_LANES, /* the sum of an integer vector's lanes */
-    EXPR_SHUFFLE,   /* lanes picked from one or two operands laid end to end */
-    /* On a device: whether it has sub-groups; and the operand as the work-item has it whose number
-     * differs from this one's in the bits of `integer`. */
-    EXPR_HAS_SUB_GROUPS,
-    EXPR_EXCHANGE,
-} expr_kind;
 
 typedef enum variable_role {
     VARIABLE_SIZE,
@@ -183,8 +132,5 @@ int64_t floor_quotient(int64_t dividend, int64_t divisor);
 bool is_constant(const weft_expr *expr);
 /* Whether `expr` is the integer, index or bool constant `value`. */
 bool is_integer(const weft_expr *expr, int64_t value);
-bool is_comparison(expr_kind kind);
-/* The operation's name in messages and printed code. */
-const char *expr_kind_name(expr_kind kind);
 
 #endif

@@ -1,32 +1,10 @@
-/* Printing expressions and formulas. */
+/* Printing expressions. */
 #include "ir/expr/print.h"
 #include "ir/expr/rewrite.h"
+#include "ir/loops/statement.h"
 #include "ir/support/number.h"
 
 #include <inttypes.h>
-#include <stdarg.h>
-
-const char *finish_text(weft_context *context, UT_string *text)
-{
-    const char *copy = weft_format(context, "%s", text->d ? utstring_body(text) : "");
-    utstring_done(text);
-    return copy;
-}
-
-void append_text(UT_string *text, const char *format, ...)
-{
-    enum {
-        LINE_BYTES = 256
-    };
-    if (text->n - text->i < LINE_BYTES) {
-        size_t more = text->n + LINE_BYTES;
-        utstring_reserve(text, more);
-    }
-    va_list arguments;
-    va_start(arguments, format);
-    utstring_printf_va(text, format, arguments);
-    va_end(arguments);
-}
 
 typedef struct infix {
     const char *symbol;
@@ -41,7 +19,7 @@ static infix infix_of(const weft_expr *expr)
 {
     bool is_index = expr->type == WEFT_INDEX;
     bool is_bool = expr->type == WEFT_BOOL;
-    const infix table[EXPR_SHUFFLE + 1] = {
+    const infix table[EXPR_KIND_COUNT] = {
         [EXPR_OR] = {is_bool ? "||" : NULL, 1},
         [EXPR_AND] = {is_bool ? "&&" : NULL, 2},
         [EXPR_EQUAL] = {"==", 3},
@@ -70,7 +48,7 @@ static void print_constant(UT_string *text, const weft_expr *expr)
         append_text(text, "%" PRId64, expr->integer);
 }
 
-static void print_list(expr_printer *printer, int count, weft_expr *const *exprs)
+void print_list(expr_printer *printer, int count, weft_expr *const *exprs)
 {
     for (int i = 0; i < count; i++) {
         append_text(printer->text, "%s", i ? ", " : "");
@@ -192,76 +170,4 @@ const char *weft_expr_text(weft_expr *expr)
     print_expr(&printer, expr);
     map_clear(&printer.names);
     return finish_text(expr->context, &text);
-}
-
-static void print_reduction(expr_printer *printer, const reduction *reducing)
-{
-    append_text(printer->text, "  %s of ", reducing->name);
-    print_list(printer, reducing->state_count, reducing->element);
-    for (int i = 0; i < reducing->axis_count; i++) {
-        const variable *axis = reducing->axes[i]->variable;
-        if (reducing->is_scan)
-            append_text(printer->text, " up to %s", axis->name);
-        else
-            append_text(printer->text, "%s %s in %s..%s", i ? "," : " over", axis->name,
-                        weft_expr_text(simplify(axis->begin)), weft_expr_text(simplify(axis->end)));
-    }
-    if (reducing->condition->low != 1) {
-        append_text(printer->text, " where ");
-        print_expr(printer, reducing->condition);
-    }
-    append_text(printer->text, "\n");
-}
-
-void print_formula(UT_string *text, const formula *definition)
-{
-    expr_printer printer = {.text = text};
-    pointer_list exprs = {0};
-    append_text(text, "%s: ", definition->name);
-    for (int k = 0; k < definition->value_count; k++)
-        append_text(text, "%s%s", k ? ", " : "", weft_tensor_describe(definition->tensors[k]));
-    append_text(text, "\n");
-    formula_exprs(definition, &exprs);
-    print_shared_parts(&printer, &exprs, 1);
-    if (definition->reduction)
-        print_reduction(&printer, definition->reduction);
-    for (int i = 0; definition->places && i < definition->rank; i++) {
-        const variable *axis = definition->axes[i]->variable;
-        append_text(text, "  for %s in ", axis->name);
-        print_expr(&printer, axis->begin);
-        append_text(text, "..");
-        print_expr(&printer, axis->end);
-        append_text(text, "\n");
-    }
-    for (int k = 0; k < definition->value_count; k++) {
-        append_text(text, "  %s[", definition->tensors[k]->name);
-        print_list(&printer, definition->tensors[k]->rank,
-                   definition->places ? definition->places : definition->axes);
-        append_text(text, "] = ");
-        print_expr(&printer, definition->values[k]);
-        append_text(text, "\n");
-    }
-    map_clear(&printer.names);
-}
-
-const char *weft_graph_text(const weft_graph *graph)
-{
-    if (!graph)
-        return NULL;
-    UT_string text = {0};
-    for (int i = 0; i < graph->inputs.count; i++)
-        append_text(&text, "input %s: %s\n", weft_tensor_name(graph->inputs.items[i]),
-                    weft_tensor_describe(graph->inputs.items[i]));
-    for (int i = 0; i < graph->formulas.count; i++)
-        print_formula(&text, graph->formulas.items[i]);
-    for (int i = 0; i < graph->requirements.count; i++) {
-        const requirement *wanted = graph->requirements.items[i];
-        append_text(&text, "require %s, or: %s\n",
-                    wanted->outcome ? wanted->outcome->name : weft_expr_text(wanted->condition),
-                    wanted->message);
-    }
-    for (int i = 0; i < graph->outputs.count; i++)
-        append_text(&text, "output %s: %s\n", weft_tensor_name(graph->outputs.items[i]),
-                    weft_tensor_describe(graph->outputs.items[i]));
-    return finish_text(graph->context, &text);
 }

@@ -130,7 +130,7 @@ static uint64_t integer_arithmetic(expr_kind kind, weft_type type, int64_t left,
     case EXPR_SHIFT_RIGHT:
         return shift(kind, type, left, right);
     default:
-        assert(kind >= EXPR_DIV && kind <= EXPR_FLOOR_MOD);
+        assert(family_of(kind) == FAMILY_DIVISION);
         return divide(kind, type, left, right);
     }
 }

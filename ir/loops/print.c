@@ -1,5 +1,6 @@
 /* Printing loop nests and modules. Indentation shows the nesting. */
 #include "ir/expr/print.h"
+#include "ir/loops/module.h"
 #include "ir/support/number.h"
 
 static void print_range(expr_printer *printer, const char *word, const weft_expr *counter)
@@ -108,7 +109,7 @@ void print_module(UT_string *text, const module *code)
         const buffer *storage = code->workspace.items[i];
         append_text(text, "  %s: %s[%s] at workspace + %s\n", storage->name,
                     weft_type_name(storage->type), weft_expr_text(storage->count),
-                    weft_expr_text(storage->offset));
+                    storage->offset ? weft_expr_text(storage->offset) : "?");
     }
     print_statement(text, code->checks, 1);
     for (int i = 0; i < code->steps.count; i++)

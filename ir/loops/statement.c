@@ -221,17 +221,3 @@ weft_expr *count_groups(const statement *code)
             return each->variable->variable->end;
     return make_index(code->context, 1);
 }
-
-static statement *returning_zero(statement *code, void *unused)
-{
-    if (code->kind == STATEMENT_RETURN)
-        return make_return(make_index(code->context, 0));
-    return change_children(code, returning_zero, unused);
-}
-
-statement *workspace_size_checks(const module *code)
-{
-    if (!code->checks || is_integer(code->workspace_bytes, 0))
-        return NULL;
-    return returning_zero(code->checks, NULL);
-}

@@ -1,4 +1,4 @@
-/* Lowered code: buffers, statements, kernels, and the module that a back end translates.
+/* Lowered code: buffers, statements and kernels.
  * Statements are immutable, like expressions; a pass returns new ones. NULL does nothing. */
 #ifndef WEFT_IR_STATEMENT_H
 #define WEFT_IR_STATEMENT_H
@@ -49,11 +49,16 @@ typedef enum loop_kind {
     LOOP_SERIAL,
     LOOP_UNROLLED,
     LOOP_VECTOR,
-    /* The iterations of the rest run at the same time. */
     LOOP_PARALLEL,
     LOOP_GROUPS, /* each iteration is a work-group; a kernel has one such loop at most */
     LOOP_ITEMS,  /* of constant range; each point of a nest of them is a work-item */
 } loop_kind;
+
+/* Whether different threads, work-groups or work-items run its iterations. */
+static inline bool is_concurrent(loop_kind kind)
+{
+    return kind == LOOP_PARALLEL || kind == LOOP_GROUPS || kind == LOOP_ITEMS;
+}
 
 typedef struct statement statement;
 struct statement {
@@ -95,43 +100,6 @@ typedef struct kernel {
     weft_expr *is_refused;
 } kernel;
 
-/* One stage at the top level, with all that was fused into it or placed inside it. */
-typedef struct step {
-    const char *name;
-    pointer_list origins; /* the names of the tensors that it computes */
-    pointer_list reads;   /* buffers outside the step */
-    pointer_list writes;
-    int lanes; /* of its widest vector loop, or 1 */
-    bool is_parallel;
-    statement *loops;     /* as scheduled, before any pass */
-    statement *code;      /* what the entry runs for it */
-    const char *function; /* of a vendor, if it calls one; then `loops` is that call */
-} step;
-
-/* What became of an operator that vendors have kernels for. One of the two is NULL. */
-typedef struct offload_note {
-    const char *node;
-    const char *function;
-    const char *reason;
-} offload_note;
-
-/* The entry takes the inputs, the outputs, the graph's sizes and the workspace. It runs `checks`,
- * then each step, and returns 0, or a status s whose text is messages[s - 1]. */
-typedef struct module {
-    const weft_graph *graph;
-    pointer_list inputs;    /* buffer */
-    pointer_list outputs;   /* buffer */
-    pointer_list constants; /* buffer */
-    pointer_list workspace; /* buffer */
-    pointer_list textures;  /* buffer */
-    weft_expr *workspace_bytes;
-    statement *checks;
-    pointer_list steps;
-    pointer_list kernels; /* callees before callers */
-    pointer_list messages;
-    pointer_list offloads; /* offload_note */
-} module;
-
 weft_expr *make_load(buffer *source, weft_expr *index, weft_expr *predicate);
 weft_expr *buffer_bytes(const buffer *storage);
 
@@ -169,12 +137,5 @@ bool holds_loop(const statement *code, loop_kind kind);
 int64_t count_items(const statement *code);
 /* The extent of its loop over work-groups, or 1. */
 weft_expr *count_groups(const statement *code);
-
-/* The module's checks, returning 0 in place of a status. <name>_workspace_size starts with them,
- * because `workspace_bytes` holds only for sizes that the entry accepts. */
-statement *workspace_size_checks(const module *code);
-
-/* What is wrong with a module's scopes or types, or NULL. A fault is weft's own. */
-const char *verify_module(const module *code);
 
 #endif

@@ -1,10 +1,11 @@
 /* The verifier: every variable and buffer is in scope where it is used, and types and lanes agree.
- * It runs on every module, so that a fault of a pass is a message and never reaches a back end. */
-#include "ir/loops/statement.h"
+ * It runs after the last pass, so that a pass's fault is a message and never reaches a back end. */
+#include "ir/loops/module.h"
 #include "ir/support/number.h"
 
 typedef struct verifier {
     pointer_map scope;
+    bool is_in_kernel;
     const char *fault;
 } verifier;
 
@@ -44,6 +45,8 @@ static const char *node_fault(const verifier *state, const weft_expr *node)
     if (node->kind == EXPR_LOAD && node->buffer->home == BUFFER_STACK &&
         !map_get(&state->scope, node->buffer))
         return "is outside its buffer's allocation";
+    if (node->kind == EXPR_LOAD && state->is_in_kernel && !map_get(&state->scope, node->buffer))
+        return "is of a buffer that its kernel is not given";
     for (int i = 0; i < node->operand_count; i++)
         if (!operand_fits(node, i))
             return "has an operand of the wrong type or width";
@@ -97,7 +100,9 @@ static void verify_kernel(verifier *state, const kernel *function)
         map_put(&state->scope, function->variables.items[i], function);
     map_put(&state->scope, function->share_begin, function);
     map_put(&state->scope, function->share_end, function);
+    state->is_in_kernel = true;
     verify_statement(state, function->body);
+    state->is_in_kernel = false;
     map_clear(&state->scope);
 }
 

@@ -1,14 +1,8 @@
-/* The driver: each stage at the top level becomes a step, and goes through the passes. */
+/* The driver: each stage at the top level becomes a step. */
 #include "schedules/lowering/lower.h"
 #include "schedules/lowering/lowering.h"
 #include "schedules/passes/passes.h"
 #include "targets/vendors/vendor.h"
-
-static statement *(*const passes[])(statement *code, const weft_target *target) = {
-    partition_loops,                  /* interiors lose their guards */
-    unroll_loops,    vectorize_loops, /* the guards that remain become masks */
-    legalize,        synchronize_items,
-};
 
 static void note_buffer(lowering *self, pointer_list *list, buffer *storage)
 {
@@ -54,7 +48,7 @@ static void add_step(lowering *self, const weft_stage *stage)
     self->stack_left = target->stack_bytes / 2;
     self->local_left = target->device.local_bytes - tree_bytes(stage);
     statement *code = flatten_reads(self, lower_stage(self, stage, NULL, (worker){0}));
-    code = current->loops = code ? simplify_statement(code, target) : NULL;
+    code = current->code = current->loops = code ? simplify_statement(code) : NULL;
     if (!code)
         return;
     note_buffers(self, current);
@@ -63,10 +57,7 @@ static void add_step(lowering *self, const weft_stage *stage)
                   "'%s' computes in float64, which the target %s lacks; convert the model to "
                   "float32, or use the target opencl on a device that has it",
                   stage->name, target->name);
-    for (int i = 0; code && i < COUNT_OF(passes); i++)
-        code = passes[i](code, target);
-    current->code =
-        make_sequence(outline_kernels(self->code, stage->name, code), test_checks(self, stage));
+    current->checks = test_checks(self, stage);
     list_append(self->context, &self->code->steps, current);
 }
 
@@ -104,7 +95,7 @@ static void add_steps(lowering *self)
     }
 }
 
-module *lower_schedule(const weft_schedule *schedule)
+module *lower_schedule(const weft_schedule *schedule, const char *last_pass)
 {
     weft_context *context = schedule->context;
     lowering self = {context, schedule, ARENA_NEW(context, module, 1), .current = NULL};
@@ -116,8 +107,6 @@ module *lower_schedule(const weft_schedule *schedule)
     add_steps(&self);
     map_clear(&self.buffers);
     map_clear(&self.statuses);
-    const char *fault = context_failed(context) ? NULL : verify_module(self.code);
-    if (fault)
-        weft_fail(context, WEFT_SYSTEM_ERROR, "this is a fault in weft: after lowering, %s", fault);
+    run_passes(self.code, schedule->target, last_pass);
     return context_failed(context) ? NULL : self.code;
 }

@@ -97,7 +97,7 @@ static worker worker_at(const nest *host, int position)
 {
     worker found = host->around;
     for (int i = 0; i <= position; i++) {
-        if (kind_at(host, i) < LOOP_PARALLEL)
+        if (!is_concurrent(kind_at(host, i)))
             continue;
         weft_expr *counter = host->counters[i];
         weft_expr *extent = counter->variable->end;

@@ -1,8 +1,12 @@
-/* A kernel is written out as numbers, with its buffers and variables numbered as they appear. Equal
- * kernels then have equal numbers, which the context interns. */
-#include "schedules/passes/equal_kernels.h"
+/* Finds kernels that can share their code. A kernel is written out node by node, with each pointer
+ * replaced by what it points to, or by a number if that was written before. Equal kernels then give
+ * equal bytes, which the context interns.
+ *
+ * A node is written whole, and only what is known not to matter is blanked. So a field that is
+ * added later can at worst keep two equal kernels apart, and never joins two that differ. */
+#include "schedules/passes/passes.h"
 
-#include "ir/expr/print.h"
+#include <string.h>
 
 typedef struct writer {
     UT_string bytes;
@@ -11,12 +15,16 @@ typedef struct writer {
     int64_t count;
 } writer;
 
+static void put_bytes(writer *self, const void *bytes, size_t size)
+{
+    if (self->bytes.n - utstring_len(&self->bytes) <= size)
+        utstring_reserve(&self->bytes, self->bytes.n + size);
+    utstring_bincpy(&self->bytes, bytes, size);
+}
+
 static void put(writer *self, int64_t number)
 {
-    size_t room = self->bytes.n - utstring_len(&self->bytes);
-    if (room <= sizeof number)
-        utstring_reserve(&self->bytes, self->bytes.n);
-    utstring_bincpy(&self->bytes, &number, sizeof number);
+    put_bytes(self, &number, sizeof number);
 }
 
 /* Writes the thing's number, and says whether it is new and so has to be spelled out. */
@@ -37,27 +45,33 @@ static void put_buffer(writer *self, const buffer *storage)
 {
     if (!introduce(self, storage))
         return;
-    put(self, storage->type);
-    put(self,
-        (storage->home == BUFFER_STACK) + 2 * storage->is_accumulator + 4 * storage->has_lone_sums);
     put_expr(self, storage->count);
+    buffer rest;
+    memcpy(&rest, storage, sizeof rest);
+    /* A kernel sees only a pointer to any buffer but its own. */
+    rest.home = storage->home == BUFFER_STACK ? BUFFER_STACK : BUFFER_WORKSPACE;
+    rest.name = NULL;
+    rest.count = rest.offset = NULL;
+    rest.values = NULL;
+    rest.replaces = NULL;
+    rest.first_step = rest.last_step = 0;
+    put_bytes(self, &rest, sizeof rest);
 }
 
 static void put_expr(writer *self, const weft_expr *expr)
 {
     if (!introduce(self, expr))
         return;
-    put(self, (int64_t)expr->kind << 32 | (int64_t)expr->type << 16 | expr->lanes);
-    put(self, expr->integer);
-    put(self, expr->operand_count);
-    if (expr->kind == EXPR_LOAD)
+    size_t start = offsetof(weft_expr, kind);
+    put_bytes(self, (const char *)expr + start, offsetof(weft_expr, subject) - start);
+    if (expr->kind == EXPR_LOAD) {
         put_buffer(self, expr->buffer);
-    if (expr->kind == EXPR_VARIABLE) {
+    } else if (expr->kind == EXPR_VARIABLE) {
         put_expr(self, expr->variable->begin);
         put_expr(self, expr->variable->end);
+    } else {
+        put(self, (intptr_t)expr->subject); /* interned, like the picks of a shuffle */
     }
-    for (int i = 0; expr->kind == EXPR_SHUFFLE && i < expr->lanes; i++)
-        put(self, expr->picks[i]);
     for (int i = 0; i < expr->operand_count; i++)
         put_expr(self, expr->operands[i]);
 }
@@ -74,11 +88,21 @@ static void put_parameters(writer *self, const kernel *function)
 
 static void put_statement(writer *self, const statement *code)
 {
-    put(self, code ? (int64_t)code->kind : -1);
+    put(self, code != NULL);
     if (!code)
         return;
-    put(self, (int64_t)code->loop << 16 | code->store_count << 1 | code->is_nontemporal);
-    put(self, code->children.count);
+    statement rest;
+    memcpy(&rest, code, sizeof rest);
+    rest.children.items = NULL;
+    rest.body = rest.otherwise = NULL;
+    rest.variable = rest.expr = NULL;
+    rest.buffer = NULL;
+    memset((void *)rest.places, 0, sizeof rest.places);
+    memset((void *)rest.values, 0, sizeof rest.values);
+    if (code->kernel && code->kernel->same_code_as)
+        rest.kernel = code->kernel->same_code_as;
+    put_bytes(self, &rest, sizeof rest);
+
     put_expr(self, code->variable);
     put_expr(self, code->expr);
     put_buffer(self, code->buffer);
@@ -86,11 +110,8 @@ static void put_statement(writer *self, const statement *code)
         put_expr(self, code->places[k]);
         put_expr(self, code->values[k]);
     }
-    if (code->kernel) {
-        put(self,
-            (intptr_t)(code->kernel->same_code_as ? code->kernel->same_code_as : code->kernel));
+    if (code->kernel)
         put_parameters(self, code->kernel);
-    }
     FOR_EACH (const statement, child, code->children)
         put_statement(self, child);
     put_statement(self, code->body);
@@ -112,8 +133,11 @@ static const void *identity_of(const kernel *function)
     return identity;
 }
 
-void find_equal_kernels(module *code)
+void share_equal_kernels(module *code, const weft_target *target)
 {
+    /* A device's kernels have the places of their tensors in the workspace built in. */
+    if (is_device(target))
+        return;
     pointer_map first = {0};
     FOR_EACH (kernel, function, code->kernels) {
         if (!function->body)

@@ -1,6 +1,6 @@
 /* Finds the steps that may write their result over a tensor that dies in them: those that read each
  * of its elements only to compute the element in the same place. */
-#include "schedules/passes/memory_plan.h"
+#include "schedules/passes/passes.h"
 
 /* The one statement that stores to `result`, or NULL. */
 static const statement *only_store(const pointer_list *statements, const buffer *result)
@@ -96,8 +96,12 @@ static void find_in_place(const step *work, int number)
     }
 }
 
-void work_in_place(module *code)
+void work_in_place(module *code, const weft_target *target)
 {
+    /* A device's kernels find their own tensors in the workspace, so two cannot be passed as one.
+     */
+    if (is_device(target))
+        return;
     FOR_EACH (const step, work, code->steps)
         find_in_place(work, work_index);
 }

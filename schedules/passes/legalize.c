@@ -197,8 +197,7 @@ static weft_expr *legalize_node(rewriter *self, weft_expr *expr)
     expr = rewrite_operands(self, expr);
     if (expr->kind == EXPR_CAST)
         return legal_cast(target, expr->type, expr->operands[0]);
-    bool computes = expr->kind >= EXPR_NEG && expr->kind <= EXPR_LESS_EQUAL;
-    if (computes && expr->operands[0]->type == WEFT_F16)
+    if (is_computation(expr->kind) && expr->operands[0]->type == WEFT_F16)
         return through_single(target, expr);
     return legal_operation(expr);
 }

@@ -1,7 +1,7 @@
 /* The memory plan. Buffers of constant size come first, packed to the byte: the largest takes the
  * lowest gap that is free for its whole life, then the next. Those whose size is known only at run
  * time follow, in slots that each holds one at a time. */
-#include "schedules/passes/memory_plan.h"
+#include "schedules/passes/passes.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -169,8 +169,9 @@ static claim *claims_of(const module *code, bool are_constant, int alignment, in
     return claims;
 }
 
-void plan_memory(module *code, int alignment)
+void plan_memory(module *code, const weft_target *target)
 {
+    int alignment = target->buffer_alignment;
     weft_context *context = code->graph->context;
     int count = 0;
     claim *wanted = claims_of(code, true, alignment, &count);

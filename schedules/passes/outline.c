@@ -1,5 +1,4 @@
-/* Outlining: a step's code becomes a kernel, and each parallel loop in it a task. This runs last,
- * so that a kernel takes only what it really uses. */
+/* Outlining: a step's code becomes a kernel, and each parallel loop in it a task. */
 #include "schedules/passes/passes.h"
 
 typedef struct outliner {
@@ -67,10 +66,14 @@ static statement *outline_tasks(statement *code, void *data)
     return make_call(self->home, task, code->variable);
 }
 
-statement *outline_kernels(module *home, const char *name, statement *code)
+void outline_kernels(module *code, const weft_target *target)
 {
-    if (!code)
-        return NULL;
-    code = outline_tasks(code, &(outliner){home, name, 0});
-    return make_call(home, (kernel){.name = name, .body = code}, NULL);
+    (void)target;
+    FOR_EACH (step, work, code->steps) {
+        if (work->code && !work->function) {
+            statement *body = outline_tasks(work->code, &(outliner){code, work->name, 0});
+            work->code = make_call(code, (kernel){.name = work->name, .body = body}, NULL);
+        }
+        work->code = make_sequence(work->code, work->checks);
+    }
 }

@@ -42,7 +42,7 @@ static int64_t size_of(const statement *code)
     collect_nodes(&exprs, &nodes);
     int64_t size = size_of(code->body) + size_of(code->otherwise);
     FOR_EACH (const weft_expr, node, nodes) {
-        bool is_function = node->kind >= EXPR_EXP && node->kind <= EXPR_POW;
+        bool is_function = family_of(node->kind) == FAMILY_TRANSCENDENTAL;
         size += is_function ? 20 : node->operand_count && node->type != WEFT_INDEX;
     }
     FOR_EACH (const statement, child, code->children)
@@ -308,7 +308,7 @@ static statement *partition_nested(statement *code, void *data)
         self->copies *= trips_of(code);
     code = change_children(code, partition_nested, self);
     self->copies = copies;
-    bool can_be_cut = is_loop && code && (code->loop == LOOP_SERIAL || code->loop >= LOOP_PARALLEL);
+    bool can_be_cut = is_loop && code && (code->loop == LOOP_SERIAL || is_concurrent(code->loop));
     return can_be_cut ? cut(self, code) : code;
 }
 

@@ -1,15 +1,18 @@
-/* The passes between a step's loops as scheduled and the code that a back end translates, in the
- * order in which they run. */
+/* The passes between the loops as scheduled and the code that a back end translates. pipeline.c
+ * lists them in order. */
 #ifndef WEFT_SCHEDULES_PASSES_H
 #define WEFT_SCHEDULES_PASSES_H
 
-#include "ir/loops/statement.h"
+#include "ir/loops/module.h"
 #include "targets/target.h"
 
 /* Simplifies each expression with what the branches around it say. Loops of one trip or none go. */
-statement *simplify_statement(statement *code, const weft_target *target);
+statement *simplify_statement(statement *code);
 /* The same, where each key of `facts` is known to be its value. Clears `facts`. */
 statement *simplify_assuming(statement *code, pointer_map *facts);
+
+/* Passes over the loops of one step. */
+
 /* Splits loops into borders and an interior that needs no guards. */
 statement *partition_loops(statement *code, const weft_target *target);
 statement *unroll_loops(statement *code, const weft_target *target);
@@ -23,7 +26,20 @@ statement *legalize(statement *code, const weft_target *target);
  * after each piece of code that uses memory through which the items hand values on. */
 statement *synchronize_items(statement *code, const weft_target *target);
 
-/* Makes a kernel of `code`, and one more of each parallel loop in it. Gives the call. */
-statement *outline_kernels(module *home, const char *name, statement *code);
+/* Passes over the whole module. */
+
+/* Makes a kernel of each step's loops, and one more of each parallel loop in them. */
+void outline_kernels(module *code, const weft_target *target);
+/* Has each element-wise step write over a tensor that dies in it, where it can. */
+void work_in_place(module *code, const weft_target *target);
+/* Networks repeat their layers, and one function can serve for each repeat. This sets
+ * `same_code_as` in each kernel that differs from an earlier one only in its arguments. */
+void share_equal_kernels(module *code, const weft_target *target);
+/* Sets each workspace buffer's offset, and the module's workspace_bytes. Buffers share space unless
+ * some step has both alive. */
+void plan_memory(module *code, const weft_target *target);
+
+/* Runs the passes, up to and including the one called `last`, or all if that is NULL. */
+void run_passes(module *code, const weft_target *target, const char *last);
 
 #endif

@@ -141,9 +141,8 @@ statement *simplify_assuming(statement *code, pointer_map *facts)
     return run_simplifier(code, facts, false);
 }
 
-statement *simplify_statement(statement *code, const weft_target *target)
+statement *simplify_statement(statement *code)
 {
-    (void)target;
     return run_simplifier(code, &(pointer_map){0}, false);
 }
 

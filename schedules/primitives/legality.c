@@ -190,7 +190,7 @@ static objection object_to_storage(const weft_stage *stage)
                       "'%s' is computed at '%s' of '%s', which has to lie inside '%s'", stage->name,
                       at->name, at->stage->name, stored->name);
     for (int i = loop_position(stored) + 1; i <= loop_position(at); i++)
-        if (at->stage->loops[i]->kind >= LOOP_PARALLEL)
+        if (is_concurrent(at->stage->loops[i]->kind))
             return OBJECT(stage, "store it at that loop or further in",
                           "the threads of '%s' would share the storage of '%s'",
                           at->stage->loops[i]->name, stage->name);

@@ -3,7 +3,7 @@
 #ifndef WEFT_SCHEDULES_SCHEDULE_H
 #define WEFT_SCHEDULES_SCHEDULE_H
 
-#include "ir/loops/statement.h"
+#include "ir/loops/module.h"
 #include "targets/target.h"
 
 #include <weft/schedule.h>

@@ -1,0 +1,68 @@
+/* The files that hold a model's code, from each back end. */
+#include "codegen/c/printer.h"
+#include "codegen/llvm/llvm.h"
+#include "codegen/opencl/opencl.h"
+#include "compiler/ship/ship.h"
+
+/* The whole model for the C back end. For LLVM it is only the calls of a vendor's kernels, which
+ * are made from C because that sees the library's own types. */
+static const char *c_text(const weft_program *program, const char *name)
+{
+    c_printer printer;
+    c_start(&printer, program->context, &c99_dialect, program->target, name);
+    c_include(&printer, weft_format(program->context, "\"%s.h\"", name));
+    if (program->target->back_end == BACK_END_C)
+        c_print_module(&printer, program->code);
+    else
+        c_print_calls(&printer, program->code, false);
+    return c_finish(&printer, ship_opening(program));
+}
+
+const char *source_text(const weft_program *program, const char *name)
+{
+    if (program->target->back_end == BACK_END_OPENCL)
+        return opencl_kernels(program->code, program->target, name, ship_opening(program));
+    return c_text(program, name);
+}
+
+static void ship_object(shipment *out, const weft_program *program)
+{
+    const machine_code *object =
+        llvm_generate(program->code, program->target, out->name, LLVM_OBJECT);
+    if (object)
+        add_file(out, weft_format(out->context, "%s.o", out->name), object->bytes, object->size);
+    if (calls_vendor(program->code))
+        ship_text(out, "-calls.c", c_text(program, out->name));
+}
+
+static void ship_opencl(shipment *out, const weft_program *program)
+{
+    const char *kernels = source_text(program, out->name);
+    ship_text(out, ".cl", kernels);
+    ship_text(
+        out, ".c",
+        opencl_host(program->code, program->target, out->name, ship_opening(program), kernels));
+    ship_runtime_file(out, "opencl.h");
+    ship_runtime_file(out, "opencl.c");
+    ship_runtime_file(out, "opencl_run.c");
+}
+
+void ship_code(shipment *out, const weft_program *program)
+{
+    switch (program->target->back_end) {
+    case BACK_END_LLVM:
+        ship_object(out, program);
+        break;
+    case BACK_END_C:
+        ship_text(out, ".c", source_text(program, out->name));
+        break;
+    case BACK_END_OPENCL:
+        ship_opencl(out, program);
+        break;
+    }
+    ship_text(out, "-error.c", error_function_text(program, out->name));
+    if (uses_threads(program->code)) {
+        ship_runtime_file(out, "threads.c");
+        ship_runtime_file(out, "threads.h");
+    }
+}
