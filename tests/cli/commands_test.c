@@ -114,3 +114,45 @@ TEST(run_says_when_it_used_a_stand_in)
     assert_exit(RUN_WEFT("run", "pool.onnxtxt", "x.npy", "-o", "out", "--target", "hifi4"), 0,
                 "stand-in for nnlib");
 }
+
+/* Long rows share their reduction on a device, and the bytes have a vendor's kernel. */
+static const char every_feature[] =
+    "(float[8, 4096] x, int8[1, 4, 6, 6] bytes) => (float y, int8 top) <int64[1] a = {1}>"
+    "{ y = ReduceSum(x, a) top = MaxPool <kernel_shape = [2, 2]> (bytes) }";
+
+TEST(every_form_can_be_shown_on_every_target)
+{
+    for (int i = 0; weft_target_name_at(i); i++) {
+        const weft_target *target = weft_find_target(context, weft_target_name_at(i));
+        weft_graph *graph = graph_from(every_feature);
+        weft_schedule *schedule = scheduled(graph, target, NULL);
+        weft_program *program = compiled(schedule);
+        assert_ok();
+        assert_contains(weft_graph_text(graph), "output top");
+        assert_contains(weft_schedule_text(schedule), "weft-schedule");
+        assert_contains(weft_schedule_graphviz(schedule), "digraph");
+        assert_contains(weft_program_loops(program), "top");
+        assert_contains(weft_program_lowered(program), "entry:");
+        for (int pass = 0; weft_pass_name_at(pass); pass++)
+            assert_contains(weft_schedule_lowered(schedule, weft_pass_name_at(pass)), "entry:");
+        const char *source = weft_program_source(program);
+        assert_contains(source, "model");
+        const char *assembly = weft_program_assembly(program);
+        if (strstr(source, "__kernel"))
+            assert_error(WEFT_UNSUPPORTED, "compiled by the device's driver");
+        else
+            assert_contains(assembly, "model_run");
+    }
+}
+
+TEST(show_stops_after_a_named_pass)
+{
+    const char *model = save_text("sums.onnxtxt", model_text(every_feature));
+    assert_lacks(assert_success(RUN_WEFT("show", model, "--after", "unroll-loops")), "ramp(");
+    const char *vectors =
+        assert_success(RUN_WEFT("show", model, "--as", "lowered", "--after", "vectorize-loops"));
+    assert_contains(vectors, "ramp(");
+    assert_lacks(vectors, "kernel ");
+    assert_exit(RUN_WEFT("show", model, "--after", "polish"), 1, "partition-loops, unroll-loops");
+    assert_exit(RUN_WEFT("show", model, "--as", "asm", "--after", "legalize"), 2, "--as lowered");
+}

@@ -61,8 +61,9 @@ weft_array *whole_array(weft_type type, int rank, const int64_t *shape)
 {
     weft_array *array = array_of(type, rank, shape, NULL);
     for (int64_t i = 0; i < weft_array_count(array); i++)
-        weft_array_set_real(array, i,
-                            (double)random_between(weft_type_is_signed(type) ? -9 : 0, 9));
+        weft_array_set_real(
+            array, i,
+            (double)random_between(weft_type_is_signed(type) ? -LARGEST_WHOLE : 0, LARGEST_WHOLE));
     return array;
 }
 

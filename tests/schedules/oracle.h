@@ -23,7 +23,11 @@ weft_schedule *scheduled(const weft_graph *graph, const weft_target *target, con
 /* The program lasts until the test ends. */
 weft_program *compiled(const weft_schedule *schedule);
 
-/* Whole numbers near 0, whose sums do not depend on their order. */
+enum {
+    LARGEST_WHOLE = 9
+};
+
+/* Whole numbers up to that size, whose sums do not depend on their order. */
 weft_array *whole_array(weft_type type, int rank, const int64_t *shape);
 /* Such an array for each input, where every run-time size is `size`. */
 weft_array **whole_inputs(const weft_graph *graph, int64_t size);

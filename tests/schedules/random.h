@@ -13,8 +13,17 @@
 /* A few operators at awkward sizes. On whole numbers, only the last can round. */
 weft_graph *random_graph(void);
 
+/* Appends the outputs of a few stock operators, whose tensors' names start with `name`. Every
+ * run-time size has to be from 1 to TYPICAL_SIZE. */
+void add_random_network(const char *name, bool may_be_offloaded, pointer_list *outputs);
+/* The tensor's elements, where each extent that is not constant counts as TYPICAL_SIZE. */
+int64_t typical_count(const weft_tensor *tensor);
+/* An environment variable that lengthens a run, or picks its cases. */
+int64_t random_setting(const char *name, int64_t otherwise);
+
 enum {
-    PRIMITIVE_COUNT = 21
+    TYPICAL_SIZE = 20,
+    PRIMITIVE_COUNT = 21,
 };
 
 typedef struct tally {

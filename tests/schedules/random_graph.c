@@ -4,10 +4,11 @@
 
 #include "ir/tensor/tensor.h"
 
+#include <stdlib.h>
+
 enum {
     MAX_OPERATORS = 5,
     MAX_ELEMENTS = 2000,
-    TYPICAL_SIZE = 20, /* what a run-time size counts as, against that limit */
 };
 
 /* One operator in the making. */
@@ -254,15 +255,15 @@ static weft_tensor *normalize(site *self)
     }
 }
 
-typedef weft_tensor *operator_maker(site *self);
-
-static int64_t typical_count(const weft_tensor *tensor)
+int64_t typical_count(const weft_tensor *tensor)
 {
     int64_t count = 1;
     for (int i = 0; i < tensor->rank; i++)
         count *= is_constant(tensor->shape[i]) ? tensor->shape[i]->low : TYPICAL_SIZE;
     return count;
 }
+
+typedef weft_tensor *operator_maker(site *self);
 
 static weft_tensor *random_input(void)
 {
@@ -283,7 +284,7 @@ static weft_tensor *random_input(void)
     }
 }
 
-/* Gives `input` if the operator does not fit it. */
+/* Gives `input` if the result would be too large. An error stays, and fails the test. */
 static weft_tensor *apply(operator_maker *make, int number, weft_tensor *input,
                           weft_tensor *earlier)
 {
@@ -292,7 +293,6 @@ static weft_tensor *apply(operator_maker *make, int number, weft_tensor *input,
     for (int i = 0; i < self.rank; i++)
         self.axes[i] = self.at[i] = weft_axis(formatted("%c", 'i' + i), weft_dim(input, i));
     weft_tensor *result = make(&self);
-    weft_clear_error(context);
     return result && typical_count(result) <= MAX_ELEMENTS ? result : input;
 }
 
@@ -313,4 +313,10 @@ weft_graph *random_graph(void)
     }
     weft_tensor *outputs[] = {tensors[count], tensors[random_between(0, count)]};
     return weft_graph_create(context, 1, tensors, ONE_IN(5) ? 2 : 1, outputs);
+}
+
+int64_t random_setting(const char *name, int64_t otherwise)
+{
+    const char *text = getenv(name);
+    return text ? strtoll(text, NULL, 10) : otherwise;
 }

@@ -5,7 +5,7 @@
 #include "tests/schedules/random.h"
 
 #include "targets/target.h"
-#include "tests/support/oclgrind.h"
+#include "tests/support/opencl.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -27,12 +27,6 @@ typedef struct record {
     char complaint[1 << 10];
 } record;
 
-static int64_t setting(const char *name, int64_t otherwise)
-{
-    const char *text = getenv(name);
-    return text ? strtoll(text, NULL, 10) : otherwise;
-}
-
 static const char *as_comment(const char *text)
 {
     const char *comment = "";
@@ -43,12 +37,28 @@ static const char *as_comment(const char *text)
     return comment;
 }
 
+static weft_schedule *replayed(const weft_graph *graph, const weft_target *target, const char *text)
+{
+    weft_schedule *schedule = weft_schedule_create(graph, target);
+    weft_replay(schedule, text, strlen(text), "the trace");
+    return schedule;
+}
+
+/* Only lowering knows a region's size, and so whether it fits. If not, the rest must still work. */
+static const char *without_local_memory(const char *text)
+{
+    const char *kept = "";
+    char *rest = (char *)formatted("%s", text);
+    for (const char *line; (line = strsep(&rest, "\n"));)
+        if (!strstr(line, " local"))
+            kept = formatted("%s%s\n", kept, line);
+    return kept;
+}
+
 static const char *complaint_about_replay(const weft_graph *graph, const weft_target *target,
                                           const char *text, weft_program *original)
 {
-    weft_schedule *replayed = weft_schedule_create(graph, target);
-    weft_replay(replayed, text, strlen(text), "the trace");
-    const char *loops = weft_program_loops(compiled(replayed));
+    const char *loops = weft_program_loops(compiled(replayed(graph, target, text)));
     if (!loops)
         return weft_error(context);
     return strcmp(loops, weft_program_loops(original)) ? "its trace gives other loops" : NULL;
@@ -102,8 +112,11 @@ static const char *complaint_about_case(int64_t seed, record *shared)
         return weft_error(context);
     snprintf(shared->schedule_file, sizeof shared->schedule_file, "%s%s", heading, text);
     weft_program *program = compiled(schedule);
-    if (!program && strstr(weft_error(context), "in local memory: it has"))
-        return NULL;
+    if (!program && strstr(text, " local\n")) {
+        assert_error(WEFT_ILLEGAL_SCHEDULE, "in local memory: it has");
+        text = without_local_memory(text);
+        program = compiled(replayed(graph, target, text));
+    }
     const char *complaint = complaint_about_sizes(program, graph, shared->is_on_device);
     return complaint || !ONE_IN(4) ? complaint
                                    : complaint_about_replay(graph, target, text, program);
@@ -156,8 +169,8 @@ static void try_cases(int64_t usual_count, bool is_on_device)
     weft_graph *first = GRAPH(weft_map("y", input_of("x", WEFT_F32, SHAPE(1)), weft_neg));
     assert_right(first, level_at(0), "");
 
-    int64_t count = setting("WEFT_RANDOM_COUNT", usual_count);
-    int64_t seed = setting("WEFT_RANDOM_SEED", 1);
+    int64_t count = random_setting("WEFT_RANDOM_COUNT", usual_count);
+    int64_t seed = random_setting("WEFT_RANDOM_SEED", 1);
     int64_t failures = 0;
     for (int64_t i = 0; i < count; i++)
         failures += !case_passes(seed + i, shared);

@@ -42,7 +42,8 @@ void register_test(const TTest *test, int count)
         suite = suite_create(program_invocation_short_name);
     TCase *test_case = tcase_create(test->name);
     tcase_add_checked_fixture(test_case, set_up, tear_down);
-    tcase_set_timeout(test_case, TIMEOUT_SECONDS);
+    /* A run that was lengthened on purpose has no limit. */
+    tcase_set_timeout(test_case, getenv("WEFT_RANDOM_COUNT") ? 0 : TIMEOUT_SECONDS);
     tcase_add_loop_test(test_case, test, 0, count);
     suite_add_tcase(suite, test_case);
 }

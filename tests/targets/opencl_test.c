@@ -1,17 +1,11 @@
 /* The OpenCL targets without a GPU: results on PoCL, accesses on Oclgrind, spills through ocloc. */
 #include "tests/support/models.h"
-#include "tests/support/oclgrind.h"
+#include "tests/support/opencl.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 static const char *const targets[] = {"opencl", "adreno", "intel-gpu"};
-
-static void use_pocl(void)
-{
-    setenv("OCL_ICD_VENDORS", "/etc/OpenCL/vendors/pocl.icd", 1);
-    setenv("POCL_CACHE_DIR", "pocl", 1);
-}
 
 /* PoCL takes seconds to build a kernel, so each sample goes to one target. */
 TEST_EACH(the_samples_are_right_on_pocl, SAMPLE_COUNT)

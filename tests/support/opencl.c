@@ -1,10 +1,16 @@
-#include "tests/support/oclgrind.h"
+#include "tests/support/opencl.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #define DRIVER "/usr/lib/oclgrind/liboclgrind-rt-icd.so"
+
+void use_pocl(void)
+{
+    setenv("OCL_ICD_VENDORS", "/etc/OpenCL/vendors/pocl.icd", 1);
+    setenv("POCL_CACHE_DIR", "pocl", 1);
+}
 
 void use_oclgrind(void)
 {
