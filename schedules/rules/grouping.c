@@ -1,6 +1,6 @@
 /* Stages that work on the same rows run row by row inside the last of them, so that each row comes
  * from memory once: the statistics of a softmax, the blocks of a sum, a separable window. */
-#include "schedules/rules/survey.h"
+#include "schedules/rules/survey/survey.h"
 
 #include <math.h>
 

@@ -1,5 +1,5 @@
 /* The order of the default rules. */
-#include "schedules/rules/survey.h"
+#include "schedules/rules/survey/survey.h"
 
 bool accepted(const planner *self, weft_status status)
 {

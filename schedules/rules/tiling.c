@@ -1,6 +1,6 @@
 /* A sum of products on a processor: a tile of rows and columns stays in registers, so that each
  * value that is loaded serves several products. */
-#include "schedules/rules/product.h"
+#include "schedules/rules/survey/product.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 /* Layouts, and long reductions in blocks. Neither depends on the number of threads, so results
  * do not. */
-#include "schedules/rules/survey.h"
+#include "schedules/rules/survey/survey.h"
 
 #include <math.h>
 

@@ -1,5 +1,5 @@
 /* The loops of one stage on a processor: their order, the vector loop, unrolling and threads. */
-#include "schedules/rules/survey.h"
+#include "schedules/rules/survey/survey.h"
 
 #include <math.h>
 

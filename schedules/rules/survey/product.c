@@ -1,5 +1,5 @@
 /* Finding the rows and columns of a sum of products, and laying out its result and its weights. */
-#include "schedules/rules/product.h"
+#include "schedules/rules/survey/product.h"
 
 #include <math.h>
 

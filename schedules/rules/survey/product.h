@@ -3,7 +3,7 @@
 #ifndef WEFT_SCHEDULES_RULES_PRODUCT_H
 #define WEFT_SCHEDULES_RULES_PRODUCT_H
 
-#include "schedules/rules/survey.h"
+#include "schedules/rules/survey/survey.h"
 
 /* Each column of the result has its own weights, and all rows use the same ones. */
 typedef struct product {

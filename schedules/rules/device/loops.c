@@ -1,7 +1,7 @@
 /* The loops of a stage on a device. Neighbouring work-items take neighbouring vectors. They also
  * share a reduction if it runs along memory, or if it is long and its outputs are too few to fill
  * the device. */
-#include "schedules/rules/survey.h"
+#include "schedules/rules/survey/survey.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 /* Strides come from the offsets that the stage really reads and writes, after fusion. That is why
  * a transpose before or after an operator changes its loops and costs nothing. */
-#include "schedules/rules/survey.h"
+#include "schedules/rules/survey/survey.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 /* Ragged stages on a processor. Their segments start anywhere in memory, so each is prefetched a
  * while before its turn. */
-#include "schedules/rules/survey.h"
+#include "schedules/rules/survey/survey.h"
 
 #include <math.h>
 
