@@ -70,6 +70,9 @@ struct weft_target {
     bool keeps_vector_loops;   /* its language has no vectors, so a vector loop stays a loop */
     bool is_bare_metal;        /* its code is linked at a fixed address, and flash is scarce */
     bool has_threads;
+    bool has_large_caches; /* with slow memory behind them, so prefetches and extra stages pay */
+    bool is_out_of_order;  /* it overlaps instructions that do not depend on each other */
+    bool is_single_issue;  /* a load takes time from the arithmetic, and does not overlap it */
     bool has_nontemporal_stores;
 
     int64_t core_cache_bytes;   /* what one core can count on keeping near */
@@ -81,6 +84,13 @@ struct weft_target {
 static inline bool is_device(const weft_target *target)
 {
     return target->device.group_items > 0;
+}
+
+/* Whether masks have registers of their own. Where they are vectors instead, a masked store takes
+ * longer than a few narrow ones. */
+static inline bool masks_cheaply(const weft_target *target)
+{
+    return target->min_masked_lane_bytes == 1;
 }
 
 /* The highest level of the x86-64 psABI that this machine has, or 0 if it is no such machine. */

@@ -8,8 +8,9 @@
 
 /* A processor under an operating system, with caches of the usual sizes. */
 #define APPLICATION_CORE                                                                           \
-    .buffer_alignment = 64, .has_threads = true, .core_cache_bytes = 512 * KIB,                    \
-    .shared_cache_bytes = 16 * KIB * KIB, .stack_bytes = 64 * KIB, .code_budget = 4000
+    .buffer_alignment = 64, .has_threads = true, .has_large_caches = true,                         \
+    .is_out_of_order = true, .core_cache_bytes = 512 * KIB, .shared_cache_bytes = 16 * KIB * KIB,  \
+    .stack_bytes = 64 * KIB, .code_budget = 4000
 
 #define X86_64(level)                                                                              \
     APPLICATION_CORE, .name = "x86-64-v" #level, .x86_level = (level), .pointer_bytes = 8,         \
@@ -52,8 +53,9 @@ static const toolchain opencl_toolchain = {
 /* No caches to speak of, and flash and stack that are counted in kilobytes. */
 #define CORTEX_M(processor)                                                                        \
     .runner = RUNNER_CHILD, .arm = ARM_CORTEX_M, .llvm.cpu = (processor), .is_bare_metal = true,   \
-    .pointer_bytes = 4, .buffer_alignment = 8, .core_cache_bytes = 32 * KIB,                       \
-    .shared_cache_bytes = 1024 * KIB, .stack_bytes = 2 * KIB, .code_budget = 600
+    .is_single_issue = true, .pointer_bytes = 4, .buffer_alignment = 8,                            \
+    .core_cache_bytes = 32 * KIB, .shared_cache_bytes = 1024 * KIB, .stack_bytes = 2 * KIB,        \
+    .code_budget = 600
 
 static const weft_target targets[] = {
     {

@@ -53,13 +53,6 @@ static bool can_mask(const access *self)
     return narrowest && (int)weft_type_size(self->memory->type) >= narrowest;
 }
 
-/* Where masks are vectors rather than registers of their own, a masked store takes longer than a
- * few narrow ones. */
-static bool masks_cheaply(const access *self)
-{
-    return self->scope->loop->target->min_masked_lane_bytes == 1;
-}
-
 static int64_t live_stride(const access *self)
 {
     const int64_t *offsets = self->pattern.offsets;
@@ -359,7 +352,7 @@ static weft_expr *widen_place(const access *self, weft_expr **value)
     }
     int width = live_width(self);
     if (count_lanes(loop, self->states, LANE_ON) < width ||
-        (width < loop->lanes && masks_cheaply(self)))
+        (width < loop->lanes && masks_cheaply(self->scope->loop->target)))
         return masked_place(self);
     *value = slice_lanes(*value, (int)self->live.first, width);
     return dense_place(self, start + self->live.first, width, self->gate);

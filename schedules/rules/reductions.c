@@ -1,83 +1,12 @@
-/* Layouts, and long reductions in blocks. Neither depends on the number of threads, so results
- * do not. */
-#include "schedules/rules/survey/survey.h"
+/* Long reductions. One is factored into blocks to keep its rounding error small, or to make work
+ * for more threads or work-items. A float sum that may still be long gets subtotals. Neither rule
+ * asks how many threads there are, so no result depends on that. */
+#include "schedules/rules/device/device.h"
 
 #include <math.h>
 
-/* The order that its reads are in: the stage's own store must not vote. */
-static double read_stride(const weft_stage *stage, weft_expr *offset, int axis)
-{
-    weft_expr *stride = linear_stride(offset, stage->axes[axis], NULL);
-    if (!stride) /* as in an adaptive window: take the step from the first output to the second */
-        stride = fold(EXPR_SUB, substitute(offset, stage->axes[axis], make_like(offset, 1)),
-                      substitute(offset, stage->axes[axis], make_like(offset, 0)));
-    stride = simplify(stride);
-    return is_constant(stride) ? fabs((double)stride->integer) : estimate(stride);
-}
-
-/* The offset of the largest read, with each reduction axis counted from its range's beginning. */
-static weft_expr *main_offset(const weft_stage *stage)
-{
-    pointer_list reads = stage_reads(stage);
-    weft_expr *best = NULL;
-    FOR_EACH (weft_expr, read, reads)
-        if (!best || estimate(tensor_element_count(read->tensor)) >
-                         estimate(tensor_element_count(best->tensor)))
-            best = read;
-    weft_expr *offset = best ? read_offset(stage->schedule, best) : NULL;
-    for (int i = stage->rank; offset && i < stage->axis_count; i++)
-        offset = simplify(substitute(offset, stage->axes[i], stage->begins[i]));
-    return offset;
-}
-
-/* A stage that a vendor's kernel reads as it is takes the layout that the kernel wants. */
-static bool follow_call(planner *self, weft_stage *stage)
-{
-    FOR_EACH (const weft_stage, reader, stage->readers) {
-        const weft_expr *read = reader->results[0].value;
-        bool is_copy = is_pinned(reader) && read->kind == EXPR_READ && reader->rank == stage->rank;
-        for (int i = 0; is_copy && i < stage->rank; i++)
-            is_copy = read->operands[i] == simplify(reader->axes[i]);
-        if (is_copy && !stage->is_laid_out &&
-            accepted(self, weft_store_as(stage, stage->rank, reader->results[0].storage.order)))
-            return true;
-    }
-    return false;
-}
-
-void follow_strides(planner *self, weft_stage *stage)
-{
-    if (follow_call(self, stage))
-        return;
-    weft_expr *offset = is_output_or_check(stage) || stage->places || stage->is_laid_out
-                            ? NULL
-                            : main_offset(stage);
-    if (!offset || offset->contents & HAS_READ)
-        return;
-    layout wanted = stage->results[0].storage;
-    double strides[WEFT_MAX_RANK];
-    int slots[WEFT_MAX_RANK]; /* those of the axes that the read tells something about */
-    int count = 0;
-    bool differs = false;
-    for (int slot = 0; slot < stage->rank; slot++) {
-        int axis = wanted.order[slot];
-        strides[axis] = read_stride(stage, offset, axis);
-        if (strides[axis] == 0)
-            continue;
-        slots[count] = slot;
-        int at = count++;
-        for (; at > 0 && strides[wanted.order[slots[at - 1]]] < strides[axis]; at--) {
-            wanted.order[slots[at]] = wanted.order[slots[at - 1]];
-            differs = true;
-        }
-        wanted.order[slots[at]] = axis;
-    }
-    if (differs)
-        accepted(self, weft_store_as(stage, stage->rank, wanted.order));
-}
-
-/* Whether rounding errors pile up in the state. */
-static bool accumulates(const weft_stage *stage)
+/* Whether rounding errors pile up in the accumulators. */
+static bool has_float_sum(const weft_stage *stage)
 {
     pointer_list nodes = {0};
     collect_nodes(&(pointer_list){stage->reducing.state_count, (void **)stage->reducing.merged},
@@ -88,154 +17,194 @@ static bool accumulates(const weft_stage *stage)
     return false;
 }
 
-/* How many taps a block should have, or 0 to leave the reduction whole. */
-static double block_length(const survey *plan)
+static bool has_constant_terms(const survey *found)
 {
-    const weft_stage *stage = plan->stage;
-    const run *vector = plan->vector >= 0 ? &plan->runs[plan->vector] : NULL;
-    double width = vector_width(plan);
-    double lanes = vector && vector->reduces ? fmin(width, vector->extent) : 1;
-    bool is_known = true;
-    for (int i = plan->first_reducing; i < plan->run_count; i++)
-        is_known &= plan->runs[i].is_constant;
-    const weft_target *target = stage->schedule->target;
-    lanes *= is_device(target) && is_known ? count_sharers(plan) : 1;
-    double length = 0;
-    if (accumulates(stage) && (plan->taps > 2 * LONGEST_CHAIN * lanes || !is_known))
-        length = LONGEST_CHAIN * lanes;
-    if (is_device(target) && is_known) {
-        double blocks =
-            target->device.resident_items / (count_output_items(plan) * count_sharers(plan));
-        double even = fmax(16, exp2(floor(log2(plan->taps / blocks / lanes)))) * lanes;
-        if (blocks >= 2 && plan->taps >= 4 * even)
-            length = length > 0 ? fmin(length, even) : even;
-    }
-    /* Neighbouring outputs share cache lines and pages, so threads take them in long stretches. */
-    double tasks = vector && !vector->reduces
-                       ? plan->outputs / vector->extent * ceil(vector->extent / (16 * width))
-                       : plan->outputs;
-    if (target->has_threads && tasks < 8 && plan->work > LEAST_PARALLEL_WORK &&
-        plan->taps >= 64 * lanes) {
-        double even =
-            fmax(16, exp2(floor(log2(plan->taps * tasks / ENOUGH_TASKS / lanes)))) * lanes;
-        length = length > 0 ? fmin(length, even) : even;
-    }
-    return length;
-}
-
-/* Gives one loop over the blocks, outside those of the taps in a block; or NULL. */
-static weft_loop *cut_blocks(planner *self, weft_stage *stage, const survey *plan, double length)
-{
-    weft_loop *loops[MAX_AXES];
-    int count = plan->run_count - plan->first_reducing;
-    for (int i = 0; i < count; i++)
-        loops[i] = fuse_run(self, stage, &plan->runs[plan->first_reducing + i]);
-    reorder_if_needed(self, count, loops);
-    int cut = count - 1;
-    for (; cut > 0; cut--) {
-        const run *axes = &plan->runs[plan->first_reducing + cut];
-        if (!axes->is_constant || axes->extent * 2 > length)
-            break;
-        length /= fmax(axes->extent, 1);
-    }
-    weft_loop *blocks = loops[cut];
-    const run *axes = &plan->runs[plan->first_reducing + cut];
-    if (!axes->is_constant || axes->extent > length)
-        accepted(self, weft_split(loops[cut], (int64_t)length, &blocks, NULL));
-    else
-        blocks = cut > 0 ? loops[--cut] : NULL;
-    while (blocks && cut > 0)
-        accepted(self, weft_fuse(loops[--cut], blocks, &blocks));
-    return blocks;
-}
-
-static bool has_fixed_ranges(const weft_stage *stage)
-{
-    for (int i = stage->rank; i < stage->axis_count; i++)
-        if (axis_loop(stage, i)->extent->contents & ~HAS_SIZE)
+    for (int i = found->first_reducing; i < found->dimension_count; i++)
+        if (!found->dimensions[i].is_constant)
             return false;
     return true;
 }
 
-/* The loops of axes of extent 1 go first, so that the others are neighbours. */
-static void put_unit_loops_first(planner *self, weft_stage *stage)
+/* Each of these three gives the most steps that an accumulator should take in a block, for its own
+ * reason, or infinity. `steps` is how many it takes without blocks. */
+
+static double steps_for_accuracy(const planner *rules, const survey *found, double steps)
 {
-    weft_loop *loops[MAX_AXES];
-    int count = 0;
-    for (int is_unit = 1; is_unit >= 0; is_unit--)
-        for (int i = stage->rank; i < stage->axis_count; i++)
-            if ((axis_loop(stage, i)->extent->high <= 1) == is_unit)
-                loops[count++] = axis_loop(stage, i);
-    reorder_if_needed(self, count, loops);
+    const rule_parameters *parameters = rules->parameters;
+    bool is_long =
+        steps > parameters->least_blocks * parameters->block_steps || !has_constant_terms(found);
+    return is_long && has_float_sum(found->stage) ? parameters->block_steps : INFINITY;
 }
 
-void block_reduction(planner *self, weft_stage *stage)
+static double steps_to_fill_device(const planner *rules, const survey *found, double steps)
 {
-    for (int level = 0; level < 4; level++) {
-        if (!stage->reduces || stage->reducing.is_scan || !has_fixed_ranges(stage) ||
-            stage->rank == WEFT_MAX_RANK || stage->relations.count)
+    const rule_parameters *parameters = rules->parameters;
+    if (!is_device(rules->target) || !has_constant_terms(found))
+        return INFINITY;
+    double items = count_output_items(found) * choose_reduction_items(rules, found);
+    double blocks = rules->target->device.resident_items / items;
+    double each = fmax(parameters->least_block_steps, power_of_two_below(steps / blocks));
+    bool pays =
+        blocks >= parameters->least_blocks && steps >= parameters->least_device_blocks * each;
+    return pays ? each : INFINITY;
+}
+
+static double steps_for_threads(const planner *rules, const survey *found, double steps)
+{
+    const rule_parameters *parameters = rules->parameters;
+    double tasks = found->outputs;
+    if (vectorizes_outputs(found)) {
+        double extent = vector_dimension(found)->extent;
+        tasks = tasks / extent * ceil(extent / (parameters->task_vectors * found->vector.width));
+    }
+    bool pays = rules->target->has_threads && tasks < parameters->least_tasks &&
+                found->work > parameters->least_parallel_work &&
+                steps >= parameters->least_threaded_steps;
+    double each = power_of_two_below(steps * tasks / parameters->enough_tasks);
+    return pays ? fmax(parameters->least_block_steps, each) : INFINITY;
+}
+
+static block_config choose_blocks(const planner *rules, const survey *found)
+{
+    if (!has_reducing_dimension(found))
+        return (block_config){0};
+    /* Each lane and each work-item that shares the reduction has an accumulator of its own. */
+    double accumulators = vectorizes_reduction(found)
+                              ? fmin(found->vector.width, vector_dimension(found)->extent)
+                              : 1;
+    if (is_device(rules->target) && has_constant_terms(found))
+        accumulators *= choose_reduction_items(rules, found);
+    double whole = found->terms / accumulators;
+    double steps = fmin(
+        steps_for_accuracy(rules, found, whole),
+        fmin(steps_to_fill_device(rules, found, whole), steps_for_threads(rules, found, whole)));
+    return (block_config){isinf(steps) ? 0 : steps * accumulators};
+}
+
+/* Gives one loop over the blocks, outside the loops of a block's terms; or NULL. A block takes
+ * whole dimensions from the inside out while two of them fit, and then a part of the next. */
+static weft_loop *cut_into_blocks(planner *rules, const survey *found, block_config config)
+{
+    const dimension *dimensions = &found->dimensions[found->first_reducing];
+    loop_list loops = {.count = found->dimension_count - found->first_reducing};
+    for (int i = 0; i < loops.count; i++)
+        loops.items[i] = fuse_dimension(rules, found->stage, &dimensions[i]);
+    reorder_if_needed(rules, &loops);
+    double room = config.terms;
+    int cut = loops.count - 1;
+    for (; cut > 0 && dimensions[cut].is_constant && dimensions[cut].extent * 2 <= room; cut--)
+        room /= fmax(dimensions[cut].extent, 1);
+    if (dimensions[cut].is_constant && dimensions[cut].extent <= room)
+        cut--;
+    else if (!split_off(rules, &loops.items[cut], (int64_t)room))
+        return NULL;
+    for (; cut > 0; cut--)
+        if (!fuse_with_next(rules, &loops, cut - 1))
+            return NULL;
+    return cut < 0 ? NULL : loops.items[0];
+}
+
+/* The loops of axes of extent 1 go first, so that the others are neighbours. */
+static void put_unit_loops_first(planner *rules, const survey *found)
+{
+    const weft_stage *stage = found->stage;
+    loop_list order = {0};
+    push_unit_loops(&order, found, true);
+    for (int i = stage->rank; i < stage->axis_count; i++)
+        if (axis_loop(stage, i)->extent->high > 1)
+            push_loop(&order, axis_loop(stage, i));
+    reorder_if_needed(rules, &order);
+}
+
+static bool can_be_factored(const weft_stage *stage)
+{
+    if (!stage->reduces || stage->reducing.is_scan || stage->rank == WEFT_MAX_RANK ||
+        stage->relations.count)
+        return false;
+    for (int i = stage->rank; i < stage->axis_count; i++)
+        if (!has_uniform_extent(axis_loop(stage, i)))
+            return false;
+    return true;
+}
+
+static int most_levels(const planner *rules, const survey *found)
+{
+    if (is_constant(axis_loop(found->stage, found->stage->axis_count - 1)->extent))
+        return rules->parameters->most_block_levels;
+    /* The lanes of a vectorized merge already serve as a further level. */
+    return vectorizes_reduction(found) ? 1 : rules->parameters->most_open_block_levels;
+}
+
+void block_reduction(planner *rules, weft_stage *stage)
+{
+    /* After each level, the stage is the merge of the blocks, and may be long in turn. */
+    for (int level = 0; can_be_factored(stage); level++) {
+        survey found = survey_stage(rules, stage, UNCONSTRAINED);
+        block_config config = choose_blocks(rules, &found);
+        if (config.terms == 0 || level >= most_levels(rules, &found))
             return;
-        survey plan = survey_stage(stage, UNCONSTRAINED);
-        double length = plan.first_reducing < plan.run_count ? block_length(&plan) : 0;
-        bool is_known = is_constant(axis_loop(stage, stage->axis_count - 1)->extent);
-        bool is_along = plan.vector >= plan.first_reducing;
-        if (length == 0 || (!is_known && level >= (is_along ? 1 : 2)))
-            return;
-        put_unit_loops_first(self, stage);
-        weft_loop *blocks = cut_blocks(self, stage, &plan, length);
+        put_unit_loops_first(rules, &found);
+        weft_loop *blocks = cut_into_blocks(rules, &found, config);
         weft_stage *partial = NULL;
-        if (!blocks || !accepted(self, weft_rfactor(blocks, &partial))) {
-            settle(self, stage);
+        if (!blocks || !accepted(rules, weft_rfactor(blocks, &partial))) {
+            /* Its loops no longer match its axes, which the later rules count on. */
+            mark_scheduled(rules, stage);
             return;
         }
-        follow_strides(self, partial);
+        lay_out_stage(rules, partial);
     }
 }
 
-/* The most steps that one accumulator may take. */
-static double longest_chain(const weft_stage *stage)
+/* Whether each iteration of the loop adds to the same accumulator. */
+static bool is_sequential(const weft_loop *loop)
 {
-    double chain = 1;
-    for (int i = 0; i < stage->loop_count; i++) {
-        const weft_loop *loop = stage->loops[i];
-        if (loop->reduces && loop->kind != LOOP_VECTOR && loop->kind != LOOP_ITEMS)
-            chain *= (double)loop->extent->high;
-    }
-    return chain;
+    return loop->reduces && loop->kind != LOOP_VECTOR && loop->kind != LOOP_ITEMS;
 }
 
-/* Splits each loop that would take a block past its length. Gives the outer parts, from the inside
- * out. */
-static loop_list split_into_blocks(planner *self, weft_stage *stage)
+static double most_steps(const weft_stage *stage)
+{
+    double steps = 1;
+    for (int i = 0; i < stage->loop_count; i++)
+        if (is_sequential(stage->loops[i]))
+            steps *= (double)stage->loops[i]->extent->high;
+    return steps;
+}
+
+/* Splits each loop that could take an accumulator past `steps`. Gives the outer parts, from the
+ * inside out. */
+static loop_list split_for_subtotals(planner *rules, weft_stage *stage, int64_t steps)
 {
     loop_list blocks = {0};
-    int64_t room = SUBTOTAL_STEPS;
+    int64_t room = steps;
     for (int i = stage->loop_count - 1; i >= 0; i--) {
         weft_loop *loop = stage->loops[i];
-        if (!loop->reduces || loop->kind == LOOP_VECTOR || loop->kind == LOOP_ITEMS)
+        if (!is_sequential(loop))
             continue;
         if (loop->extent->high <= room) {
             room /= greater(loop->extent->high, 1);
             continue;
         }
-        if (room > 1 && !is_marked(loop))
-            accepted(self, weft_split(loop, room, &loop, NULL));
+        if (room > 1)
+            split_off(rules, &loop, room);
         push_loop(&blocks, loop);
-        room = SUBTOTAL_STEPS;
+        room = steps;
     }
     return blocks;
 }
 
-void bound_chains(planner *self, weft_stage *stage)
+void add_subtotals(planner *rules, weft_stage *stage)
 {
-    if (!stage->reduces || stage->reducing.is_scan || count_subtotals(stage) ||
-        longest_chain(stage) <= LONGEST_WHOLE_SUM || !accumulates(stage))
+    const rule_parameters *parameters = rules->parameters;
+    if (!stage->reduces || stage->reducing.is_scan || stage->call || count_subtotals(stage) ||
+        most_steps(stage) <= parameters->longest_whole_sum || !has_float_sum(stage))
         return;
-    loop_list blocks = split_into_blocks(self, stage);
-    weft_loop *only = blocks.count == 1 ? blocks.items[0] : NULL;
-    if (only && only->extent->high > LONGEST_WHOLE_SUM && !is_marked(only) &&
-        accepted(self, weft_split(only, SUBTOTAL_STEPS, &blocks.items[1], &blocks.items[0])))
-        blocks.count = 2;
+    loop_list blocks = split_for_subtotals(rules, stage, parameters->subtotal_steps);
+    /* Two levels of subtotals cover any length that fits in memory. */
+    if (blocks.count == 1 && blocks.items[0]->extent->high > parameters->longest_whole_sum) {
+        weft_loop *inner = split_off(rules, &blocks.items[0], parameters->subtotal_steps);
+        if (inner)
+            accepted(rules, weft_subtotal(inner));
+    }
     for (int i = 0; i < blocks.count; i++)
-        accepted(self, weft_subtotal(blocks.items[i]));
+        accepted(rules, weft_subtotal(blocks.items[i]));
 }

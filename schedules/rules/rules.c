@@ -1,89 +1,110 @@
 /* The order of the default rules. */
-#include "schedules/rules/survey/survey.h"
+#include "schedules/rules/device/device.h"
 
-bool accepted(const planner *self, weft_status status)
+rule_parameters default_parameters(void)
+{
+    return (rule_parameters){
+#define PARAMETER(type, name, value) .name = (value),
+#include "schedules/rules/parameters.def"
+#undef PARAMETER
+    };
+}
+
+bool accepted(const planner *rules, weft_status status)
 {
     if (status == WEFT_ILLEGAL_SCHEDULE)
-        weft_clear_error(self->context);
+        weft_clear_error(rules->context);
     return status == WEFT_OK;
 }
 
-bool is_settled(const planner *self, const weft_stage *stage)
+bool is_scheduled(const planner *rules, const weft_stage *stage)
 {
-    return stage->removed_because || stage->call || map_get(&self->settled, stage);
+    return stage->removed_because || stage->call || map_get(&rules->scheduled, stage);
 }
 
-void settle(planner *self, const weft_stage *stage)
+void mark_scheduled(planner *rules, const weft_stage *stage)
 {
-    map_put(&self->settled, stage, stage);
+    map_put(&rules->scheduled, stage, stage);
 }
 
-pointer_list list_stages(const planner *self)
+pointer_list list_stages(const planner *rules)
 {
     pointer_list stages = {0};
-    for (weft_stage *stage = self->schedule->stages; stage; stage = stage->next)
-        list_append(self->context, &stages, stage);
+    for (weft_stage *stage = rules->schedule->stages; stage; stage = stage->next)
+        list_append(rules->context, &stages, stage);
     return stages;
 }
 
-static void offload_stages(planner *self)
+static void offload_stages(planner *rules)
 {
-    pointer_list stages = list_stages(self);
+    pointer_list stages = list_stages(rules);
     FOR_EACH (weft_stage, stage, stages)
-        if (!is_settled(self, stage) && stage->results[0].tensor->operation)
-            accepted(self, weft_offload(stage));
+        if (!is_scheduled(rules, stage) && stage->results[0].tensor->operation)
+            accepted(rules, weft_offload(stage));
 }
 
-/* Producers first, since a stage's layout follows those of what it reads. */
-static void plan_storage(planner *self)
+/* Producers go first, since a stage's layout follows the layouts of what it reads. */
+static void plan_storage(planner *rules)
 {
-    pointer_list stages = list_stages(self);
+    pointer_list stages = list_stages(rules);
     FOR_EACH (weft_stage, stage, stages) {
         if (copied_for_call(stage))
-            settle(self, stage);
-        if (is_settled(self, stage) || tile_product(self, stage))
+            mark_scheduled(rules, stage);
+        if (is_scheduled(rules, stage) || tile_product(rules, stage))
             continue;
-        follow_strides(self, stage);
-        block_reduction(self, stage);
+        lay_out_stage(rules, stage);
+        block_reduction(rules, stage);
     }
 }
 
-/* Consumers first, since they take their producers inside. */
-static void plan_loops(planner *self)
+/* Consumers go first, since they take their producers inside their loops. */
+static void plan_loops(planner *rules)
 {
-    pointer_list stages = list_stages(self);
+    pointer_list stages = list_stages(rules);
     for (int i = stages.count - 1; i >= 0; i--)
-        if (!is_settled(self, stages.items[i]))
-            schedule_group(self, stages.items[i]);
+        if (!is_scheduled(rules, stages.items[i]))
+            schedule_group(rules, stages.items[i]);
+}
+
+/* The rules that need the final loops of a stage, or of its readers. */
+static void finish_stages(planner *rules, const pointer_list *by_user)
+{
+    pointer_list stages = list_stages(rules);
+    FOR_EACH (weft_stage, stage, stages) {
+        if (list_find(by_user, stage) >= 0)
+            continue;
+        add_subtotals(rules, stage);
+        consider_texture(rules, stage);
+    }
+    /* A stage that the trace does not name would get the default rules again in a replay. */
+    FOR_EACH (weft_stage, stage, stages)
+        if (!stage->has_steps)
+            weft_keep(stage);
+}
+
+weft_status apply_rules(weft_schedule *schedule, const rule_parameters *parameters)
+{
+    if (!schedule || context_failed(schedule->context))
+        return weft_context_status(schedule ? schedule->context : NULL);
+    planner rules = {schedule, schedule->context, schedule->target, parameters, {0}};
+    pointer_list by_user = {0};
+    for (weft_stage *stage = schedule->stages; stage; stage = stage->next)
+        if (stage->has_steps)
+            list_append(rules.context, &by_user, stage);
+    FOR_EACH (const weft_stage, stage, by_user)
+        mark_scheduled(&rules, stage);
+    if (rules.target->vendor)
+        offload_stages(&rules);
+    merge_stages(&rules);
+    plan_storage(&rules);
+    plan_loops(&rules);
+    finish_stages(&rules, &by_user);
+    map_clear(&rules.scheduled);
+    return weft_context_status(rules.context);
 }
 
 weft_status weft_apply_default_rules(weft_schedule *schedule)
 {
-    if (!schedule || context_failed(schedule->context))
-        return weft_context_status(schedule ? schedule->context : NULL);
-    planner self = {schedule, schedule->context, schedule->target, {0}};
-    pointer_list by_user = {0};
-    for (weft_stage *stage = schedule->stages; stage; stage = stage->next)
-        if (stage->has_steps)
-            list_append(self.context, &by_user, stage);
-    FOR_EACH (const weft_stage, stage, by_user)
-        settle(&self, stage);
-    if (self.target->vendor)
-        offload_stages(&self);
-    merge_stages(&self);
-    plan_storage(&self);
-    plan_loops(&self);
-    for (weft_stage *stage = schedule->stages; stage; stage = stage->next) {
-        if (list_find(&by_user, stage) >= 0)
-            continue;
-        if (!stage->call)
-            bound_chains(&self, stage);
-        consider_texture(&self, stage);
-    }
-    /* So that replaying the trace leaves these alone too. */
-    for (weft_stage *stage = schedule->stages; stage; stage = stage->next)
-        if (!stage->has_steps)
-            weft_keep(stage);
-    map_clear(&self.settled);
-    return weft_context_status(self.context);
+    rule_parameters parameters = default_parameters();
+    return apply_rules(schedule, &parameters);
 }

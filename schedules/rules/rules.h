@@ -1,68 +1,58 @@
 /* The default rules. They change a schedule only through the public primitives, so whatever they
- * decide can be printed, edited and replayed. They ask a target what it can do, never its name. */
+ * decide can be printed, edited and replayed. They ask a target what it can do, never its name.
+ *
+ * Each rule surveys a stage (survey/), chooses a configuration (configurations.h) by the thresholds
+ * in parameters.def, and applies it. rules.c has their order. */
 #ifndef WEFT_SCHEDULES_RULES_RULES_H
 #define WEFT_SCHEDULES_RULES_RULES_H
 
+#include "schedules/rules/configurations.h"
+#include "schedules/rules/parameters.h"
 #include "schedules/stage/schedule.h"
 
 typedef struct planner {
     weft_schedule *schedule;
     weft_context *context;
     const weft_target *target;
-    pointer_map settled; /* the stages that the user, or a rule, has finished with */
+    const rule_parameters *parameters;
+    pointer_map scheduled; /* the stages that the user, or a rule, has finished with */
 } planner;
 
 /* rules.c */
 
 /* Whether a primitive accepted. A refusal is forgotten, and has changed nothing. */
-bool accepted(const planner *self, weft_status status);
-/* Whether the stage is gone, or is to be left alone. */
-bool is_settled(const planner *self, const weft_stage *stage);
-void settle(planner *self, const weft_stage *stage);
+bool accepted(const planner *rules, weft_status status);
+/* Whether the rules are to leave the stage alone: it is finished, offloaded or removed. */
+bool is_scheduled(const planner *rules, const weft_stage *stage);
+void mark_scheduled(planner *rules, const weft_stage *stage);
 /* The stages as they are now, producers first. */
-pointer_list list_stages(const planner *self);
-
-/* costs.c: rough figures, in instructions of one vector or one scalar each. */
-
-#define LIKELY_SEGMENT 24.0
-
-/* A likely value of an extent, with a guess for whatever is known only at run time. */
-double estimate(weft_expr *extent);
-/* The arithmetic of the expressions, without their reads and their indices. */
-double operation_cost(const pointer_list *exprs);
-double output_count(const weft_stage *stage);
-/* How many elements each output reduces; 1 without a reduction. */
-double tap_count(const weft_stage *stage);
-/* How often the readers of a stage take each of its elements. */
-double reuse_of(const weft_stage *stage);
+pointer_list list_stages(const planner *rules);
 
 /* merging.c: which stages there are. */
 
-void merge_stages(planner *self);
-/* Inlines a stage, unless that makes a reader large or one of them is not to be changed. */
-bool try_inline(planner *self, weft_stage *stage);
-
-/* storage.c: how each stage lies in memory, and which reductions are done in blocks. */
-
-void follow_strides(planner *self, weft_stage *stage);
-/* The partial stages that it makes are laid out too. */
-void block_reduction(planner *self, weft_stage *stage);
-/* Gives subtotals to a float sum whose loops may be long. It goes by the bounds of their extents,
- * never by a guess, and comes after the loops are arranged. */
-void bound_chains(planner *self, weft_stage *stage);
-
-/* ragged.c */
-
-/* Whether a ragged stage may have work for several threads. */
-bool may_be_large(const weft_stage *stage);
+void merge_stages(planner *rules);
+/* Inlines a stage, unless that would make a reader too large or change a scheduled one. */
+bool try_inline(planner *rules, weft_stage *stage);
 
 /* tiling.c: convolutions and matrix products. */
 
-/* Lays out and schedules a sum of products, and says whether the stage is one that suits a tile. */
+/* Lays out and schedules a sum of products. False, with no change, if no register tile suits it. */
 bool tile_product(planner *rules, weft_stage *stage);
 
-/* grouping.c: the loops of a stage at the top level, and of those that go inside it. */
+/* layouts.c: how each stage lies in memory. */
 
-void schedule_group(planner *self, weft_stage *host);
+void lay_out_stage(planner *rules, weft_stage *stage);
+
+/* reductions.c: long reductions. */
+
+/* Factors a reduction into blocks, and lays out the partial stages that this makes. */
+void block_reduction(planner *rules, weft_stage *stage);
+/* Gives subtotals to a float sum whose arranged loops may be long. It goes by the bounds of their
+ * extents, never by a guess. */
+void add_subtotals(planner *rules, weft_stage *stage);
+
+/* grouping.c: the loops of a stage at the top level, and of the producers that go inside it. */
+
+void schedule_group(planner *rules, weft_stage *root);
 
 #endif

@@ -1,269 +1,191 @@
-/* A sum of products on a processor: a tile of rows and columns stays in registers, so that each
- * value that is loaded serves several products. */
-#include "schedules/rules/survey/product.h"
+/* A sum of products in a register tile: some rows and columns of the result stay in registers, so
+ * that each value that is loaded serves several products. This file lays out the operands and
+ * applies a tile. cpu/tile.c chooses it, for devices too, where each work-item gets one tile. */
+#include "schedules/rules/cpu/cpu.h"
+#include "schedules/rules/device/device.h"
 
 #include <math.h>
 
-enum {
-    /* Multiply-adds in flight that keep a core's units busy. */
-    BUSY_ACCUMULATORS = 8,
-    MOST_COLUMN_VECTORS = 8,
-    MOST_ROWS = 16,
-    SCALAR_REGISTERS = 12,
-};
-
-typedef struct tiling {
-    planner *rules;
-    product shape;
-    survey plan;
-    int lanes;     /* of accumulators in one register */
-    int tap_lanes; /* if not 0, the vectors run along the taps instead, so many at a time */
-    int row_run;
-    int column_run;
-    int columns; /* of the tile */
-    int rows;
-} tiling;
-
-static int count_registers(const tiling *self)
+/* Stores the result with its columns side by side, unless its layout is fixed. */
+static void store_columns_last(planner *rules, const product *shape)
 {
-    return self->lanes > 1 ? self->rules->target->vector_registers : SCALAR_REGISTERS;
+    weft_stage *stage = shape->stage;
+    const int *present = stage->results[0].storage.order;
+    if (is_output_or_check(stage) || stage->is_laid_out ||
+        present[stage->rank - 1] == shape->column_axis)
+        return;
+    int order[WEFT_MAX_RANK];
+    int count = 0;
+    for (int slot = 0; slot < stage->rank; slot++)
+        if (present[slot] != shape->column_axis)
+            order[count++] = present[slot];
+    order[count] = shape->column_axis;
+    accepted(rules, weft_store_as(stage, stage->rank, order));
 }
 
-/* The time of one tap, in multiply-adds. Weights come from further away than the data. */
-static double tap_time(const tiling *self, double vectors, double rows)
+/* The data's stride along the part of the depth that an index of the weights runs through. Strides
+ * that are not constant count as longer than any that is, in the order of their axes. */
+static double depth_stride(const product *shape, weft_expr *index)
 {
-    double data_loads = rows * (self->shape.shared_columns == 1 ? vectors : 1);
-    if (vectors == 0 || rows == 0)
-        return 0;
-    if (self->rules->target->is_bare_metal) /* one instruction at a time */
-        return vectors * rows + vectors + data_loads + 1;
-    return fmax(fmax(vectors * rows, BUSY_ACCUMULATORS), 2 * vectors + data_loads) +
-           (vectors + data_loads) / 8;
-}
-
-static double tile_time(const tiling *self, int vectors, int rows)
-{
-    const run *row_run = self->row_run >= 0 ? &self->plan.runs[self->row_run] : NULL;
-    double all_rows = row_run ? row_run->extent : 1;
-    double across = ceil(self->shape.columns / self->lanes / vectors);
-    double time = across * (floor(all_rows / rows) * tap_time(self, vectors, rows) +
-                            1.1 * tap_time(self, vectors, fmod(all_rows, rows)));
-    const weft_target *target = self->rules->target;
-    double strip = self->plan.taps * vectors * fmax(target->vector_bytes, 4);
-    bool spills =
-        all_rows > 1 && target->has_threads && strip > 1.2 * (double)target->core_cache_bytes;
-    return time * (spills ? 1.2 : 1);
-}
-
-static void choose_tile(tiling *self)
-{
-    int shared = self->shape.shared_columns;
-    int most_vectors = shared == 1 ? 1 : (int)lesser(MOST_COLUMN_VECTORS, shared / self->lanes);
-    if (self->lanes == 1)
-        most_vectors = (int)lesser(most_vectors, 4);
-    double least = INFINITY;
-    for (int vectors = 1; vectors <= most_vectors; vectors++) {
-        if (shared < MAX_LANES && shared > 1 && shared % (vectors * self->lanes))
-            continue;
-        int room = (count_registers(self) - vectors - 1) / vectors;
-        /* A window's overlapping loads are kept too. */
-        int most_rows = (int)lesser(shared == 1 ? room / 3 : room, MOST_ROWS);
-        for (int rows = 1; rows <= (self->row_run < 0 ? 1 : greater(most_rows, 1)); rows++) {
-            double time = room > 0 ? tile_time(self, vectors, rows) : INFINITY;
-            if (time >= least)
-                continue;
-            least = time;
-            self->columns = vectors * self->lanes;
-            self->rows = rows;
-        }
-    }
-}
-
-/* The lanes of one instruction that multiplies neighbouring taps and adds up the products, or 0. */
-static int count_tap_lanes(const tiling *self)
-{
-    const weft_stage *stage = self->shape.stage;
-    weft_expr *const *factors = stage->reducing.element[0]->operands;
-    if (!sums_across_lanes(stage) || self->shape.shared_columns < 4 ||
-        !self->shape.weights->tensor->values)
-        return 0;
-    int bytes = 1;
-    for (int i = 0; i < 2; i++) {
-        if (factors[i]->low < INT16_MIN || factors[i]->high > INT16_MAX)
-            return 0;
-        if (factors[i]->low < INT8_MIN || factors[i]->high > INT8_MAX)
-            bytes = 2;
-    }
-    int lanes = self->rules->target->vector_bytes / bytes;
-    for (int i = stage->rank; i < stage->axis_count; i++)
-        if (stride_along(stage, self->shape.data, i) == 1 &&
-            axis_loop(stage, i)->extent->low >= lanes)
-            return lanes;
-    return 0;
-}
-
-static bool can_tile(const tiling *self)
-{
-    const product *shape = &self->shape;
     const weft_stage *stage = shape->stage;
-    if (self->lanes == 1 || self->tap_lanes)
-        return true;
-    bool can_copy =
-        weights_column_axis(shape) >= 0 && (shape->weights->tensor->values || shape->rows >= 4);
-    if (shape->columns * 4 <= self->lanes ||
-        (!can_copy && stride_along(stage, shape->weights, shape->column_axis) != 1))
-        return false;
-    return shape->shared_columns >= self->lanes ||
-           stride_along(stage, shape->data, shape->column_axis) == 1;
+    for (int i = stage->rank; i < stage->axis_count; i++) {
+        int64_t stride =
+            depends_on(index, stage->axes[i]) ? stride_along(stage, shape->data, i) : 0;
+        if (stride)
+            return stride < 0 ? (double)WEFT_MAX_ELEMENTS * (MAX_AXES - i) : (double)stride;
+    }
+    return INFINITY;
 }
 
-typedef struct tile_loops {
-    weft_loop *of_run[MAX_AXES]; /* for the rows, the columns and vector taps, the outer part */
-    weft_loop *rows;
+/* Packed weights have the depth in the data's order, and the columns last or first. */
+static layout choose_packing(const product *shape, bool has_columns_last)
+{
+    layout chosen = row_major();
+    double strides[WEFT_MAX_RANK];
+    for (int axis = 0; axis < shape->weights->tensor->rank; axis++) {
+        strides[axis] = depth_stride(shape, shape->weights->operands[axis]);
+        if (axis == weights_column_axis(shape))
+            strides[axis] = has_columns_last ? 0 : INFINITY;
+        int at = axis;
+        for (; at > 0 && strides[chosen.order[at - 1]] < strides[axis]; at--)
+            chosen.order[at] = chosen.order[at - 1];
+        chosen.order[at] = axis;
+    }
+    return chosen;
+}
+
+/* Gives the stage a packed copy of its weights, and points `shape->weights` at that. NULL if they
+ * are better read where they are. Constant weights are packed at compile time, so always; others
+ * only to bring the columns of a vector together. */
+static weft_stage *pack_weights(planner *rules, product *shape, const tile_config *config)
+{
+    weft_tensor *tensor = shape->weights->tensor;
+    bool is_free = has_constant_weights(shape);
+    bool helps = config->column_lanes > 1 && !is_dense_in_columns(shape, shape->weights);
+    weft_stage *copy = NULL;
+    if (!(is_free || helps) || !can_pack_weights(rules, shape) || tensor == shape->data->tensor ||
+        !accepted(rules, weft_cache_read(shape->stage, input_name(rules->schedule, tensor), &copy)))
+        return NULL;
+    layout packing = choose_packing(shape, !is_free);
+    accepted(rules, weft_store_as(copy, tensor->rank, packing.order));
+    shape->weights =
+        make_read(copy->results[0].tensor, shape->weights->operands, read_guard(shape->weights));
+    /* A constant is copied at compile time only if the copy's loops are left alone. */
+    if (is_free)
+        mark_scheduled(rules, copy);
+    return copy;
+}
+
+typedef struct tiled_loops {
+    const product *shape;
+    const product_survey *found;
+    tile_config config;
+    weft_loop *of_dimension[MAX_AXES]; /* of one that was split, the outer part */
+    weft_loop *rows;                   /* the tile's own; NULL for a single row */
     weft_loop *columns;
-    weft_loop *lanes; /* of the columns or of the taps, one register wide */
-} tile_loops;
+    weft_loop *lanes; /* of the columns or of the depth, one register wide; or NULL */
+    loop_list outer;  /* the loops over tiles */
+} tiled_loops;
 
-static bool split_tile(const tiling *self, tile_loops *loops)
+static bool split_tile(planner *rules, tiled_loops *self)
 {
-    const survey *plan = &self->plan;
-    for (int i = 0; i < plan->run_count; i++)
-        if (!(loops->of_run[i] = fuse_run(self->rules, plan->stage, &plan->runs[i])))
-            return false;
-    weft_loop **columns = &loops->of_run[self->column_run];
-    weft_loop **taps = &loops->of_run[plan->run_count - 1];
-    if (self->rows > 1) {
-        weft_loop **rows = &loops->of_run[self->row_run];
-        accepted(self->rules, weft_split(*rows, self->rows, rows, &loops->rows));
-    }
-    if (self->tap_lanes)
-        accepted(self->rules, weft_split(*taps, self->tap_lanes, taps, &loops->lanes));
-    if (!accepted(self->rules, weft_split(*columns, self->columns, columns, &loops->columns)))
+    const product_survey *found = self->found;
+    const tile_config *config = &self->config;
+    weft_loop **loops = self->of_dimension;
+    if (!fuse_dimensions(rules, &found->loops, loops))
         return false;
-    return self->tap_lanes || self->lanes == 1 ||
-           accepted(self->rules,
-                    weft_split(loops->columns, self->lanes, &loops->columns, &loops->lanes));
+    if (config->rows > 1)
+        self->rows = split_off(rules, &loops[found->row_dimension], config->rows);
+    if (config->depth_lanes)
+        self->lanes =
+            split_off(rules, &loops[found->loops.dimension_count - 1], config->depth_lanes);
+    self->columns = split_off(rules, &loops[found->column_dimension], config->columns);
+    if (self->columns && !config->depth_lanes && config->column_lanes > 1)
+        self->lanes = split_off(rules, &self->columns, config->column_lanes);
+    return self->columns != NULL;
 }
 
-/* Whichever of the weights and the data is the larger is read from memory only once. */
-static arrangement order_outer_loops(const tiling *self, const tile_loops *loops)
+/* Appends the loops over tiles of rows, or else those over batches: the other output dimensions. */
+static void push_outer_loops(tiled_loops *self, bool of_rows)
 {
-    const survey *plan = &self->plan;
-    double weight_bytes =
-        self->shape.columns * plan->taps * (double)weft_type_size(self->shape.weights->type);
-    bool keeps_weights = weight_bytes <= (double)self->rules->target->core_cache_bytes;
-    arrangement made = {.width = self->columns};
-    for (int of_rows = 0; of_rows <= 1; of_rows++) {
-        if (of_rows && !keeps_weights)
-            made.outer[made.outer_count++] = loops->of_run[self->column_run];
-        for (int i = 0; i < plan->first_reducing; i++)
-            if (i != self->column_run &&
-                ((plan->runs[i].mask & ~self->shape.row_axes) == 0) == of_rows)
-                made.outer[made.outer_count++] = loops->of_run[i];
+    const survey *loops = &self->found->loops;
+    for (int i = 0; i < loops->first_reducing; i++) {
+        bool is_row = !(loops->dimensions[i].mask & ~self->shape->row_axes);
+        if (i != self->found->column_dimension && is_row == of_rows)
+            push_loop(&self->outer, self->of_dimension[i]);
     }
-    if (keeps_weights)
-        made.outer[made.outer_count++] = loops->of_run[self->column_run];
-    return made;
 }
 
-static void order_tile(const tiling *self, const tile_loops *loops, const arrangement *outer)
+static void order_tile(planner *rules, tiled_loops *self)
 {
-    const survey *plan = &self->plan;
+    const survey *loops = &self->found->loops;
+    weft_loop *columns = self->of_dimension[self->found->column_dimension];
+    push_outer_loops(self, false);
+    push_loop(&self->outer, self->config.has_columns_outermost ? columns : NULL);
+    push_outer_loops(self, true);
+    push_loop(&self->outer, self->config.has_columns_outermost ? NULL : columns);
+
     loop_list order = {0};
-    push_unit_loops(&order, plan, false);
-    for (int i = 0; i < outer->outer_count; i++)
-        push_loop(&order, outer->outer[i]);
-    push_unit_loops(&order, plan, true);
-    for (int i = plan->first_reducing; i < plan->run_count; i++)
-        push_loop(&order, loops->of_run[i]);
-    push_loop(&order, loops->rows);
-    push_loop(&order, loops->columns);
-    push_loop(&order, loops->lanes);
-    reorder_if_needed(self->rules, order.count, order.items);
+    push_unit_loops(&order, loops, false);
+    push_loops(&order, self->outer.count, self->outer.items);
+    push_unit_loops(&order, loops, true);
+    for (int i = loops->first_reducing; i < loops->dimension_count; i++)
+        push_loop(&order, self->of_dimension[i]);
+    push_loop(&order, self->rows);
+    push_loop(&order, self->columns);
+    push_loop(&order, self->lanes);
+    reorder_if_needed(rules, &order);
 }
 
-/* The axes of each condition that involves the rows of a tile. Once their loops are unrolled, a
- * tile at the border needs no test. */
-static uint32_t axes_at_border(const tiling *self)
+static void unroll_tile(planner *rules, const tiled_loops *self)
 {
-    const weft_stage *stage = self->shape.stage;
-    pointer_list parts = {0};
-    split_conjunction(stage->reducing.condition, &parts);
-    uint32_t axes = 0;
-    FOR_EACH (weft_expr, part, parts)
-        if (self->rows > 1 && axes_used(stage, part) & self->plan.runs[self->row_run].mask)
-            axes |= axes_used(stage, part);
-    return axes;
+    const survey *loops = &self->found->loops;
+    if (self->lanes)
+        accepted(rules, weft_vectorize(self->lanes));
+    accepted(rules, weft_unroll(self->columns));
+    if (self->rows)
+        accepted(rules, weft_unroll(self->rows));
+    unroll_reduction(rules, loops->dimension_count - loops->first_reducing,
+                     &self->of_dimension[loops->first_reducing], self->config.unroll);
 }
 
-static void unroll_tile(const tiling *self, const tile_loops *loops)
+static void share_tiles(planner *rules, tiled_loops *self)
 {
-    planner *rules = self->rules;
-    const survey *plan = &self->plan;
-    if (loops->lanes)
-        accepted(rules, weft_vectorize(loops->lanes));
-    accepted(rules, weft_unroll(loops->columns));
-    if (loops->rows)
-        accepted(rules, weft_unroll(loops->rows));
-    double size = (double)self->rows * self->columns / (self->tap_lanes ? 1 : self->lanes);
-    uint32_t border = axes_at_border(self);
-    bool is_straight = true;
-    for (int i = plan->run_count - 1; i >= plan->first_reducing; i--) {
-        weft_loop *loop = loops->of_run[i];
-        double copies = is_constant(loop->extent) ? (double)loop->extent->integer : INFINITY;
-        is_straight &= size * copies <= fmax(rules->target->code_budget / 120.0, 16);
-        bool is_border = loop->axes & border && size * copies <= rules->target->code_budget / 10.0;
-        if (copies > 1 && (is_straight || is_border) && accepted(rules, weft_unroll(loop)))
-            size *= copies;
+    if (is_device(rules->target)) {
+        share_among_groups(rules, &self->outer);
+        return;
     }
-}
-
-static void share_tiles(const tiling *self, const tile_loops *loops, arrangement *outer)
-{
-    /* The loop over tiles that meet padding has to stay whole, to be cut into borders. */
-    int most = 0;
-    while (most < outer->outer_count && !(most > 0 && axes_at_border(self) &&
-                                          outer->outer[most] == loops->of_run[self->row_run]))
-        most++;
-    share_among_threads(self->rules, outer, most,
-                        self->plan.outputs * (self->plan.taps + 4) / self->lanes);
-}
-
-static void survey_tile(tiling *self)
-{
-    const product *shape = &self->shape;
-    self->plan = survey_stage(shape->stage, (constraints){.apart = 1U << shape->column_axis});
-    self->row_run = nearest_rows(shape, &self->plan);
-    for (int i = 0; i < self->plan.first_reducing; i++)
-        if (self->plan.runs[i].mask >> shape->column_axis & 1)
-            self->column_run = i;
+    /* Where tiles meet padding, the loop over them is not fused into the parallel one, so that
+     * partitioning can cut its borders off. */
+    int fusable = self->outer.count;
+    for (int i = 1; self->config.unroll.border_axes && i < self->outer.count; i++)
+        if (self->outer.items[i] == self->of_dimension[self->found->row_dimension])
+            fusable = i;
+    const survey *loops = &self->found->loops;
+    share_among_threads(rules, &self->outer, fusable,
+                        tiled_work(rules, loops->outputs, loops->terms, self->config.column_lanes));
 }
 
 bool tile_product(planner *rules, weft_stage *stage)
 {
-    tiling self = {rules, .columns = 4, .rows = 1};
-    if (!find_product(stage, &self.shape) || self.shape.columns < 2)
+    product shape;
+    tile_config config;
+    if (!find_product(rules, stage, &shape) || !choose_tile_vectors(rules, &shape, &config))
         return false;
-    int64_t bytes = (int64_t)weft_type_size(stage->reducing.element[0]->type);
-    self.lanes = (int)greater(rules->target->vector_bytes / bytes, 1);
-    self.tap_lanes = count_tap_lanes(&self);
-    if (!can_tile(&self))
-        return false;
-    store_columns_last(rules, &self.shape);
-    bool is_constant_weights = self.shape.weights->tensor->values;
-    weft_stage *copy = copy_weights(rules, &self.shape, !is_constant_weights && self.lanes > 1);
-    survey_tile(&self);
-    if (!self.tap_lanes)
-        choose_tile(&self);
-    if (copy && is_constant_weights && !self.tap_lanes)
-        accepted(rules, weft_store_blocked(copy, weights_column_axis(&self.shape), self.columns));
-    tile_loops loops = {.rows = NULL};
-    if (split_tile(&self, &loops)) {
-        arrangement outer = order_outer_loops(&self, &loops);
-        order_tile(&self, &loops, &outer);
-        unroll_tile(&self, &loops);
-        share_tiles(&self, &loops, &outer);
+    bool was_constant = has_constant_weights(&shape);
+    store_columns_last(rules, &shape);
+    weft_stage *packed = pack_weights(rules, &shape, &config);
+
+    product_survey found = survey_product(rules, &shape);
+    choose_tile_size(rules, &shape, &found, &config);
+    if (packed && was_constant && !config.depth_lanes)
+        accepted(rules, weft_store_blocked(packed, weights_column_axis(&shape), config.columns));
+    tiled_loops loops = {&shape, &found, .config = config};
+    if (split_tile(rules, &loops)) {
+        order_tile(rules, &loops);
+        unroll_tile(rules, &loops);
+        share_tiles(rules, &loops);
     }
-    settle(rules, stage);
+    mark_scheduled(rules, stage);
     return true;
 }

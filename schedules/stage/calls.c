@@ -3,15 +3,10 @@
 
 #include "targets/vendors/vendor.h"
 
-static weft_expr *largest_read(weft_expr *value)
+static double upper_bound(const void *unused, weft_expr *count)
 {
-    pointer_list reads = reads_in(&(pointer_list){1, (void *[]){value}});
-    weft_expr *best = NULL;
-    FOR_EACH (weft_expr, read, reads)
-        if (!best ||
-            tensor_element_count(read->tensor)->high > tensor_element_count(best->tensor)->high)
-            best = read;
-    return best;
+    (void)unused;
+    return (double)count->high;
 }
 
 /* The read of stored data that a read of views and element-wise stages comes down to, or NULL if a
@@ -27,7 +22,9 @@ static weft_expr *stored_read(const weft_schedule *schedule, weft_expr *read)
         rewriter indices = {0};
         for (int i = 0; i < source->rank; i++)
             map_put(&indices.done, source->axes[i], read->operands[i]);
-        read = largest_read(result_of(source, read->tensor)->value);
+        pointer_list reads =
+            reads_in(&(pointer_list){1, (void *[]){result_of(source, read->tensor)->value}});
+        read = largest_read(&reads, upper_bound, NULL);
         read = read ? rewrite(&indices, read) : NULL;
         map_clear(&indices.done);
     }

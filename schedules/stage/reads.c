@@ -52,6 +52,20 @@ pointer_list stage_reads(const weft_stage *stage)
     return reads_in(&exprs);
 }
 
+weft_expr *largest_read(const pointer_list *reads, count_measure *measure, const void *closure)
+{
+    weft_expr *largest = NULL;
+    double most = -1;
+    FOR_EACH (weft_expr, read, *reads) {
+        double count = measure(closure, tensor_element_count(read->tensor));
+        if (count > most) {
+            largest = read;
+            most = count;
+        }
+    }
+    return largest;
+}
+
 int stage_node_count(const weft_stage *stage)
 {
     pointer_list exprs = stage_exprs(stage);

@@ -171,6 +171,10 @@ pointer_list stage_exprs(const weft_stage *stage);
 /* The distinct reads among `exprs`, inner ones first. */
 pointer_list reads_in(const pointer_list *exprs);
 pointer_list stage_reads(const weft_stage *stage);
+/* Turns a count of elements, which may depend on run-time sizes, into a number. */
+typedef double count_measure(const void *closure, weft_expr *count);
+/* The first of the reads whose tensor has the most elements by that measure; NULL if none. */
+weft_expr *largest_read(const pointer_list *reads, count_measure *measure, const void *closure);
 int stage_node_count(const weft_stage *stage);
 weft_expr *read_guard(const weft_expr *read);
 /* A read that is zero outside the tensor. */

@@ -1,251 +1,131 @@
-/* The loops of one stage on a processor: their order, the vector loop, unrolling and threads. */
-#include "schedules/rules/survey/survey.h"
+/* The loops of one stage on a processor: their order, the vector loop, and unrolling. */
+#include "schedules/rules/cpu/cpu.h"
 
 #include <math.h>
 
-/* Accumulators that stay in the nearest cache while whole rows stream past them. */
-static const double ROW_TILE_BYTES = 8192;
-
-void push_loop(loop_list *list, weft_loop *loop)
+bool wants_whole_rows(const planner *rules, const survey *found)
 {
-    if (loop)
-        list->items[list->count++] = loop;
-}
-
-void push_unit_loops(loop_list *list, const survey *plan, bool reducing)
-{
-    uint32_t in_runs = 0;
-    for (int i = 0; i < plan->run_count; i++)
-        in_runs |= plan->runs[i].mask;
-    for (int i = 0; i < plan->stage->axis_count; i++)
-        if (!(in_runs >> i & 1) && axis_loop(plan->stage, i)->reduces == reducing)
-            push_loop(list, axis_loop(plan->stage, i));
-}
-
-void reorder_if_needed(planner *rules, int count, weft_loop *const *loops)
-{
-    for (int i = 1; i < count; i++) {
-        if (loop_position(loops[i - 1]) > loop_position(loops[i])) {
-            accepted(rules, weft_reorder(count, loops));
-            return;
-        }
-    }
-}
-
-weft_loop *fuse_run(planner *rules, const weft_stage *stage, const run *axes)
-{
-    weft_loop *whole = axis_loop(stage, axes->axes[0]);
-    for (int i = 1; whole && i < axes->count; i++) {
-        weft_loop *next = axis_loop(stage, axes->axes[i]);
-        loop_list order = {0};
-        for (int at = 0; at < stage->loop_count; at++) {
-            if (stage->loops[at] != next)
-                push_loop(&order, stage->loops[at]);
-            if (stage->loops[at] == whole)
-                push_loop(&order, next);
-        }
-        reorder_if_needed(rules, order.count, order.items);
-        accepted(rules, weft_fuse(whole, next, &whole));
-    }
-    return whole;
-}
-
-/* The loops, by what they will be for. */
-typedef struct parts {
-    planner *rules;
-    const survey *plan;
-    weft_loop *of_run[MAX_AXES]; /* for the vector run, its outer part */
-    weft_loop *tile;             /* more of the vector run, inside the reduction */
-    weft_loop *rows;             /* a few taps or outputs, unrolled inside that */
-    weft_loop *vector;
-} parts;
-
-bool wants_whole_rows(const survey *plan)
-{
-    const weft_stage *stage = plan->stage;
-    if (plan->vector < 0 || plan->vector >= plan->first_reducing ||
-        plan->first_reducing == plan->run_count || stage->reducing.is_scan)
+    const rule_parameters *parameters = rules->parameters;
+    if (!vectorizes_outputs(found) || !has_reducing_dimension(found) ||
+        found->stage->reducing.is_scan)
         return false;
-    const run *rows = &plan->runs[plan->run_count - 1];
-    return plan->taps >= 32 && rows->extent >= 16 && isfinite(rows->stride) &&
-           plan->runs[plan->vector].extent >= 2 * vector_width(plan) &&
-           plan->bytes_read >= (double)stage->schedule->target->core_cache_bytes &&
-           !(axis_loop(stage, rows->axes[0])->extent->contents & ~HAS_SIZE);
+    const dimension *rows = last_dimension(found);
+    return found->terms >= parameters->least_row_tile_terms &&
+           rows->extent >= parameters->least_row_tile_rows && isfinite(rows->stride) &&
+           vector_dimension(found)->extent >= 2 * found->vector.width &&
+           found->bytes_read >= (double)rules->target->core_cache_bytes &&
+           has_uniform_extent(axis_loop(found->stage, rows->axes[0]));
 }
 
-static void tile_rows(parts *self, int width)
+/* Cuts a row into the fewest tiles whose accumulators fit, all of about one size. */
+static int64_t choose_row_tile(const planner *rules, const survey *found)
 {
-    const survey *plan = self->plan;
-    const weft_stage *stage = plan->stage;
-    const run *columns = &plan->runs[plan->vector];
-    double most = fmin(ROW_TILE_BYTES, (double)self->rules->target->stack_bytes / 4) /
-                  (double)state_bytes(stage);
-    double tiles = ceil(columns->extent / most);
-    int64_t vectors = (int64_t)ceil(ceil(columns->extent / width) / tiles);
-    weft_loop **outer = &self->of_run[plan->vector];
-    weft_loop **taps = &self->of_run[plan->run_count - 1];
-    if (vectors > 1 && accepted(self->rules, weft_split(*outer, vectors, outer, &self->tile)))
-        accepted(self->rules, weft_split(*taps, 4, taps, &self->rows));
+    const rule_parameters *parameters = rules->parameters;
+    double bytes = fmin(parameters->row_tile_bytes,
+                        (double)rules->target->stack_bytes * parameters->row_tile_stack_share);
+    double columns = vector_dimension(found)->extent;
+    double tiles = ceil(columns / (bytes / (double)state_bytes(found->stage)));
+    return (int64_t)ceil(ceil(columns / found->vector.width) / tiles);
 }
 
-/* Without vectors, a few neighbouring outputs share the cost of each turn of the reduction. */
-static void jam_outputs(parts *self)
+/* Unroll-and-jam needs outputs that lie closer together than their terms, with equal ranges. */
+static bool is_worth_jamming(const planner *rules, const survey *found)
 {
-    const survey *plan = self->plan;
-    const int64_t count = 4;
-    int last = plan->first_reducing - 1;
-    if (last < 0 || last + 1 == plan->run_count || plan->taps < 16 || plan->element_cost > 4 ||
-        plan->stage->reducing.is_scan || plan->runs[last].extent < (double)count ||
-        plan->runs[last].stride > plan->runs[plan->run_count - 1].stride)
-        return;
-    for (int i = plan->first_reducing; i < plan->run_count; i++)
-        if (self->of_run[i]->extent->contents & HAS_AXIS)
-            return;
-    accepted(self->rules, weft_split(self->of_run[last], count, &self->of_run[last], &self->rows));
+    const rule_parameters *parameters = rules->parameters;
+    if (rules->target->vector_bytes || !found->first_reducing || !has_reducing_dimension(found) ||
+        found->stage->reducing.is_scan)
+        return false;
+    for (int i = found->first_reducing; i < found->dimension_count; i++)
+        if (axis_loop(found->stage, found->dimensions[i].axes[0])->extent->contents & HAS_AXIS)
+            return false;
+    const dimension *outputs = &found->dimensions[found->first_reducing - 1];
+    return found->terms >= parameters->least_jammed_terms &&
+           found->term_cost <= parameters->most_jammed_term_cost &&
+           outputs->extent >= parameters->jammed_outputs &&
+           outputs->stride <= last_dimension(found)->stride;
 }
 
-static loop_list order_loops(const parts *self, uint32_t shared, arrangement *made)
+static cpu_config choose_loops(const planner *rules, const survey *found, bool is_in_group)
 {
-    const survey *plan = self->plan;
+    const rule_parameters *parameters = rules->parameters;
+    vector_config vector = found->vector;
+    cpu_config config = {.vector = vector, .tile_rows = parameters->row_tile_rows};
+    if (!is_in_group && wants_whole_rows(rules, found))
+        config.tile_vectors = choose_row_tile(rules, found);
+    if (!is_in_group && is_worth_jamming(rules, found))
+        config.jammed_outputs = parameters->jammed_outputs;
+    double registers = fmax(1, (double)vector.width * vector.registers / vector.lanes);
+    config.unroll.body_size = (found->term_cost + 1) * registers;
+    config.unroll.limit = rules->target->code_budget / parameters->window_unroll_divisor;
+    return config;
+}
+
+typedef struct cpu_loops {
+    weft_loop *of_dimension[MAX_AXES]; /* of one that was split, the outer part */
+    /* Inside the reduction, from the outside in. Each may be NULL. */
+    weft_loop *tile;
+    weft_loop *unrolled; /* the rows of a tile, or the jammed outputs */
+    weft_loop *vector;
+} cpu_loops;
+
+static bool split_loops(planner *rules, const survey *found, const cpu_config *config,
+                        cpu_loops *self)
+{
+    weft_loop **loops = self->of_dimension;
+    if (!fuse_dimensions(rules, found, loops))
+        return false;
+    if (config->vector.dimension >= 0) {
+        self->vector = split_off(rules, &loops[config->vector.dimension], config->vector.width);
+        if (!self->vector)
+            return false;
+    }
+    if (config->tile_vectors > 1)
+        self->tile = split_off(rules, &loops[config->vector.dimension], config->tile_vectors);
+    if (self->tile)
+        self->unrolled = split_off(rules, &loops[found->dimension_count - 1], config->tile_rows);
+    if (config->jammed_outputs)
+        self->unrolled =
+            split_off(rules, &loops[found->first_reducing - 1], config->jammed_outputs);
+    return true;
+}
+
+static loop_list order_loops(planner *rules, const survey *found, const cpu_loops *self,
+                             uint32_t shared)
+{
+    loop_list outer = {0};
+    for (int i = 0; i < found->first_reducing; i++)
+        if (found->dimensions[i].mask & shared)
+            push_loop(&outer, self->of_dimension[i]);
+    for (int i = 0; i < found->first_reducing; i++)
+        if (!(found->dimensions[i].mask & shared))
+            push_loop(&outer, self->of_dimension[i]);
+
     loop_list order = {0};
-    push_unit_loops(&order, plan, false);
-    for (int is_shared = 1; is_shared >= 0; is_shared--) {
-        for (int i = 0; i < plan->first_reducing; i++) {
-            if (((plan->runs[i].mask & shared) != 0) != is_shared)
-                continue;
-            push_loop(&order, self->of_run[i]);
-            made->outer[made->outer_count++] = self->of_run[i];
-        }
-    }
-    push_unit_loops(&order, plan, true);
-    for (int i = plan->first_reducing; i < plan->run_count; i++)
-        push_loop(&order, self->of_run[i]);
+    push_unit_loops(&order, found, false);
+    push_loops(&order, outer.count, outer.items);
+    push_unit_loops(&order, found, true);
+    for (int i = found->first_reducing; i < found->dimension_count; i++)
+        push_loop(&order, self->of_dimension[i]);
     push_loop(&order, self->tile);
-    push_loop(&order, self->rows);
+    push_loop(&order, self->unrolled);
     push_loop(&order, self->vector);
-    return order;
+    reorder_if_needed(rules, &order);
+    return outer;
 }
 
-/* Small windows become straight code, from the innermost loop out. */
-static void unroll_taps(const parts *self, int width)
+loop_list arrange_on_cpu(planner *rules, const survey *found, uint32_t shared)
 {
-    const survey *plan = self->plan;
-    if (self->rows) {
-        accepted(self->rules, weft_unroll(self->rows));
-        return;
-    }
-    double registers = fmax(1, (double)width * plan->registers / plan->lanes);
-    double size = (plan->element_cost + 1) * registers;
-    for (int i = plan->run_count - 1; i >= plan->first_reducing; i--) {
-        weft_loop *loop = self->of_run[i];
-        if (!is_constant(loop->extent))
-            return;
-        size *= (double)loop->extent->integer;
-        if (size > self->rules->target->code_budget / 50.0)
-            return;
-        if (loop->extent->integer > 1)
-            accepted(self->rules, weft_unroll(loop));
-    }
-}
-
-arrangement arrange_loops(planner *rules, weft_stage *stage, const survey *plan, uint32_t shared)
-{
-    arrangement made = {.width = vector_width(plan)};
-    parts loops = {rules, plan, .tile = NULL};
-    for (int i = 0; i < plan->run_count; i++)
-        if (!(loops.of_run[i] = fuse_run(rules, stage, &plan->runs[i])))
-            return made;
-    if (plan->vector >= 0) {
-        weft_loop **outer = &loops.of_run[plan->vector];
-        if (!accepted(rules, weft_split(*outer, made.width, outer, &loops.vector)))
-            return made;
-        if (!shared && !stage->computed_at && wants_whole_rows(plan))
-            tile_rows(&loops, made.width);
-    }
-    if (!rules->target->vector_bytes && !shared && !stage->computed_at)
-        jam_outputs(&loops);
-    loop_list order = order_loops(&loops, shared, &made);
-    reorder_if_needed(rules, order.count, order.items);
+    cpu_config config = choose_loops(rules, found, shared || found->stage->computed_at);
+    cpu_loops loops = {.vector = NULL};
+    if (!split_loops(rules, found, &config, &loops))
+        return (loop_list){0};
+    loop_list outer = order_loops(rules, found, &loops, shared);
     if (loops.vector)
         accepted(rules, weft_vectorize(loops.vector));
-    unroll_taps(&loops, made.width);
-    return made;
-}
-
-static void remove_loop(arrangement *loops, int position)
-{
-    loops->outer_count--;
-    for (int i = position; i < loops->outer_count; i++)
-        loops->outer[i] = loops->outer[i + 1];
-}
-
-static void insert_loop(arrangement *loops, int position, weft_loop *loop)
-{
-    for (int i = loops->outer_count++; i > position; i--)
-        loops->outer[i] = loops->outer[i - 1];
-    loops->outer[position] = loop;
-}
-
-/* A loop with many short iterations keeps an inner part, which has no quotients to compute and can
- * be partitioned. */
-static void coarsen(planner *rules, arrangement *loops, int position, double tasks, double work)
-{
-    weft_loop *loop = loops->outer[position];
-    double extent = estimate(loop->extent);
-    double each = work / (tasks * extent);
-    double factor = exp2(floor(log2(fmin(tasks * extent / ENOUGH_TASKS, 2048 / each))));
-    weft_loop *inner = NULL;
-    if (factor >= 4 && factor < extent &&
-        accepted(rules, weft_split(loop, (int64_t)factor, &loops->outer[position], &inner)))
-        insert_loop(loops, position + 1, inner);
-}
-
-/* Work that looks small may be large at run time. Each task is then worth waking a thread for, so a
- * size that is small after all makes just one. */
-static void share_open_loop(planner *rules, arrangement *loops, double work)
-{
-    weft_loop *loop = loops->outer[0];
-    double each = fmax(work / estimate(loop->extent), 1);
-    int64_t factor = (int64_t)exp2(ceil(log2(LEAST_PARALLEL_WORK / 2 / each)));
-    weft_loop *inner = NULL;
-    if (factor > 1 && accepted(rules, weft_split(loop, factor, &loops->outer[0], &inner)))
-        insert_loop(loops, 1, inner);
-    accepted(rules, weft_parallel(loops->outer[0]));
-}
-
-void share_among_threads(planner *rules, arrangement *loops, int most, double work)
-{
-    if (is_device(rules->target))
-        share_among_groups(rules, loops);
-    if (!rules->target->has_threads || most == 0)
-        return;
-    if (work < LEAST_PARALLEL_WORK) {
-        if (loops->outer[0]->extent->contents == HAS_SIZE &&
-            loops->outer[0]->extent->high > MAX_LANES)
-            share_open_loop(rules, loops, work);
-        return;
-    }
-    /* A run-time size may turn out to be 1. */
-    double sure = 1;
-    double likely = 1;
-    int last = 0;
-    for (;; last++) {
-        weft_expr *extent = loops->outer[last]->extent;
-        sure *= (double)greater(extent->low, 1);
-        if (sure >= ENOUGH_TASKS || last + 1 == most ||
-            loops->outer[last + 1]->extent->contents & HAS_AXIS)
-            break;
-        likely *= estimate(extent);
-    }
-    if (is_constant(loops->outer[last]->extent))
-        coarsen(rules, loops, last, sure / (double)greater(loops->outer[last]->extent->low, 1),
-                work * sure / (likely * estimate(loops->outer[last]->extent)));
-    weft_loop *whole = loops->outer[0];
-    for (; last > 0 && accepted(rules, weft_fuse(loops->outer[0], loops->outer[1], &whole));
-         last--) {
-        loops->outer[0] = whole;
-        remove_loop(loops, 1);
-    }
-    if (loops->outer[0]->extent->high > 1)
-        accepted(rules, weft_parallel(loops->outer[0]));
+    if (loops.unrolled)
+        accepted(rules, weft_unroll(loops.unrolled));
+    else
+        unroll_reduction(rules, found->dimension_count - found->first_reducing,
+                         &loops.of_dimension[found->first_reducing], config.unroll);
+    return outer;
 }

@@ -1,107 +1,100 @@
-/* Ragged stages on a processor. Their segments start anywhere in memory, so each is prefetched a
+/* Ragged copies on a processor. Their segments start anywhere in memory, so each is prefetched a
  * while before its turn. */
-#include "schedules/rules/survey/survey.h"
+#include "schedules/rules/cpu/cpu.h"
 
 #include <math.h>
 
-/* How many bytes of other segments are copied while one is on its way. */
-static const double BYTES_AHEAD = 1024;
-static const double MOST_SEGMENTS_AHEAD = 24;
-
-static double stage_bytes(const weft_stage *stage)
+/* The first axis of the tensor's own formula runs through the segments, whichever form was chosen.
+ */
+static double segment_bytes(const planner *rules, const weft_tensor *tensor)
 {
-    const weft_tensor *tensor = stage->results[0].tensor;
-    return estimate(tensor_element_count(tensor)) * (double)weft_type_size(tensor->type);
-}
-
-/* The formula's own first axis runs through the segments, whichever form was chosen. */
-static double segment_bytes(const weft_stage *stage)
-{
-    const weft_tensor *tensor = stage->results[0].tensor;
     weft_expr *segments = simplify(tensor->formula->axes[0]->variable->end);
-    if (!is_constant(segments) || !is_constant(tensor->shape[0]))
-        return LIKELY_SEGMENT * stage_bytes(stage) / fmax(estimate(tensor->shape[0]), 1);
-    return stage_bytes(stage) / fmax(estimate(segments), 1);
+    double bytes = likely_bytes(rules, tensor);
+    if (is_constant(segments) && is_constant(tensor->shape[0]))
+        return bytes / fmax(estimate(rules, segments), 1);
+    return rules->parameters->likely_segment * bytes / fmax(estimate(rules, tensor->shape[0]), 1);
 }
 
-bool may_be_large(const weft_stage *stage)
+/* The vector loop runs along a segment, or along its columns if it has those. */
+static int choose_lanes(const planner *rules, const survey *found)
 {
-    return !is_constant(tensor_element_count(stage->results[0].tensor)) ||
-           stage_bytes(stage) >= 4 * LEAST_PARALLEL_WORK;
-}
-
-/* Where a masked store is slow, a segment of a few vectors is done sooner element by element. */
-static int choose_lanes(const weft_stage *stage, const run *innermost)
-{
-    const weft_target *target = stage->schedule->target;
-    double size = (double)weft_type_size(stage->results[0].tensor->type);
-    bool is_ragged = axis_loop(stage, innermost->axes[0])->extent->contents & HAS_READ;
-    double bytes = is_ragged ? segment_bytes(stage) : innermost->extent * size;
-    double width = target->vector_bytes;
-    if (is_ragged && target->min_masked_lane_bytes != 1 && bytes < 3 * width)
+    const rule_parameters *parameters = rules->parameters;
+    if (!found->dimension_count || last_dimension(found)->axes[0] == 0)
         return 1;
-    if (bytes >= 16 * width)
+    const dimension *innermost = last_dimension(found);
+    const weft_tensor *tensor = found->stage->results[0].tensor;
+    double element_bytes = (double)weft_type_size(tensor->type);
+    bool is_ragged = axis_loop(found->stage, innermost->axes[0])->extent->contents & HAS_READ;
+    double bytes = is_ragged ? segment_bytes(rules, tensor) : innermost->extent * element_bytes;
+    double width = rules->target->vector_bytes;
+    if (is_ragged && !masks_cheaply(rules->target) &&
+        bytes < parameters->least_segment_vectors * width)
+        return 1;
+    if (bytes >= parameters->long_segment_vectors * width)
         width *= 2;
     while (!is_ragged && width >= 2 * bytes)
         width /= 2;
-    return (int)(width / size);
+    return (int)(width / element_bytes);
 }
 
-static void prefetch_segments(planner *rules, weft_stage *stage, weft_loop *segments)
+static ragged_config choose_ragged(const planner *rules, const survey *found)
+{
+    const rule_parameters *parameters = rules->parameters;
+    const weft_target *target = rules->target;
+    const weft_tensor *tensor = found->stage->results[0].tensor;
+    double segment = segment_bytes(rules, tensor);
+    ragged_config config = {.lanes = choose_lanes(rules, found)};
+    config.is_nontemporal = target->has_nontemporal_stores &&
+                            segment >= parameters->least_streamed_lines * CACHE_LINE_BYTES &&
+                            is_constant(tensor_element_count(tensor)) &&
+                            likely_bytes(rules, tensor) >= (double)target->shared_cache_bytes *
+                                                               parameters->streamed_cache_share;
+    double distance = fmin(ceil(parameters->prefetch_bytes / fmax(segment, 1)),
+                           parameters->most_prefetched_segments);
+    if (distance > 1 && target->has_large_caches && may_be_large(rules, found->stage))
+        config.prefetch_distance = (int64_t)distance;
+    return config;
+}
+
+/* The loop around the innermost one whose extent is read from data. */
+static weft_loop *segment_loop(const weft_stage *stage)
+{
+    for (int i = stage->rank - 1; i > 0; i--)
+        if (axis_loop(stage, i)->extent->contents & HAS_READ)
+            return axis_loop(stage, i - 1);
+    return axis_loop(stage, 0);
+}
+
+static void prefetch_segments(planner *rules, weft_loop *segments, int64_t distance)
 {
     pointer_list values = {0};
-    value_exprs(stage, &values);
+    value_exprs(segments->stage, &values);
     pointer_list reads = reads_in(&values);
-    double distance = fmin(ceil(BYTES_AHEAD / fmax(segment_bytes(stage), 1)), MOST_SEGMENTS_AHEAD);
-    if (reads.count && distance > 1 && rules->target->has_threads && may_be_large(stage)) {
-        const weft_expr *outermost = reads.items[reads.count - 1];
-        accepted(rules, weft_prefetch(segments, input_name(stage->schedule, outermost->tensor),
-                                      (int64_t)distance));
-    }
+    if (!reads.count)
+        return;
+    /* The reads inside this one only find its address. */
+    const weft_expr *copied = reads.items[reads.count - 1];
+    accepted(rules, weft_prefetch(segments, input_name(rules->schedule, copied->tensor), distance));
 }
 
-void prefetch_gathered_rows(planner *rules, weft_stage *stage)
+void arrange_ragged_on_cpu(planner *rules, weft_stage *stage, const survey *found)
 {
-    const int64_t rows_ahead = 8;
-    pointer_list elements = {0};
-    element_exprs(stage, &elements);
-    pointer_list reads = reads_in(&elements);
-    int first = first_reducing(stage);
-    while (first < stage->loop_count && stage->loops[first]->has_subtotals)
-        first++;
-    FOR_EACH (const weft_expr, read, reads) {
-        const weft_tensor *table = read->tensor;
-        double bytes =
-            (double)tensor_element_count(table)->high * (double)weft_type_size(table->type);
-        if (rules->target->has_threads && first < stage->loop_count && table->rank &&
-            read->operands[0]->contents & HAS_READ &&
-            bytes > (double)rules->target->core_cache_bytes)
-            accepted(rules, weft_prefetch(stage->loops[first], input_name(stage->schedule, table),
-                                          rows_ahead));
-    }
-}
-
-void arrange_ragged(planner *rules, weft_stage *stage, const survey *plan)
-{
-    weft_loop *segments = axis_loop(stage, 0);
-    for (int i = 0; i + 1 < stage->rank; i++)
-        if (axis_loop(stage, i + 1)->extent->contents & HAS_READ)
-            segments = axis_loop(stage, i);
-    const run *innermost = plan->run_count ? &plan->runs[plan->run_count - 1] : NULL;
-    int lanes = innermost && innermost->axes[0] > 0 ? choose_lanes(stage, innermost) : 1;
+    ragged_config config = choose_ragged(rules, found);
     weft_loop *vector = NULL;
-    if (lanes > 1 &&
-        accepted(rules, weft_split(fuse_run(rules, stage, innermost), lanes, NULL, &vector)))
+    if (config.lanes > 1) {
+        weft_loop *innermost = fuse_dimension(rules, stage, last_dimension(found));
+        vector = split_off(rules, &innermost, config.lanes);
+    }
+    if (vector)
         accepted(rules, weft_vectorize(vector));
-    const weft_target *target = rules->target;
-    if (vector && target->has_nontemporal_stores && segment_bytes(stage) >= 16 * CACHE_LINE_BYTES &&
-        is_constant(tensor_element_count(stage->results[0].tensor)) &&
-        stage_bytes(stage) >= (double)target->shared_cache_bytes / 2)
+    if (vector && config.is_nontemporal)
         accepted(rules, weft_store_nontemporal(stage));
-    arrangement loops = {1, {axis_loop(stage, 0)}, lanes};
-    double work = stage_bytes(stage) / 4 + 8 * estimate(loops.outer[0]->extent);
-    share_among_threads(rules, &loops, 1,
-                        may_be_large(stage) ? fmax(work, LEAST_PARALLEL_WORK) : work);
-    prefetch_segments(rules, stage,
-                      loop_position(segments) < 0 ? loops.outer[loops.outer_count - 1] : segments);
+    loop_list outer = {1, {axis_loop(stage, 0)}};
+    share_among_threads(rules, &outer, 1, ragged_copy_work(rules, stage));
+    /* If the threads took the segments in chunks, the loop inside a chunk prefetches. */
+    weft_loop *segments = segment_loop(stage);
+    if (config.prefetch_distance)
+        prefetch_segments(rules,
+                          loop_position(segments) < 0 ? outer.items[outer.count - 1] : segments,
+                          config.prefetch_distance);
 }

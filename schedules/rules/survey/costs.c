@@ -1,29 +1,97 @@
-/* Rough costs. They only have to rank choices that differ by a good factor. */
-#include "schedules/rules/rules.h"
+/* The cost model. It is rough, and only has to rank choices that differ by a good factor. */
+#include "schedules/rules/survey/costs.h"
 
-static const int64_t LIKELY_SIZE = 64;
+#include <math.h>
+
+typedef struct guessing {
+    rewriter base;
+    int64_t size;
+} guessing;
 
 static weft_expr *guess_sizes(rewriter *self, weft_expr *expr)
 {
     if (expr->kind != EXPR_VARIABLE)
         return rewrite_operands(self, expr);
-    return make_index(expr->context,
-                      expr->variable->role == VARIABLE_SIZE ? LIKELY_SIZE : expr->low);
+    bool is_size = expr->variable->role == VARIABLE_SIZE;
+    return make_index(expr->context, is_size ? ((guessing *)self)->size : expr->low);
 }
 
-double estimate(weft_expr *extent)
+double estimate(const planner *rules, weft_expr *extent)
 {
     if (extent->high <= MAX_LANES || is_constant(extent))
         return (double)extent->high;
     if (extent->contents & HAS_READ)
-        return LIKELY_SEGMENT;
-    rewriter guessing = {.rule = guess_sizes};
-    weft_expr *guess = simplify(rewrite(&guessing, extent));
-    map_clear(&guessing.done);
+        return rules->parameters->likely_segment;
+    guessing sizes = {{.rule = guess_sizes}, rules->parameters->likely_size};
+    weft_expr *guess = simplify(rewrite(&sizes.base, extent));
+    map_clear(&sizes.base.done);
     return (double)greater(guess->high, 1);
 }
 
-static double node_cost(const weft_expr *node)
+double likely_bytes(const planner *rules, const weft_tensor *tensor)
+{
+    return estimate(rules, tensor_element_count(tensor)) * (double)weft_type_size(tensor->type);
+}
+
+static double measure_likely(const void *rules, weft_expr *count)
+{
+    return estimate(rules, count);
+}
+
+weft_expr *likely_largest_read(const planner *rules, const pointer_list *reads)
+{
+    return largest_read(reads, measure_likely, rules);
+}
+
+static double count_points(const planner *rules, const weft_stage *stage, int first, int end)
+{
+    double count = 1;
+    for (int i = first; i < end; i++)
+        count *= estimate(rules, axis_loop(stage, i)->extent);
+    return count;
+}
+
+double output_count(const planner *rules, const weft_stage *stage)
+{
+    return count_points(rules, stage, 0, stage->rank);
+}
+
+double term_count(const planner *rules, const weft_stage *stage)
+{
+    return count_points(rules, stage, stage->rank, stage->axis_count);
+}
+
+static int count_reads(const pointer_list *exprs, const weft_stage *source)
+{
+    pointer_list reads = reads_in(exprs);
+    int count = 0;
+    FOR_EACH (const weft_expr, read, reads)
+        count += producer_of(source->schedule, read->tensor) == source;
+    return count;
+}
+
+double reuse_of(const planner *rules, const weft_stage *stage)
+{
+    double elements = output_count(rules, stage);
+    double taken = 0;
+    FOR_EACH (const weft_stage, reader, stage->readers) {
+        pointer_list per_term = {0};
+        pointer_list per_output = {0};
+        element_exprs(reader, &per_term);
+        value_exprs(reader, &per_output);
+        range_exprs(reader, &per_output);
+        double terms = output_count(rules, reader) * term_count(rules, reader);
+        /* Segments lie end to end, so a reduction over them takes each element once. */
+        for (int i = reader->rank; i < reader->axis_count; i++)
+            if (axis_loop(reader, i)->extent->contents & HAS_READ)
+                terms = elements;
+        taken += count_reads(&per_term, stage) * terms +
+                 count_reads(&per_output, stage) * output_count(rules, reader);
+    }
+    return taken / (elements > 0 ? elements : 1);
+}
+
+static double node_cost(const rule_parameters *parameters, const weft_expr *node)
 {
     if (node->kind == EXPR_READ || !node->operand_count ||
         !(node->contents & (HAS_READ | HAS_STATE | HAS_AXIS)))
@@ -37,73 +105,106 @@ static double node_cost(const weft_expr *node)
     case EXPR_LOG:
     case EXPR_TANH:
     case EXPR_ERF:
-        return 16;
+        return parameters->transcendental_cost;
     case EXPR_POW:
-        return 48;
+        return parameters->power_cost;
     case EXPR_SQRT:
     case EXPR_DIV:
     case EXPR_REMAINDER:
     case EXPR_FLOOR_DIV:
     case EXPR_FLOOR_MOD:
-        return 6;
+        return parameters->division_cost;
     default:
         return 1;
     }
 }
 
-double operation_cost(const pointer_list *exprs)
+double operation_cost(const planner *rules, const pointer_list *exprs)
 {
     pointer_list nodes = {0};
     collect_nodes(exprs, &nodes);
     double cost = 0;
     FOR_EACH (const weft_expr, node, nodes)
-        cost += node_cost(node);
+        cost += node_cost(rules->parameters, node);
     return cost;
 }
 
-static double points_of(const weft_stage *stage, int first, int end)
+double access_cost(const planner *rules, double stride, double lanes, bool is_store)
 {
-    double count = 1;
-    for (int i = first; i < end; i++)
-        count *= estimate(axis_loop(stage, i)->extent);
-    return count;
+    const rule_parameters *parameters = rules->parameters;
+    if (stride <= 1)
+        return 1;
+    if (!is_store && stride <= parameters->most_shuffled_stride)
+        return 1 + stride * parameters->shuffle_cost;
+    return parameters->gathered_lane_cost * lanes;
 }
 
-double output_count(const weft_stage *stage)
+double tile_step_cost(const planner *rules, double rows, double vectors, bool is_depthwise)
 {
-    return points_of(stage, 0, stage->rank);
+    const rule_parameters *parameters = rules->parameters;
+    double products = rows * vectors;
+    double data_loads = is_depthwise ? products : rows;
+    if (products == 0)
+        return 0;
+    if (rules->target->is_single_issue)
+        return products + vectors + data_loads + 1;
+    /* Arithmetic and loads run side by side, so the slower of the two sets the pace. */
+    return fmax(fmax(products, parameters->busy_accumulators),
+                parameters->weight_load_cost * vectors + data_loads) +
+           (vectors + data_loads) * parameters->hidden_load_cost;
 }
 
-double tap_count(const weft_stage *stage)
+double formula_work(const planner *rules, const formula *definition)
 {
-    return points_of(stage, stage->rank, stage->axis_count);
-}
-
-static int count_reads(const pointer_list *exprs, const weft_stage *source)
-{
-    pointer_list reads = reads_in(exprs);
-    int count = 0;
-    FOR_EACH (const weft_expr, read, reads)
-        count += producer_of(source->schedule, read->tensor) == source;
-    return count;
-}
-
-double reuse_of(const weft_stage *stage)
-{
-    double taken = 0;
-    FOR_EACH (const weft_stage, reader, stage->readers) {
-        pointer_list inside = {0};
-        pointer_list outside = {0};
-        element_exprs(reader, &inside);
-        value_exprs(reader, &outside);
-        range_exprs(reader, &outside);
-        /* Segments lie end to end, however long they are. */
-        double points = output_count(reader) * tap_count(reader);
-        for (int i = reader->rank; i < reader->axis_count; i++)
-            if (axis_loop(reader, i)->extent->contents & HAS_READ)
-                points = output_count(stage);
-        taken += count_reads(&inside, stage) * points +
-                 count_reads(&outside, stage) * output_count(reader);
+    const reduction *reducing = definition->reduction;
+    double outputs = 1;
+    double terms = 1;
+    for (int i = 0; i < definition->rank; i++)
+        outputs *= estimate(rules, simplify(definition->axes[i]->variable->end));
+    for (int i = 0; reducing && !reducing->is_scan && i < reducing->axis_count; i++) {
+        const variable *range = reducing->axes[i]->variable;
+        terms *= estimate(rules, fold(EXPR_SUB, range->end, range->begin));
     }
-    return taken / (output_count(stage) > 0 ? output_count(stage) : 1);
+    pointer_list exprs = {0};
+    formula_exprs(definition, &exprs);
+    for (int k = 0; reducing && k < reducing->state_count; k++)
+        list_append(rules->context, &exprs, reducing->merged[k]);
+    double loads = terms;
+    double merges = reducing ? terms : 0;
+    return outputs *
+           (loads + merges + operation_cost(rules, &exprs) + rules->parameters->store_cost);
+}
+
+double tiled_work(const planner *rules, double outputs, double terms, int lanes)
+{
+    return outputs * (terms + rules->parameters->accumulator_cost) / lanes;
+}
+
+static double ragged_element_work(const planner *rules, const weft_stage *stage)
+{
+    return likely_bytes(rules, stage->results[0].tensor) /
+           rules->parameters->ragged_bytes_per_instruction;
+}
+
+double ragged_copy_work(const planner *rules, const weft_stage *stage)
+{
+    double work = ragged_element_work(rules, stage) +
+                  rules->parameters->segment_cost * estimate(rules, axis_loop(stage, 0)->extent);
+    return may_be_large(rules, stage) ? fmax(work, rules->parameters->least_parallel_work) : work;
+}
+
+bool may_be_large(const planner *rules, const weft_stage *stage)
+{
+    return !is_constant(tensor_element_count(stage->results[0].tensor)) ||
+           ragged_element_work(rules, stage) >= rules->parameters->least_parallel_work;
+}
+
+double power_of_two_below(double value)
+{
+    return exp2(floor(log2(value)));
+}
+
+double power_of_two_above(double value)
+{
+    return exp2(ceil(log2(fmax(value, 1))));
 }

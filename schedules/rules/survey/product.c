@@ -1,20 +1,12 @@
-/* Finding the rows and columns of a sum of products, and laying out its result and its weights. */
+/* Finding the rows, the columns and the two factors of a sum of products. */
 #include "schedules/rules/survey/product.h"
 
 #include <math.h>
 
-/* Rows that pay for copying weights that are not constant. */
-static const double ROWS_FOR_COPY = 4;
-
-static weft_expr *largest_read(weft_expr *factor)
+static weft_expr *main_read(const planner *rules, weft_expr *factor)
 {
     pointer_list reads = reads_in(&(pointer_list){1, (void *[]){factor}});
-    weft_expr *best = NULL;
-    FOR_EACH (weft_expr, read, reads)
-        if (!best || estimate(tensor_element_count(read->tensor)) >
-                         estimate(tensor_element_count(best->tensor)))
-            best = read;
-    return best;
+    return likely_largest_read(rules, &reads);
 }
 
 static int count_shared_columns(weft_expr *factor, weft_expr *column)
@@ -32,34 +24,36 @@ static int count_shared_columns(weft_expr *factor, weft_expr *column)
     return count;
 }
 
-static bool take_factors(product *self, weft_expr *weights, weft_expr *data)
+/* Fills in the product with the factors in these roles, and says whether they suit them. The rows
+ * are the output axes that the weights do not use. The columns are the last one that they do use,
+ * and one that the data does not use comes before any that it does. */
+static bool assign_factors(const planner *rules, product *shape, weft_expr *weights,
+                           weft_expr *data)
 {
-    const weft_stage *stage = self->stage;
+    const weft_stage *stage = shape->stage;
     uint32_t of_weights = axes_used(stage, weights);
     uint32_t of_data = axes_used(stage, data);
-    self->weights = largest_read(weights);
-    self->data = largest_read(data);
-    self->column_axis = -1;
-    self->rows = 1;
-    self->row_axes = 0;
+    shape->weights = main_read(rules, weights);
+    shape->data = main_read(rules, data);
     for (int i = 0; i < stage->rank; i++) {
-        bool is_better = self->column_axis < 0 || of_data >> self->column_axis & 1;
-        if (of_weights >> i & 1 && (is_better || !(of_data >> i & 1)))
-            self->column_axis = i;
         if (!(of_weights >> i & 1)) {
-            self->row_axes |= 1U << i;
-            self->rows *= estimate(axis_loop(stage, i)->extent);
+            shape->row_axes |= 1U << i;
+            shape->rows *= estimate(rules, axis_loop(stage, i)->extent);
+        } else if (shape->column_axis < 0 || of_data >> shape->column_axis & 1 ||
+                   !(of_data >> i & 1)) {
+            shape->column_axis = i;
         }
     }
-    if (self->column_axis < 0 || !(of_weights >> stage->rank) || !(of_data >> stage->rank) ||
-        !self->weights || !self->data)
+    bool both_use_depth = of_weights >> stage->rank && of_data >> stage->rank;
+    if (shape->column_axis < 0 || !both_use_depth || !shape->weights || !shape->data)
         return false;
-    self->columns = estimate(axis_loop(stage, self->column_axis)->extent);
-    self->shared_columns = count_shared_columns(data, stage->axes[self->column_axis]);
-    return self->rows > 1 || (self->weights->tensor->values && self->shared_columns > 1);
+    shape->columns = estimate(rules, axis_loop(stage, shape->column_axis)->extent);
+    shape->shared_columns = count_shared_columns(data, stage->axes[shape->column_axis]);
+    return shape->rows > 1 || (has_constant_weights(shape) && shape->shared_columns > 1);
 }
 
-static bool is_plain_sum(const weft_stage *stage)
+/* A sum that is known to be very long is left to be factored into blocks. */
+static bool is_plain_sum(const planner *rules, const weft_stage *stage)
 {
     const reduction *reducing = &stage->reducing;
     if (!stage->reduces || reducing->is_scan || reducing->state_count > 1 ||
@@ -68,30 +62,57 @@ static bool is_plain_sum(const weft_stage *stage)
     for (int i = stage->rank; i < stage->axis_count; i++)
         if ((axis_loop(stage, i)->extent->contents | stage->begins[i]->contents) & ~HAS_SIZE)
             return false;
-    return tap_count(stage) <= LONGEST_WHOLE_SUM;
+    return term_count(rules, stage) <= rules->parameters->longest_whole_sum;
 }
 
-bool find_product(weft_stage *stage, product *found)
+/* How well the factors suit their roles. Between equals, the later column axis wins. */
+static double score_roles(const planner *rules, const product *shape)
 {
-    if (!is_plain_sum(stage) || stage->reducing.element[0]->kind != EXPR_MUL)
+    const rule_parameters *parameters = rules->parameters;
+    double bonus = has_constant_weights(shape) ? parameters->constant_weights_bonus : 1;
+    return fmin(shape->columns, parameters->enough_columns) * bonus +
+           shape->column_axis / (double)MAX_AXES;
+}
+
+/* Whether what was taken for the weights is read through a sliding window. */
+static bool has_window(const product *shape, weft_expr *weights)
+{
+    return weights_column_axis(shape) < 0 && is_dense_in_columns(shape, shape->weights) &&
+           __builtin_popcount(axes_used(shape->stage, weights)) > shape->weights->tensor->rank + 1;
+}
+
+bool find_product(const planner *rules, weft_stage *stage, product *found)
+{
+    if (!is_plain_sum(rules, stage) || stage->reducing.element[0]->kind != EXPR_MUL)
         return false;
     weft_expr *const *factors = stage->reducing.element[0]->operands;
-    product each[2] = {{stage, NULL, NULL, 0, 0, 0, 0, 0}, {stage, NULL, NULL, 0, 0, 0, 0, 0}};
+    product ways[2]; /* with factor i as the weights */
     double scores[2];
     for (int i = 0; i < 2; i++) {
-        scores[i] = -1;
-        if (take_factors(&each[i], factors[i], factors[1 - i]))
-            scores[i] = fmin(each[i].columns, 16) * (each[i].weights->tensor->values ? 4 : 1) +
-                        each[i].column_axis / (double)MAX_AXES;
+        ways[i] = (product){.stage = stage, .column_axis = -1, .rows = 1};
+        bool suits = assign_factors(rules, &ways[i], factors[i], factors[1 - i]);
+        scores[i] = suits ? score_roles(rules, &ways[i]) : -1;
     }
     /* The factor with a window in it is the data, even where the weights come at run time. */
     for (int i = 0; i < 2; i++)
-        if (scores[i] >= 0 && scores[1 - i] >= 0 && weights_column_axis(&each[i]) < 0 &&
-            stride_along(stage, each[i].weights, each[i].column_axis) == 1 &&
-            __builtin_popcount(axes_used(stage, factors[i])) > each[i].weights->tensor->rank + 1)
+        if (scores[i] >= 0 && scores[1 - i] >= 0 && has_window(&ways[i], factors[i]))
             scores[i] = -1;
-    *found = each[scores[1] >= scores[0]];
+    *found = ways[scores[1] >= scores[0]];
     return fmax(scores[0], scores[1]) >= 0;
+}
+
+product_survey survey_product(const planner *rules, const product *shape)
+{
+    constraints given = {.uncoalesced = 1U << shape->column_axis};
+    product_survey found = {survey_stage(rules, shape->stage, given), .row_dimension = -1};
+    for (int i = 0; i < found.loops.first_reducing; i++) {
+        uint32_t axes = found.loops.dimensions[i].mask;
+        if (!(axes & ~shape->row_axes))
+            found.row_dimension = i;
+        if (axes >> shape->column_axis & 1)
+            found.column_dimension = i;
+    }
+    return found;
 }
 
 int64_t stride_along(const weft_stage *stage, weft_expr *read, int axis)
@@ -101,27 +122,12 @@ int64_t stride_along(const weft_stage *stage, weft_expr *read, int axis)
     return stride && is_constant(stride) && stride->integer >= 0 ? stride->integer : -1;
 }
 
-void store_columns_last(planner *rules, const product *self)
+int weights_column_axis(const product *shape)
 {
-    weft_stage *stage = self->stage;
-    if (is_output_or_check(stage) || stage->is_laid_out)
-        return;
-    int order[WEFT_MAX_RANK];
-    int count = 0;
-    for (int slot = 0; slot < stage->rank; slot++)
-        if (stage->results[0].storage.order[slot] != self->column_axis)
-            order[count++] = stage->results[0].storage.order[slot];
-    order[count] = self->column_axis;
-    if (stage->results[0].storage.order[count] != self->column_axis)
-        accepted(rules, weft_store_as(stage, stage->rank, order));
-}
-
-int weights_column_axis(const product *self)
-{
-    weft_expr *column = self->stage->axes[self->column_axis];
+    weft_expr *column = shape->stage->axes[shape->column_axis];
     int found = -1;
-    for (int i = 0; i < self->weights->tensor->rank; i++) {
-        weft_expr *index = self->weights->operands[i];
+    for (int i = 0; i < shape->weights->tensor->rank; i++) {
+        weft_expr *index = shape->weights->operands[i];
         if (depends_on(index, column) && (index != column || found >= 0))
             return -1;
         found = index == column ? i : found;
@@ -129,54 +135,9 @@ int weights_column_axis(const product *self)
     return found;
 }
 
-/* How far apart the data lies along the taps that an index of the weights runs through. */
-static double tap_distance(const product *self, weft_expr *index)
+bool can_pack_weights(const planner *rules, const product *shape)
 {
-    const weft_stage *stage = self->stage;
-    for (int i = stage->rank; i < stage->axis_count; i++) {
-        int64_t stride = depends_on(index, stage->axes[i]) ? stride_along(stage, self->data, i) : 0;
-        if (stride)
-            return stride < 0 ? (double)WEFT_MAX_ELEMENTS * (MAX_AXES - i) : (double)stride;
-    }
-    return INFINITY;
-}
-
-weft_stage *copy_weights(planner *rules, product *self, bool columns_last)
-{
-    weft_stage *stage = self->stage;
-    weft_tensor *tensor = self->weights->tensor;
-    int column = weights_column_axis(self);
-    bool is_near = !columns_last || stride_along(stage, self->weights, self->column_axis) == 1;
-    weft_stage *copy = NULL;
-    if (column < 0 || tensor == self->data->tensor ||
-        (!tensor->values && (is_near || self->rows < ROWS_FOR_COPY)) ||
-        !accepted(rules, weft_cache_read(stage, input_name(stage->schedule, tensor), &copy)))
-        return NULL;
-    int order[WEFT_MAX_RANK];
-    double distances[WEFT_MAX_RANK];
-    for (int axis = 0; axis < tensor->rank; axis++) {
-        distances[axis] = tap_distance(self, self->weights->operands[axis]);
-        if (axis == column)
-            distances[axis] = columns_last ? 0 : INFINITY;
-        int at = axis;
-        for (; at > 0 && distances[order[at - 1]] < distances[axis]; at--)
-            order[at] = order[at - 1];
-        order[at] = axis;
-    }
-    accepted(rules, weft_store_as(copy, tensor->rank, order));
-    self->weights =
-        make_read(copy->results[0].tensor, self->weights->operands, read_guard(self->weights));
-    /* With its loops left alone, the copy of a constant is made at compile time. */
-    if (tensor->values)
-        settle(rules, copy);
-    return copy;
-}
-
-int nearest_rows(const product *self, const survey *plan)
-{
-    int best = -1;
-    for (int i = 0; i < plan->first_reducing; i++)
-        if (!(plan->runs[i].mask & ~self->row_axes))
-            best = i;
-    return best;
+    return weights_column_axis(shape) >= 0 &&
+           (has_constant_weights(shape) ||
+            shape->rows >= rules->parameters->least_rows_for_packing);
 }

@@ -1,11 +1,12 @@
 /* Sums of products in which neighbouring outputs share a factor, as in a convolution or a matrix
- * product. They are known by what they read, so a user's own formula counts too. */
-#ifndef WEFT_SCHEDULES_RULES_PRODUCT_H
-#define WEFT_SCHEDULES_RULES_PRODUCT_H
+ * product. They are recognised by what they read, so a user's own formula counts too. */
+#ifndef WEFT_SCHEDULES_RULES_SURVEY_PRODUCT_H
+#define WEFT_SCHEDULES_RULES_SURVEY_PRODUCT_H
 
 #include "schedules/rules/survey/survey.h"
 
-/* Each column of the result has its own weights, and all rows use the same ones. */
+/* Each column of the result has its own weights, and all rows use the same ones. The reduction's
+ * axes are the depth. */
 typedef struct product {
     weft_stage *stage;
     weft_expr *weights; /* the largest read of one factor */
@@ -19,18 +20,31 @@ typedef struct product {
     int shared_columns;
 } product;
 
-bool find_product(weft_stage *stage, product *found);
+/* A product's loops, once its operands are laid out. */
+typedef struct product_survey {
+    survey loops;
+    int column_dimension;
+    int row_dimension; /* the rows that lie closest together, or -1 */
+} product_survey;
+
+bool find_product(const planner *rules, weft_stage *stage, product *found);
+product_survey survey_product(const planner *rules, const product *shape);
 /* The stride of a read along one of the stage's axes, in elements; -1 if it is no constant. */
 int64_t stride_along(const weft_stage *stage, weft_expr *read, int axis);
-/* Stores the result with its columns side by side, unless it is an output of the graph. */
-void store_columns_last(planner *rules, const product *self);
-/* Gives the stage a copy of the weights whose taps are in the data's order, and points
- * `self->weights` at it. The columns go last if `columns_last`, and otherwise first. NULL if the
- * weights are better read where they are. */
-weft_stage *copy_weights(planner *rules, product *self, bool columns_last);
 /* The axis of the weights that the columns run along, or -1. */
-int weights_column_axis(const product *self);
-/* The run of rows that lie closest together, or -1. */
-int nearest_rows(const product *self, const survey *plan);
+int weights_column_axis(const product *shape);
+/* Whether a packed copy of the weights is possible, and would be used enough to pay for itself. */
+bool can_pack_weights(const planner *rules, const product *shape);
+
+static inline bool has_constant_weights(const product *shape)
+{
+    return shape->weights->tensor->values != NULL;
+}
+
+/* Whether the weights or the data of neighbouring columns lie side by side. */
+static inline bool is_dense_in_columns(const product *shape, weft_expr *read)
+{
+    return stride_along(shape->stage, read, shape->column_axis) == 1;
+}
 
 #endif

@@ -1,108 +1,98 @@
-/* How a stage walks through memory, and which way of vectorizing it suits that best. */
-#ifndef WEFT_SCHEDULES_RULES_SURVEY_H
-#define WEFT_SCHEDULES_RULES_SURVEY_H
+/* The survey of a stage: how it walks through memory, and what it costs with the vectors that suit
+ * it best. Surveying changes nothing. */
+#ifndef WEFT_SCHEDULES_RULES_SURVEY_SURVEY_H
+#define WEFT_SCHEDULES_RULES_SURVEY_SURVEY_H
 
-#include "schedules/rules/rules.h"
+#include "schedules/rules/survey/costs.h"
 
-/* Axes that every access walks as if they were one. Axes of extent 1 are in no run. */
-typedef struct run {
+typedef struct memory_access {
+    double element_bytes;
+    double bytes; /* of the whole tensor */
+    bool is_store;
+    bool is_in_reduction;
+    weft_expr *strides[MAX_AXES]; /* in elements; NULL where the offset is not linear */
+} memory_access;
+
+/* Coalesced axes: every access walks them as if they were one, so one loop can run through them.
+ * An axis of extent 1 is in no dimension. */
+typedef struct dimension {
     int count;
     int axes[WEFT_MAX_RANK]; /* outermost first */
-    uint32_t mask;
+    uint32_t mask;           /* a bit for each of them */
     bool reduces;
-    bool is_constant;
+    bool is_constant; /* its extent */
     double extent;
     double stride; /* the shortest in any large access, in bytes */
-} run;
+} dimension;
 
-typedef struct survey {
-    const weft_stage *stage;
-    int run_count;
-    run runs[MAX_AXES]; /* output runs, then those that reduce; in each, long strides first */
-    int first_reducing;
-    double outputs;
-    double taps;
-    double element_cost;
-    double value_cost;
-    double bytes_read; /* of the largest tensor that it reads */
-
-    int vector;    /* the run to vectorize, or -1 */
-    int lanes;     /* in one register of its narrowest elements */
-    int registers; /* that so many lanes of its widest values take */
-    double work;   /* for the whole stage */
-} survey;
-
-/* What a stage's place among others rules out. */
+/* What a stage's place among others rules out. Masks have a bit for each axis. */
 typedef struct constraints {
-    uint32_t apart;        /* axes that join no run with another */
-    uint32_t scalar;       /* axes that are not to be vectorized */
-    const double *extents; /* of the output axes, if it is computed in parts */
+    uint32_t uncoalesced;  /* these axes stay dimensions of their own */
+    uint32_t scalar;       /* these are not vectorized */
+    const double *extents; /* of the output axes, if it is computed one region at a time */
 } constraints;
 
 #define UNCONSTRAINED ((constraints){0, 0, NULL})
 
-survey survey_stage(const weft_stage *stage, constraints given);
-/* How many lanes to give the vector loop: several registers, where one would leave the core
- * waiting for the last result. */
-int vector_width(const survey *self);
-/* A reduction down long columns would read narrow strips of many pages, which no prefetcher
- * follows. It takes whole rows instead, a few at a time. */
-bool wants_whole_rows(const survey *plan);
+typedef struct survey {
+    const weft_stage *stage;
+    constraints limits; /* those given, and those that its own formula adds */
 
-typedef struct loop_list {
-    int count;
-    weft_loop *items[MAX_LOOPS];
-} loop_list;
+    pointer_list accesses; /* memory_access */
+    double largest_bytes;  /* of any tensor that it reads or writes */
+    double bytes_read;     /* of the largest tensor that it reads */
 
-/* Appends the loop, unless it is NULL. */
-void push_loop(loop_list *list, weft_loop *loop);
-/* Appends the loops of the axes that are in no run: those that reduce, or the others. */
-void push_unit_loops(loop_list *list, const survey *plan, bool reducing);
-/* weft_reorder, unless the loops are in that order. */
-void reorder_if_needed(planner *rules, int count, weft_loop *const *loops);
-/* Reorders the run's loops to be neighbours, and fuses them. */
-weft_loop *fuse_run(planner *rules, const weft_stage *stage, const run *axes);
+    int dimension_count;
+    dimension dimensions[MAX_AXES]; /* outputs, then the reduction; in each, long strides first */
+    int first_reducing;
+    double outputs;
+    double terms; /* of each output's reduction */
 
-/* A stage's loops as the rules arranged them. */
-typedef struct arrangement {
-    int outer_count;
-    weft_loop *outer[MAX_LOOPS]; /* the output loops outside the reduction */
-    int width;                   /* of the vector loop */
-} arrangement;
+    double term_cost;  /* of computing one term and merging it */
+    double merge_cost; /* of the merge alone */
+    double value_cost; /* of an output, after its reduction */
 
-/* Orders, splits, vectorizes and unrolls. The runs within `shared` go outermost. */
-arrangement arrange_loops(planner *rules, weft_stage *stage, const survey *plan, uint32_t shared);
-/* Makes a parallel loop of the outermost ones, if the work pays for threads. It takes in no loop
- * from position `most` on. */
-void share_among_threads(planner *rules, arrangement *loops, int most, double work);
+    vector_config vector; /* the cheapest */
+    double work;          /* of the whole stage, with those vectors */
+} survey;
 
-/* ragged.c */
+/* survey.c */
 
-/* For a reduction over rows that an index picks, as in an embedding bag. */
-void prefetch_gathered_rows(planner *rules, weft_stage *stage);
-void arrange_ragged(planner *rules, weft_stage *stage, const survey *plan);
+survey survey_stage(const planner *rules, const weft_stage *stage, constraints given);
+/* The likely stride of an access along an axis, in elements. Infinite if it is not linear. */
+double stride_of(const planner *rules, const memory_access *access, int axis);
 
-/* device.c */
+/* vectors.c */
 
-/* How many work-items the outputs give work to, and how many more should share each reduction. */
-double count_output_items(const survey *plan);
-int count_sharers(const survey *plan);
-/* Binds the outer loops, with one work-item for each point. */
-void share_among_groups(planner *rules, arrangement *loops);
-/* Gives the loop that is bound to groups, or NULL. With `shared` axes, it runs through just those.
- */
-weft_loop *arrange_on_device(planner *rules, const survey *plan, uint32_t shared);
-void arrange_ragged_on_device(planner *rules, const survey *plan);
-void consider_texture(planner *rules, weft_stage *stage);
+/* Fills in `vector` and `work`, from the rest of the survey. */
+void choose_vectors(const planner *rules, survey *found);
 
-/* The most additions in a row into one float accumulator. The error grows with this. */
-#define LONGEST_CHAIN 256.0
-/* A sum that may take more steps than the first of these gets a subtotal after each second. */
-#define LONGEST_WHOLE_SUM 65536
-#define SUBTOTAL_STEPS 4096
-/* Below this much work, waking the threads takes about as long as they save. */
-#define LEAST_PARALLEL_WORK 12000.0
-/* Iterations of a parallel loop that are enough to keep the threads of most machines even. */
-#define ENOUGH_TASKS 48.0
+/* Whether the reduction has more than one term. */
+static inline bool has_reducing_dimension(const survey *found)
+{
+    return found->first_reducing < found->dimension_count;
+}
+
+static inline bool vectorizes_reduction(const survey *found)
+{
+    return found->vector.dimension >= found->first_reducing;
+}
+
+static inline bool vectorizes_outputs(const survey *found)
+{
+    return found->vector.dimension >= 0 && !vectorizes_reduction(found);
+}
+
+/* Each of these needs a survey that has such a dimension. */
+
+static inline const dimension *vector_dimension(const survey *found)
+{
+    return &found->dimensions[found->vector.dimension];
+}
+
+static inline const dimension *last_dimension(const survey *found)
+{
+    return &found->dimensions[found->dimension_count - 1];
+}
 
 #endif

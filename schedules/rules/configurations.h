@@ -1,0 +1,80 @@
+/* What the rules choose. Each rule surveys a stage, fills in one of these, and applies it with
+ * public primitives. They are plain numbers: choosing changes nothing, and applying has no
+ * thresholds. A dimension is given by its position in the survey. */
+#ifndef WEFT_SCHEDULES_RULES_CONFIGURATIONS_H
+#define WEFT_SCHEDULES_RULES_CONFIGURATIONS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct vector_config {
+    int dimension; /* to vectorize, or -1 */
+    int lanes;     /* in one register of the stage's narrowest elements */
+    int registers; /* that so many lanes of its widest values take */
+    int width;     /* the lanes of the vector loop, which may fill several registers */
+} vector_config;
+
+/* A reduction's loops are unrolled from the inside out, while the body stays within a limit. */
+typedef struct unroll_config {
+    double body_size; /* before unrolling, in instructions */
+    double limit;
+    uint32_t border_axes; /* the loops of these meet padding, and have a limit of their own */
+    double border_limit;
+} unroll_config;
+
+/* A reduction in two stages: the first reduces blocks, and the second merges them. */
+typedef struct block_config {
+    double terms; /* in a block; 0 leaves the reduction whole */
+} block_config;
+
+/* A register tile for a sum of products. */
+typedef struct tile_config {
+    int column_lanes; /* the accumulators in one register; 1 without vectors */
+    int depth_lanes;  /* if not 0, vectors run along the depth instead, as dot products */
+    int rows;
+    int columns;
+    bool has_columns_outermost; /* otherwise the tiles of one row are neighbours in time */
+    unroll_config unroll;
+} tile_config;
+
+/* The loops of any other stage on a processor. */
+typedef struct cpu_config {
+    vector_config vector;
+    int64_t tile_vectors; /* of outputs, accumulated together while whole rows go by; or 0 */
+    int tile_rows;        /* that are added to such a tile at a time */
+    int jammed_outputs;   /* unrolled inside the reduction; or 0 */
+    unroll_config unroll;
+} cpu_config;
+
+typedef struct thread_config {
+    int loop_count; /* of outer loops that are fused into the parallel one; 0 for one thread */
+    int64_t chunk;  /* iterations of the last of them that stay together in a task; or 0 */
+} thread_config;
+
+/* A ragged copy on a processor. */
+typedef struct ragged_config {
+    int lanes;
+    bool is_nontemporal;
+    int64_t prefetch_distance; /* in segments, or 0 */
+} ragged_config;
+
+/* The loops of a stage on a device. Counts of items are for one work-group. */
+typedef struct device_config {
+    vector_config vector;
+    int reduction_items; /* that share each output's reduction */
+    int output_items;
+    /* If not 0, this many items take neighbouring outputs instead, and vary faster than those of
+     * the reduction. That needs a reduction of the same length for each output. */
+    int coalesced_output_items;
+    unroll_config unroll;
+} device_config;
+
+/* A ragged copy on a device. */
+typedef struct device_ragged_config {
+    bool has_groups; /* the outermost loop is bound to work-groups */
+    int dimension;   /* whose loop gets most of the items */
+    int items;
+    int segment_items; /* for the loop around that one */
+} device_ragged_config;
+
+#endif

@@ -1,0 +1,43 @@
+/* The rules for processors. */
+#ifndef WEFT_SCHEDULES_RULES_CPU_CPU_H
+#define WEFT_SCHEDULES_RULES_CPU_CPU_H
+
+#include "schedules/rules/loops.h"
+#include "schedules/rules/survey/product.h"
+
+/* loops.c */
+
+/* Orders, splits, vectorizes and unrolls a stage's loops. The axes in `shared`, which the stages of
+ * a fusion group have in common, go outermost. Gives the output loops outside the reduction. */
+loop_list arrange_on_cpu(planner *rules, const survey *found, uint32_t shared);
+/* A reduction down long columns would read narrow strips of many pages, which no prefetcher
+ * follows. Such a stage is better done in whole rows, a few at a time. */
+bool wants_whole_rows(const planner *rules, const survey *found);
+
+/* threads.c */
+
+/* Makes one parallel loop from the first `fusable` of the outer loops, or from fewer, if the work
+ * pays for threads. Keeps the list up to date. */
+void share_among_threads(planner *rules, loop_list *outer, int fusable, double work);
+
+/* tile.c */
+
+/* Starts a configuration with the direction of the vectors, which the layouts then follow. False if
+ * no register tile suits the product. */
+bool choose_tile_vectors(const planner *rules, const product *shape, tile_config *config);
+/* Completes it, once the operands are laid out. */
+void choose_tile_size(const planner *rules, const product *shape, const product_survey *found,
+                      tile_config *config);
+
+/* memory.c */
+
+/* Lets the stores of a result that no cache could hold bypass the caches. */
+void stream_large_output(planner *rules, weft_stage *stage, const survey *found);
+/* For a reduction over rows that an index picks, as in an embedding bag. */
+void prefetch_gathered_rows(planner *rules, weft_stage *stage);
+
+/* ragged.c */
+
+void arrange_ragged_on_cpu(planner *rules, weft_stage *stage, const survey *found);
+
+#endif

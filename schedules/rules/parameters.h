@@ -1,0 +1,17 @@
+/* The thresholds of the default rules as one value, which can be copied and varied. */
+#ifndef WEFT_SCHEDULES_RULES_PARAMETERS_H
+#define WEFT_SCHEDULES_RULES_PARAMETERS_H
+
+#include <weft/schedule.h>
+
+typedef struct rule_parameters {
+#define PARAMETER(type, name, value) type name;
+#include "schedules/rules/parameters.def"
+#undef PARAMETER
+} rule_parameters;
+
+rule_parameters default_parameters(void);
+/* weft_apply_default_rules, with other thresholds. */
+weft_status apply_rules(weft_schedule *schedule, const rule_parameters *parameters);
+
+#endif

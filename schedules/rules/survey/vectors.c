@@ -1,0 +1,124 @@
+/* Choosing a stage's vectors: the dimension along which its work is least, and their width. */
+#include "schedules/rules/survey/survey.h"
+
+#include <math.h>
+
+/* Sizes of a stage's elements, in bytes. */
+typedef struct element_sizes {
+    double narrowest;
+    double widest;
+} element_sizes;
+
+static int innermost_axis(const dimension *axes)
+{
+    return axes->axes[axes->count - 1];
+}
+
+static element_sizes sizes_along(const planner *rules, const survey *found, int axis)
+{
+    element_sizes sizes = {sizeof(int64_t), 1};
+    FOR_EACH (const memory_access, access, found->accesses) {
+        bool is_minor = access->is_store &&
+                        access->bytes * rules->parameters->minor_store_ratio < found->largest_bytes;
+        if (is_minor || stride_of(rules, access, axis) == 0)
+            continue;
+        sizes.narrowest = fmin(sizes.narrowest, access->element_bytes);
+        sizes.widest = fmax(sizes.widest, access->element_bytes);
+    }
+    pointer_list exprs = stage_exprs(found->stage);
+    pointer_list nodes = {0};
+    collect_nodes(&exprs, &nodes);
+    FOR_EACH (const weft_expr, node, nodes)
+        if (node->type != WEFT_INDEX && node->contents & HAS_READ && node->kind != EXPR_READ)
+            sizes.widest = fmax(sizes.widest, (double)weft_type_size(node->type));
+    sizes.narrowest =
+        fmax(fmin(sizes.narrowest, sizes.widest), sizes.widest / rules->parameters->most_widening);
+    return sizes;
+}
+
+/* The work of the stage with `vector` vectorized, or in scalars if that is NULL. */
+static double work_with(const planner *rules, const survey *found, const dimension *vector,
+                        double lanes)
+{
+    double used_lanes = vector ? fmin(lanes, vector->extent) : 1;
+    double per_term = found->stage->reduces ? found->term_cost : 0;
+    double per_output = found->value_cost;
+    FOR_EACH (const memory_access, access, found->accesses) {
+        bool is_vector = vector && (access->is_in_reduction || !vector->reduces);
+        double stride = is_vector ? stride_of(rules, access, innermost_axis(vector)) : 0;
+        *(access->is_in_reduction ? &per_term : &per_output) +=
+            access_cost(rules, stride, used_lanes, access->is_store);
+    }
+    /* The instructions for each point. A partial vector takes a whole one. */
+    double share = vector && vector->extent > 0 ? ceil(vector->extent / lanes) / vector->extent : 1;
+    if (vector && vector->reduces) {
+        double merging_lanes = log2(used_lanes) * (1 + found->merge_cost);
+        return found->outputs * (found->terms * share * per_term + merging_lanes + 1 + per_output);
+    }
+    double stores = found->stage->reduces && found->stage->reducing.is_scan ? found->terms : 1;
+    return found->outputs * share * (found->terms * per_term + stores * per_output);
+}
+
+static bool can_vectorize(const survey *found, const dimension *axes)
+{
+    const weft_stage *stage = found->stage;
+    if (stage->places)
+        return axes == last_dimension(found);
+    return axes->reduces ? !stage->reducing.is_scan : !(axes->mask & found->limits.scalar);
+}
+
+/* How many vectors to work on side by side, where one would leave the core waiting for its last
+ * result. That happens in a reduction, and in a long formula. */
+static int most_interleaving(const planner *rules, const survey *found)
+{
+    const rule_parameters *parameters = rules->parameters;
+    const weft_stage *stage = found->stage;
+    bool waits = stage->reduces || (found->value_cost > parameters->long_formula_cost &&
+                                    rules->target->is_out_of_order);
+    if (!waits || is_device(rules->target))
+        return 1;
+    int registers = (int)(rules->target->vector_registers * parameters->accumulator_register_share);
+    int states = stage->reduces ? stage->reducing.state_count : 1;
+    int most = found->term_cost > parameters->long_formula_cost ? parameters->most_long_interleaving
+                                                                : parameters->most_interleaving;
+    return (int)lesser(registers / states, most) / found->vector.registers;
+}
+
+static int choose_width(const planner *rules, const survey *found)
+{
+    const rule_parameters *parameters = rules->parameters;
+    const dimension *axes = vector_dimension(found);
+    int lanes = found->vector.lanes;
+    int width = lanes;
+    while (width > 2 && axes->extent * 2 <= width && axes->is_constant)
+        width /= 2;
+    if (axes->stride * lanes > parameters->most_dense_span * rules->target->vector_bytes)
+        return width;
+    double room = axes->extent;
+    if (axes->reduces)
+        room = fmin(room, found->terms / parameters->least_terms_per_lane);
+    int most = most_interleaving(rules, found);
+    for (int count = 2; count <= most && width < MAX_LANES && width * 2 <= room; count *= 2)
+        width *= 2;
+    return width;
+}
+
+void choose_vectors(const planner *rules, survey *found)
+{
+    found->vector = (vector_config){.dimension = -1, .lanes = 1, .registers = 1, .width = 1};
+    found->work = work_with(rules, found, NULL, 1);
+    for (int i = found->dimension_count - 1; i >= 0; i--) {
+        const dimension *axes = &found->dimensions[i];
+        element_sizes sizes = sizes_along(rules, found, innermost_axis(axes));
+        double lanes = rules->target->vector_bytes / sizes.narrowest;
+        if (lanes < 2 || !can_vectorize(found, axes))
+            continue;
+        double work = work_with(rules, found, axes, lanes);
+        if (work >= found->work)
+            continue;
+        found->work = work;
+        found->vector = (vector_config){i, (int)lanes, (int)(sizes.widest / sizes.narrowest), 1};
+    }
+    if (found->vector.dimension >= 0)
+        found->vector.width = choose_width(rules, found);
+}
