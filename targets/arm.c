@@ -1,12 +1,13 @@
-/* Arm's processors and features. LLVM aborts or prints at a name that it does not know, and its C
- * API lists none, so the names that weft accepts are here. */
+/* The Arm targets, and their processors and features. */
 #include "targets/arm.h"
+#include "targets/families.h"
+#include "targets/vendors/vendor.h"
 
 #include <string.h>
 
 #define NEON (ARM_FLOAT | ARM_VECTORS | ARM_FLOAT_VECTORS)
 
-static const arm_processors processors[] = {
+static const processor_kind processors[] = {
     /* Android keeps x18 for itself, and Linux does not miss it. */
     {ARM_AARCH64, NEON | ARM_HALVES, "aarch64", "+reserve-x18",
      "generic cortex-a34 cortex-a35 cortex-a53 cortex-a57 cortex-a72 cortex-a73 kryo carmel "
@@ -30,99 +31,30 @@ static const arm_processors processors[] = {
      "cortex-m52 cortex-m55 cortex-m85 "},
 };
 
-static const struct feature {
-    const char *name;
-    arm_family family;
-    unsigned gives; /* with a plus */
-    unsigned takes; /* with a minus */
-    unsigned needs; /* of the processor, for a plus */
-} features[] = {
+static const processor_feature features[] = {
     {"dotprod", ARM_AARCH64, .gives = ARM_DOT_PRODUCT, .takes = ARM_DOT_PRODUCT},
-    {"i8mm", .family = ARM_AARCH64},
-    {"fullfp16", .family = ARM_AARCH64},
-    {"rdm", .family = ARM_AARCH64},
-    {"sve", .family = ARM_AARCH64},
-    {"sve2", .family = ARM_AARCH64},
-    {"reserve-x18", .family = ARM_AARCH64},
-    {"strict-align", .family = ARM_AARCH64},
+    {"i8mm", .subfamily = ARM_AARCH64},
+    {"fullfp16", .subfamily = ARM_AARCH64},
+    {"rdm", .subfamily = ARM_AARCH64},
+    {"sve", .subfamily = ARM_AARCH64},
+    {"sve2", .subfamily = ARM_AARCH64},
+    {"reserve-x18", .subfamily = ARM_AARCH64},
+    {"strict-align", .subfamily = ARM_AARCH64},
     {"neon", ARM_V7, .takes = ARM_VECTORS | ARM_FLOAT_VECTORS},
     {"fp16", ARM_V7, .gives = ARM_HALVES, .takes = ARM_HALVES},
     {"vfp4", ARM_V7, .gives = ARM_HALVES},
-    {"hwdiv-arm", .family = ARM_V7},
-    {"thumb-mode", .family = ARM_V7},
-    {"strict-align", .family = ARM_V7},
+    {"hwdiv-arm", .subfamily = ARM_V7},
+    {"thumb-mode", .subfamily = ARM_V7},
+    {"strict-align", .subfamily = ARM_V7},
     {"mve", ARM_CORTEX_M, .takes = ARM_VECTORS | ARM_FLOAT_VECTORS, .needs = ARM_VECTORS},
     {"mve.fp", ARM_CORTEX_M, .takes = ARM_FLOAT_VECTORS, .needs = ARM_VECTORS},
     {"dsp", ARM_CORTEX_M, .takes = ARM_DSP | ARM_VECTORS | ARM_FLOAT_VECTORS, .needs = ARM_DSP},
     {"fp64", ARM_CORTEX_M, .needs = ARM_FLOAT},
-    {"strict-align", .family = ARM_CORTEX_M},
+    {"strict-align", .subfamily = ARM_CORTEX_M},
 };
 
-static bool has_name(const arm_processors *kind, const char *name)
-{
-    for (const char *word = kind->names; *word; word += strcspn(word, " ") + 1)
-        if (strcspn(word, " ") == strlen(name) && strncmp(word, name, strlen(name)) == 0)
-            return true;
-    return false;
-}
-
-static const arm_processors *find_processor(weft_context *context, const weft_target *target,
-                                            const char *name)
-{
-    const char *known = "";
-    for (const arm_processors *kind = processors; kind < processors + COUNT_OF(processors);
-         kind++) {
-        if (kind->family != target->arm)
-            continue;
-        if (has_name(kind, name))
-            return kind;
-        known = weft_format(context, "%s%s", known, kind->names);
-    }
-    weft_fail(context, WEFT_BAD_ARGUMENT, "%s has no processor '%s'; its processors are %.*s",
-              target->name, name, (int)strlen(known) - 1, known);
-    return NULL;
-}
-
-static void apply_feature(weft_context *context, const weft_target *target, const char *word,
-                          arm_choice *choice)
-{
-    const char *known = "";
-    for (const struct feature *row = features; row < features + COUNT_OF(features); row++) {
-        if (row->family != target->arm)
-            continue;
-        known = weft_format(context, "%s %s", known, row->name);
-        if ((word[0] != '+' && word[0] != '-') || strcmp(word + 1, row->name) != 0)
-            continue;
-        if (word[0] == '+' && (row->needs & ~choice->kind->abilities))
-            weft_fail(context, WEFT_BAD_ARGUMENT, "no %s has the feature %s", choice->cpu,
-                      row->name);
-        choice->abilities =
-            word[0] == '+' ? choice->abilities | row->gives : choice->abilities & ~row->takes;
-        return;
-    }
-    weft_fail(context, WEFT_BAD_ARGUMENT,
-              "'%s' is no feature of %s; give a list with commas, and + or - before each of:%s",
-              word, target->name, known);
-}
-
-/* Gives the user's list as LLVM takes it, with a comma before each feature. */
-static const char *apply_features(weft_context *context, const weft_target *target,
-                                  arm_choice *choice)
-{
-    const char *list = "";
-    const char *rest = target->options[WEFT_TARGET_FEATURES];
-    while (rest && *(rest += strspn(rest, ", ")) && !context_failed(context)) {
-        int length = (int)strcspn(rest, ", ");
-        const char *word = weft_format(context, "%.*s", length, rest);
-        apply_feature(context, target, word, choice);
-        list = weft_format(context, "%s,%s", list, word);
-        rest += length;
-    }
-    return list;
-}
-
 static float_abi choose_abi(weft_context *context, const weft_target *target,
-                            const arm_choice *choice)
+                            const processor_choice *choice)
 {
     static const char *const names[] = {"hard", "softfp", "soft"};
     const char *name = target->options[WEFT_TARGET_FLOAT_ABI];
@@ -144,12 +76,12 @@ static float_abi choose_abi(weft_context *context, const weft_target *target,
 }
 
 /* In its normal form, without which LLVM overlooks the float ABI. */
-static const char *triple_of(weft_context *context, const arm_choice *choice)
+static const char *triple_of(weft_context *context, const processor_choice *choice, float_abi abi)
 {
-    const char *system = choice->kind->family == ARM_CORTEX_M ? "none-" : "linux-gnu";
-    const char *abi = choice->abi == FLOAT_ABI_HARD ? "eabihf" : "eabi";
+    const char *system = choice->kind->subfamily == ARM_CORTEX_M ? "none-" : "linux-gnu";
+    const char *suffix = abi == FLOAT_ABI_HARD ? "eabihf" : "eabi";
     return weft_format(context, "%s-unknown-%s%s", choice->kind->architecture, system,
-                       choice->kind->family == ARM_AARCH64 ? "" : abi);
+                       choice->kind->subfamily == ARM_AARCH64 ? "" : suffix);
 }
 
 static void state_abilities(weft_target *target, unsigned abilities)
@@ -161,29 +93,78 @@ static void state_abilities(weft_target *target, unsigned abilities)
                                : has_vectors && !has_helium ? 16
                                                             : 8;
     target->min_masked_lane_bytes = has_helium;
-    target->sums_lanes = has_helium;
+    target->has_helium = has_helium;
+    target->has_scalar_dot_product = has_helium;
+    target->prefers_interleaved_loads = has_vectors;
     target->converts_halves = abilities & ARM_HALVES;
     target->min_max_keep_nan = has_vectors && !has_helium;
 }
 
-void configure_arm(weft_context *context, weft_target *target)
+static void configure_arm(weft_context *context, weft_target *target)
 {
-    const char *cpu = target->options[WEFT_TARGET_CPU];
-    arm_choice choice = {.cpu = cpu ? cpu : target->llvm.cpu};
-    choice.kind = find_processor(context, target, choice.cpu);
-    if (!choice.kind)
+    processor_table table = {target->arm, processors, COUNT_OF(processors), features,
+                             COUNT_OF(features)};
+    processor_choice choice;
+    if (!choose_processor(context, target, &table, target->llvm.cpu, &choice))
         return;
-    choice.abilities = choice.kind->abilities;
-    const char *chosen = apply_features(context, target, &choice);
-    choice.abi = choose_abi(context, target, &choice);
-    if (choice.abi == FLOAT_ABI_SOFT) {
+    float_abi abi = choose_abi(context, target, &choice);
+    if (abi == FLOAT_ABI_SOFT) {
         choice.abilities &= ARM_DSP;
-        chosen = weft_format(context, "%s,+soft-float,-fpregs", chosen);
+        choice.features = add_features(context, choice.features, "+soft-float,-fpregs");
     }
-    const char *all = weft_format(context, "%s%s", choice.kind->features, chosen);
-    target->llvm.triple = triple_of(context, &choice);
+    target->llvm.triple = triple_of(context, &choice, abi);
     target->llvm.cpu = choice.cpu;
-    target->llvm.features = all + (*all == ',');
-    target->toolchain = arm_toolchain(context, &choice, target->options[WEFT_TARGET_RUNNER]);
+    target->llvm.features = choice.features;
+    target->toolchain =
+        arm_toolchain(context, &(arm_choice){choice.cpu, choice.kind, choice.abilities, abi},
+                      target->options[WEFT_TARGET_RUNNER]);
     state_abilities(target, choice.abilities);
 }
+
+#define ARM_LINUX(family, bytes)                                                                   \
+    APPLICATION_CORE, .runner = RUNNER_CHILD, .configure = configure_arm, .arm = (family),         \
+        .llvm.cpu = "generic", .pointer_bytes = (bytes)
+
+/* No caches to speak of, and flash and stack that are counted in kilobytes. */
+#define CORTEX_M(processor)                                                                        \
+    .runner = RUNNER_CHILD, .configure = configure_arm, .arm = ARM_CORTEX_M,                       \
+    .llvm.cpu = (processor), .is_bare_metal = true, .is_single_issue = true, .pointer_bytes = 4,   \
+    .buffer_alignment = 8, .core_cache_bytes = 32 * KIB, .shared_cache_bytes = 1024 * KIB,         \
+    .stack_bytes = 2 * KIB, .code_budget = 600
+
+static const weft_target rows[] = {
+    {
+        ARM_LINUX(ARM_AARCH64, 8),
+        .name = "aarch64",
+        .description = "64-bit Arm with NEON, under Linux or Android",
+    },
+    {
+        ARM_LINUX(ARM_V7, 4),
+        .name = "armv7",
+        .description = "32-bit Arm with NEON, under Linux; Android needs --float-abi softfp",
+    },
+    {
+        CORTEX_M("cortex-m4"),
+        .name = "cortex-m4",
+        .description = "Cortex-M4 with its DSP instructions, on bare metal",
+    },
+    {
+        CORTEX_M("cortex-m55"),
+        .name = "cortex-m55",
+        .description = "Cortex-M55 with Helium, on bare metal",
+    },
+    {
+        CORTEX_M("cortex-m4"),
+        .name = "cortex-m4+cmsis-nn",
+        .description = "Cortex-M4, with calls into CMSIS-NN",
+        .vendor = &cmsis_nn,
+    },
+    {
+        CORTEX_M("cortex-m55"),
+        .name = "cortex-m55+cmsis-nn",
+        .description = "Cortex-M55, with calls into CMSIS-NN",
+        .vendor = &cmsis_nn,
+    },
+};
+
+const target_family arm_targets = {rows, COUNT_OF(rows)};

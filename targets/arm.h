@@ -1,9 +1,9 @@
-/* The Arm targets. A row of the table names a family; its processor, features and float ABI then
+/* The Arm targets. A row of the table names a subfamily; its processor, features and float ABI then
  * settle what LLVM is told, what the schedules may count on, and how the code is run here. */
 #ifndef WEFT_TARGETS_ARM_H
 #define WEFT_TARGETS_ARM_H
 
-#include "targets/target.h"
+#include "targets/processors.h"
 
 /* What a processor has. */
 enum {
@@ -21,24 +21,12 @@ typedef enum float_abi {
     FLOAT_ABI_SOFT,
 } float_abi;
 
-/* Processors that weft treats alike. */
-typedef struct arm_processors {
-    arm_family family;
-    unsigned abilities;
-    const char *architecture; /* the first part of the triple */
-    const char *features;     /* LLVM's, besides those that it knows the processor to have */
-    const char *names;        /* LLVM's, with a blank after each */
-} arm_processors;
-
 typedef struct arm_choice {
     const char *cpu;
-    const arm_processors *kind;
+    const processor_kind *kind;
     unsigned abilities;
     float_abi abi;
 } arm_choice;
-
-/* Completes an Arm row from its options. A mistake in them is an error. */
-void configure_arm(weft_context *context, weft_target *target);
 
 const toolchain *arm_toolchain(weft_context *context, const arm_choice *choice, bool has_runner);
 

@@ -84,7 +84,7 @@ static toolchain bare_metal_toolchain(weft_context *context, const arm_choice *c
 
 static tool linux_compiler(const arm_choice *choice)
 {
-    if (choice->kind->family == ARM_AARCH64)
+    if (choice->kind->subfamily == ARM_AARCH64)
         return (tool){"aarch64-linux-gnu-gcc", "gcc-aarch64-linux-gnu, with libc6-dev-arm64-cross"};
     if (choice->abi == FLOAT_ABI_HARD)
         return (tool){"arm-linux-gnueabihf-gcc",
@@ -113,7 +113,7 @@ static toolchain linux_toolchain(weft_context *context, const arm_choice *choice
         .support = keep_words(context, WORDS("driver_hosted.c")),
     };
     if (is_emulated) {
-        bool is_wide = choice->kind->family == ARM_AARCH64;
+        bool is_wide = choice->kind->subfamily == ARM_AARCH64;
         tools.emulator = (tool){is_wide ? "qemu-aarch64" : "qemu-arm", "qemu-user"};
         tools.emulator_flags = keep_words(context, WORDS("-cpu", "max"));
         tools.emulator_plugin = "qemu_counter.c";
@@ -125,7 +125,7 @@ static toolchain linux_toolchain(weft_context *context, const arm_choice *choice
 
 const toolchain *arm_toolchain(weft_context *context, const arm_choice *choice, bool has_runner)
 {
-    arm_family family = choice->kind->family;
+    arm_family family = choice->kind->subfamily;
     toolchain tools = family == ARM_CORTEX_M
                           ? bare_metal_toolchain(context, choice)
                           : linux_toolchain(context, choice, !has_runner && !runs_natively(family));

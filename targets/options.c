@@ -1,5 +1,5 @@
 /* Variants of a target. */
-#include "targets/arm.h"
+#include "targets/target.h"
 #include "targets/vendors/vendor.h"
 
 #include <string.h>
@@ -21,10 +21,10 @@ static const char *fault_in_option(weft_context *context, const weft_target *tar
                         option == WEFT_TARGET_TIMEOUT;
     if (is_for_child && !target->toolchain)
         return "its code runs inside weft, with no compiler, runner or timeout";
-    bool is_for_arm = option == WEFT_TARGET_CPU || option == WEFT_TARGET_FEATURES ||
-                      option == WEFT_TARGET_FLOAT_ABI;
-    if (is_for_arm && !target->arm)
-        return "only the Arm targets have a choice of processor, features and float ABI";
+    if ((option == WEFT_TARGET_CPU || option == WEFT_TARGET_FEATURES) && !target->configure)
+        return "only the x86 and Arm targets have a choice of processor and features";
+    if (option == WEFT_TARGET_FLOAT_ABI && !target->arm)
+        return "only the Arm targets have a choice of float ABI";
     if (option == WEFT_TARGET_DEVICE && !is_device(target))
         return "only the OpenCL targets run on a device";
     size_t digits = strspn(value, "0123456789");
@@ -55,7 +55,7 @@ const weft_target *weft_target_with(weft_context *context, const weft_target *ta
     }
     weft_target *variant = arena_copy(context, target, sizeof *target);
     variant->options[option] = arena_copy(context, value, strlen(value) + 1);
-    if (variant->arm)
-        configure_arm(context, variant);
+    if (variant->configure)
+        variant->configure(context, variant);
     return context_failed(context) ? NULL : variant;
 }

@@ -55,8 +55,10 @@ struct weft_target {
         const char *cpu; /* NULL for this machine's own, with its features */
         const char *features;
     } llvm;
-    arm_family arm; /* such a row is completed from its options, by targets/arm.c */
-    int x86_level;  /* of the psABI, which a machine needs to run it; 0 for any other target */
+    /* Completes a row from its options, where it has a choice of processor; otherwise NULL. */
+    void (*configure)(weft_context *context, weft_target *target);
+    arm_family arm;
+    unsigned x86_abilities; /* that a machine needs to run its code, as targets/x86.c counts them */
     device_limits device;
 
     int pointer_bytes;
@@ -66,9 +68,13 @@ struct weft_target {
     int min_masked_lane_bytes; /* the narrowest lane that a load or store can mask; 0 if none can */
     bool converts_halves;      /* between float16 and float32, in one instruction */
     bool min_max_keep_nan;     /* its instructions for them give NaN if either operand is */
-    bool sums_lanes;           /* it adds all integer lanes of a vector to a scalar at once */
-    bool keeps_vector_loops;   /* its language has no vectors, so a vector loop stays a loop */
-    bool is_bare_metal;        /* its code is linked at a fixed address, and flash is scarce */
+    bool has_helium; /* Arm's vector extension for microcontrollers, which has its own intrinsics */
+    /* One instruction multiplies two vectors of integers, and adds all the products to a scalar. */
+    bool has_scalar_dot_product;
+    /* A short stride is best read as one load of all the interleaved vectors, and a shuffle. */
+    bool prefers_interleaved_loads;
+    bool keeps_vector_loops; /* its language has no vectors, so a vector loop stays a loop */
+    bool is_bare_metal;      /* its code is linked at a fixed address, and flash is scarce */
     bool has_threads;
     bool has_large_caches; /* with slow memory behind them, so prefetches and extra stages pay */
     bool is_out_of_order;  /* it overlaps instructions that do not depend on each other */
@@ -86,6 +92,12 @@ static inline bool is_device(const weft_target *target)
     return target->device.group_items > 0;
 }
 
+/* Whether a load or a store of such elements can leave lanes out. */
+static inline bool can_mask(const weft_target *target, int64_t element_bytes)
+{
+    return target->min_masked_lane_bytes && element_bytes >= target->min_masked_lane_bytes;
+}
+
 /* Whether masks have registers of their own. Where they are vectors instead, a masked store takes
  * longer than a few narrow ones. */
 static inline bool masks_cheaply(const weft_target *target)
@@ -95,5 +107,7 @@ static inline bool masks_cheaply(const weft_target *target)
 
 /* The highest level of the x86-64 psABI that this machine has, or 0 if it is no such machine. */
 int host_x86_level(void);
+/* Why this machine cannot run the code of an x86 target, or NULL. */
+const char *x86_obstacle(weft_context *context, const weft_target *target);
 
 #endif

@@ -28,8 +28,8 @@ LLVMValueRef load_lanes(translator *self, const memory_access *where, int first,
 LLVMValueRef store_lanes(translator *self, const memory_access *where, int first,
                          LLVMValueRef value);
 
-/* Whether the target has masked loads and stores for these lanes. */
-bool can_mask(const translator *self, const memory_access *where);
+/* Whether LLVM has a masked load and store for these lanes. It has none wider than a pointer. */
+bool has_masked_access(const translator *self, const memory_access *where);
 /* Dense accesses that have a mask. Neither looks at the guard. */
 LLVMValueRef load_masked(translator *self, const memory_access *where);
 void store_masked(translator *self, const memory_access *where, LLVMValueRef value);

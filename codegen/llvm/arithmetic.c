@@ -27,7 +27,7 @@ static bool is_never_nan(const weft_expr *expr)
 
 static LLVMValueRef is_number(translator *self, const weft_expr *expr, LLVMValueRef value)
 {
-    if (has_helium(self) && expr->lanes > 1 && expr->type == WEFT_F32)
+    if (self->target->has_helium && expr->lanes > 1 && expr->type == WEFT_F32)
         return helium_is_number(self, value);
     return LLVMBuildFCmp(self->builder, LLVMRealORD, value, value, "");
 }

@@ -8,11 +8,6 @@ enum {
     WORD_BITS = 32,
 };
 
-bool has_helium(const translator *self)
-{
-    return self->target->arm == ARM_CORTEX_M && self->target->vector_bytes > 0;
-}
-
 /* A fence is no instruction, but LLVM merges nothing across it. */
 static LLVMValueRef fence(translator *self, LLVMValueRef real)
 {
@@ -25,7 +20,7 @@ static LLVMValueRef fence(translator *self, LLVMValueRef real)
  * encodes the register in place of the immediate. */
 LLVMValueRef fence_conversion(translator *self, LLVMValueRef real)
 {
-    return has_helium(self) && lanes_of(real) > 1 ? fence(self, real) : real;
+    return self->target->has_helium && lanes_of(real) > 1 ? fence(self, real) : real;
 }
 
 /* Whether the shuffle fills whole registers from evenly spaced lanes, and cannot merge with
@@ -72,7 +67,7 @@ static void fence_widening(translator *self, LLVMValueRef cast)
 
 void fence_widened_shuffles(translator *self)
 {
-    if (!has_helium(self))
+    if (!self->target->has_helium)
         return;
     for (LLVMValueRef function = LLVMGetFirstFunction(self->output); function;
          function = LLVMGetNextFunction(function))
@@ -110,7 +105,7 @@ static LLVMValueRef narrow_factor(translator *self, const weft_expr *factor)
 LLVMValueRef helium_sum_of_products(translator *self, const weft_expr *sum)
 {
     const weft_expr *product = sum->operands[0];
-    if (!has_helium(self) || sum->type != WEFT_I32 || product->kind != EXPR_MUL)
+    if (!self->target->has_helium || sum->type != WEFT_I32 || product->kind != EXPR_MUL)
         return NULL;
     LLVMValueRef left = narrow_factor(self, product->operands[0]);
     LLVMValueRef right = narrow_factor(self, product->operands[1]);

@@ -3,10 +3,9 @@
  * memory_access where that is safe, beside a small loop for the rest. */
 #include "codegen/llvm/access.h"
 
-bool can_mask(const translator *self, const memory_access *where)
+bool has_masked_access(const translator *self, const memory_access *where)
 {
-    int narrowest = self->target->min_masked_lane_bytes;
-    return narrowest && where->element_bytes >= narrowest &&
+    return can_mask(self->target, where->element_bytes) &&
            where->element_bytes <= self->target->pointer_bytes;
 }
 
@@ -193,7 +192,7 @@ static bool is_known(LLVMValueRef mask)
 
 LLVMValueRef load_masked(translator *self, const memory_access *where)
 {
-    if (can_mask(self, where))
+    if (has_masked_access(self, where))
         return load_natively(self, where);
     return is_known(where->mask) ? load_span(self, where) : load_by_cases(self, where);
 }
@@ -201,8 +200,8 @@ LLVMValueRef load_masked(translator *self, const memory_access *where)
 void store_masked(translator *self, const memory_access *where, LLVMValueRef value)
 {
     /* A target that masks only wide lanes has no mask registers, and its masked stores are slow. */
-    bool is_cheap = self->target->min_masked_lane_bytes == 1 || !is_known(where->mask);
-    if (can_mask(self, where) && is_cheap)
+    bool is_cheap = masks_cheaply(self->target) || !is_known(where->mask);
+    if (has_masked_access(self, where) && is_cheap)
         store_natively(self, where, value);
     else if (is_known(where->mask))
         store_runs(self, where, value);

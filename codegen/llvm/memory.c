@@ -134,10 +134,10 @@ static LLVMValueRef gather(translator *self, const memory_access *where)
     LLVMTypeRef type = with_lanes(where->element, where->lanes);
     LLVMValueRef addresses = where->address;
     LLVMValueRef mask = whole_predicate(self, where);
-    if (has_helium(self))
+    if (self->target->has_helium)
         return helium_gather(self, where, mask ? mask : all_lanes(self, where->lanes));
     /* LLVM would branch around each lane of a gather that the target cannot mask. */
-    if (mask && self->target->min_masked_lane_bytes != 1) {
+    if (mask && !masks_cheaply(self->target)) {
         LLVMValueRef nowhere = splat(self, zeros(self, where->element_bytes), where->lanes);
         addresses = LLVMBuildSelect(self->builder, mask, addresses, nowhere, "");
         mask = NULL;
@@ -164,7 +164,7 @@ static LLVMValueRef load_dense(translator *self, memory_access where)
 {
     LLVMTypeRef type = with_lanes(where.element, where.lanes);
     const buffer *storage = where.place->buffer;
-    bool has_native_mask = where.mask && can_mask(self, &where);
+    bool has_native_mask = where.mask && has_masked_access(self, &where);
     bool reads_all = storage->is_accumulator ||
                      (stays_inside(&where) && (!has_native_mask || storage->home == BUFFER_STACK));
     if (reads_all || (!where.guard && !where.mask)) {
@@ -196,7 +196,7 @@ LLVMValueRef translate_load(translator *self, weft_expr *load)
 static void scatter(translator *self, const memory_access *where, LLVMValueRef value)
 {
     LLVMValueRef mask = where->mask ? where->mask : all_lanes(self, where->lanes);
-    if (has_helium(self)) {
+    if (self->target->has_helium) {
         helium_scatter(self, where, mask, value);
         return;
     }

@@ -91,7 +91,6 @@ void translate_store(translator *self, const statement *store);
 void translate_prefetch(translator *self, weft_expr *load);
 
 /* helium.c */
-bool has_helium(const translator *self);
 /* Keeps a conversion between integers and floats apart from the arithmetic on `real`, which is its
  * operand or its result, where the target needs that. */
 LLVMValueRef fence_conversion(translator *self, LLVMValueRef real);

@@ -30,16 +30,6 @@ typedef struct bound_call {
     void *workspace;
 } bound_call;
 
-static const char *obstacle(weft_context *context, const weft_target *target)
-{
-    int level = host_x86_level();
-    if (target->x86_level <= level)
-        return NULL;
-    if (level == 0)
-        return "this machine is not an x86-64";
-    return weft_format(context, "this machine's processor has only x86-64-v%d", level);
-}
-
 static bool succeeded(weft_context *context, LLVMErrorRef error)
 {
     if (!error)
@@ -166,7 +156,7 @@ static int run(program_call *call, int step_index)
 }
 
 const runner jit_runner = {
-    .obstacle = obstacle,
+    .obstacle = x86_obstacle,
     .load = load,
     .unload = unload,
     .bind = bind,

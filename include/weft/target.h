@@ -12,7 +12,7 @@ WEFT_API const weft_target *weft_find_target(weft_context *context, const char *
 
 typedef enum weft_target_option {
     /* These change the code. */
-    WEFT_TARGET_CPU,       /* one of LLVM's names, such as "cortex-a76" */
+    WEFT_TARGET_CPU,       /* one of LLVM's names, such as "cortex-a76" or "znver3" */
     WEFT_TARGET_FEATURES,  /* LLVM's, such as "+dotprod,-fp16"; or "-vfpu" for a HiFi core */
     WEFT_TARGET_FLOAT_ABI, /* "hard", "softfp" or "soft" */
     WEFT_TARGET_FALLBACK,  /* "no" makes it an error that a vendor's kernel cannot be called */

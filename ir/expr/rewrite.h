@@ -32,6 +32,8 @@ weft_expr *fold(expr_kind kind, weft_expr *left, weft_expr *right);
 weft_expr *fold_int(expr_kind kind, weft_expr *left, int64_t right);
 /* Whether `left <= right` follows from the ranges of their variables. Both are simplified. */
 bool is_at_most(weft_expr *left, weft_expr *right);
+/* The index that is at least 0 just where an inequality of indices holds; otherwise NULL. */
+weft_expr *inequality_margin(weft_expr *condition);
 
 /* A bound on an index while `variable` runs through its range, as an expression without it. NULL
  * if none is known. */

@@ -287,3 +287,12 @@ weft_expr *fold_int(expr_kind kind, weft_expr *left, int64_t right)
 {
     return simplify(make_binary_int(kind, left, right));
 }
+
+weft_expr *inequality_margin(weft_expr *condition)
+{
+    bool orders = condition->kind == EXPR_LESS || condition->kind == EXPR_LESS_EQUAL;
+    if (!orders || condition->operands[0]->type != WEFT_INDEX)
+        return NULL;
+    weft_expr *difference = make_binary(EXPR_SUB, condition->operands[1], condition->operands[0]);
+    return fold_int(EXPR_SUB, difference, condition->kind == EXPR_LESS);
+}

@@ -52,16 +52,6 @@ static int64_t size_of(const statement *code)
     return code->loop == LOOP_UNROLLED ? size * trips_of(code) : size + 4;
 }
 
-/* `margin >= 0` for an inequality of indices; otherwise NULL. */
-static weft_expr *margin_of(weft_expr *condition)
-{
-    bool orders = condition->kind == EXPR_LESS || condition->kind == EXPR_LESS_EQUAL;
-    if (!orders || condition->operands[0]->type != WEFT_INDEX)
-        return NULL;
-    weft_expr *gap = make_binary(EXPR_SUB, condition->operands[1], condition->operands[0]);
-    return fold_int(EXPR_SUB, gap, condition->kind == EXPR_LESS);
-}
-
 /* A load that leaves its guards behind gets one on its buffer's bounds. */
 static weft_expr *make_load_safe(rewriter *self, weft_expr *expr)
 {
@@ -158,7 +148,7 @@ static statement *trim(statement *loop)
         pointer_list parts = {0};
         split_conjunction(branch->expr, &parts);
         FOR_EACH (weft_expr, part, parts) {
-            weft_expr *margin = margin_of(part);
+            weft_expr *margin = inequality_margin(part);
             if (margin && narrow(&kept, margin, false))
                 list_append(loop->context, &kept.settled, part);
         }
@@ -175,7 +165,7 @@ typedef struct inner_loop {
 static void consider(interior *self, weft_expr *condition, const inner_loop *inner)
 {
     weft_context *context = condition->context;
-    weft_expr *margin = margin_of(condition);
+    weft_expr *margin = inequality_margin(condition);
     if (!margin || !depends_on(margin, self->loop->variable) ||
         list_find(&self->settled, condition) >= 0 || list_find(&self->tested, condition) >= 0)
         return;

@@ -39,8 +39,6 @@ typedef struct mask_scope {
 
 weft_expr *at_lane(const vector_loop *loop, weft_expr *expr, int lane);
 bool find_lane_pattern(const vector_loop *loop, weft_expr *index, lane_pattern *pattern);
-/* The index that is at least 0 just where an inequality of indices holds; otherwise NULL. */
-weft_expr *inequality_margin(weft_expr *condition);
 /* The states once `conditions` hold too. `states` is NULL where every lane is on. */
 lane_state *narrow_states(const vector_loop *loop, const lane_state *states,
                           const pointer_list *conditions);

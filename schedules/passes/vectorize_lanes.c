@@ -56,15 +56,6 @@ bool find_lane_pattern(const vector_loop *loop, weft_expr *index, lane_pattern *
     return pattern->base != NULL;
 }
 
-weft_expr *inequality_margin(weft_expr *condition)
-{
-    bool orders = condition->kind == EXPR_LESS || condition->kind == EXPR_LESS_EQUAL;
-    if (!orders || condition->operands[0]->type != WEFT_INDEX)
-        return NULL;
-    weft_expr *difference = make_binary(EXPR_SUB, condition->operands[1], condition->operands[0]);
-    return fold_int(EXPR_SUB, difference, condition->kind == EXPR_LESS);
-}
-
 static lane_state state_of(bool is_on, bool may_be_on)
 {
     if (is_on)

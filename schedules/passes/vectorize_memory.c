@@ -8,8 +8,7 @@
 enum {
     /* Past this many elements for each lane, shuffles cost more than a gather. */
     MAX_SPREAD = 16,
-    /* Machines with registers of this size load up to four interleaved vectors at once. */
-    INTERLEAVING_BYTES = 16,
+    /* The most vectors that one instruction loads interleaved. */
     MAX_INTERLEAVED = 4,
 };
 
@@ -47,10 +46,9 @@ weft_expr *within_buffer(const buffer *memory, weft_expr *index)
                      fold(EXPR_LESS, index, memory->count));
 }
 
-static bool can_mask(const access *self)
+static bool is_maskable(const access *self)
 {
-    int narrowest = self->scope->loop->target->min_masked_lane_bytes;
-    return narrowest && (int)weft_type_size(self->memory->type) >= narrowest;
+    return can_mask(self->scope->loop->target, (int64_t)weft_type_size(self->memory->type));
 }
 
 static int64_t live_stride(const access *self)
@@ -166,9 +164,9 @@ static weft_expr *load_piece(const access *self, int64_t *first, int width, span
     }
     int count = (int)(wanted.last - wanted.first + 1);
     if (!is_readable(self, wanted.first, count, true))
-        return can_mask(self) ? load_clipped(self, *first, width) : NULL;
+        return is_maskable(self) ? load_clipped(self, *first, width) : NULL;
     *first = wanted.first;
-    if (!can_mask(self))
+    if (!is_maskable(self))
         return slice_lanes(load_run(self, *first, count), 0, width);
     weft_expr *mask =
         lanes_below(make_index(self->index->context, count), width, self->memory->type);
@@ -235,9 +233,8 @@ static weft_expr *load_interleaved(const access *self)
     const vector_loop *loop = self->scope->loop;
     int64_t offset = self->pattern.offsets[0];
     int64_t start = group_start(self, offset);
-    if (loop->target->vector_bytes != INTERLEAVING_BYTES || is_device(loop->target) ||
-        self->stride < 2 || self->stride > MAX_INTERLEAVED ||
-        count_lanes(loop, self->states, LANE_OFF) ||
+    if (!loop->target->prefers_interleaved_loads || self->stride < 2 ||
+        self->stride > MAX_INTERLEAVED || count_lanes(loop, self->states, LANE_OFF) ||
         !is_readable(self, start, loop->lanes * (int)self->stride, true))
         return NULL;
     weft_expr *group = load_run(self, start, loop->lanes * (int)self->stride);
@@ -296,7 +293,7 @@ static weft_expr *load_unmasked(const access *self)
     if (is_readable(self, start, lanes, true))
         return load_run(self, start, lanes);
     start += self->live.first;
-    if (can_mask(self) || !is_readable(self, start, live_width(self), true))
+    if (is_maskable(self) || !is_readable(self, start, live_width(self), true))
         return NULL;
     return slice_lanes(load_run(self, start, live_width(self)), (int)-self->live.first, lanes);
 }

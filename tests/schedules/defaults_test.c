@@ -1,4 +1,5 @@
 /* The default rules: the loops that they give, and their results at every awkward size. */
+#include "schedules/rules/parameters.h"
 #include "tests/support/models.h"
 
 #include <string.h>
@@ -101,4 +102,36 @@ TEST(equal_layers_share_one_function)
     ck_assert_int_eq(count_in(weft_program_source(program), "static void model_kernel"), 1);
     weft_graph *parsed = graph_from(graph);
     assert_right(parsed, level_at(0), NULL);
+}
+
+static weft_schedule *scheduled_with(const weft_graph *graph, const rule_parameters *parameters)
+{
+    weft_schedule *schedule = weft_schedule_create(graph, level_at(0));
+    apply_rules(schedule, parameters);
+    assert_ok();
+    return schedule;
+}
+
+TEST(a_parameter_changes_the_configuration)
+{
+    rule_parameters parameters = default_parameters();
+    parameters.most_tile_rows = 2;
+    weft_graph *graph =
+        graph_from("(float[60, 48] a, float[48, 16] b) => (float y) { y = MatMul(a, b) }");
+    assert_lacks(weft_schedule_text(scheduled(graph, level_at(0), NULL)), "split y m 2\n");
+    assert_contains(weft_schedule_text(scheduled_with(graph, &parameters)), "split y m 2\n");
+}
+
+TEST_EACH(results_are_right_with_any_parameters, 2 * SAMPLE_COUNT)
+{
+    seed_random((uint64_t)_i);
+    rule_parameters parameters;
+    /* From half of its default to twice that. */
+#define PARAMETER(type, name, value)                                                               \
+    parameters.name = (type)((value) * (double)random_between(2, 8) / 4);
+#include "schedules/rules/parameters.def"
+#undef PARAMETER
+    weft_graph *graph = graph_from(sample_graph(_i / 2));
+    assert_matches(compiled(scheduled_with(graph, &parameters)), graph, random_inputs(graph, 3),
+                   1e-4);
 }
