@@ -45,7 +45,7 @@ TEST_EACH(a_long_sum_is_accurate_on_a_processor, 2 * COUNT(sums))
     assert_accurate(_i / 2, _i % 2 ? "c" : "host");
 }
 
-TEST_EACH(a_long_sum_is_accurate_on_a_device, 2)
+TEST_EACH(a_long_sum_is_accurate_on_a_device, COUNT(sums))
 {
     assert_accurate(_i, "opencl");
 }
