@@ -382,7 +382,7 @@ c_value c_translate_alone(c_printer *printer, weft_expr *expr)
     return c_translate(printer, expr);
 }
 
-void c_remember(c_printer *printer, weft_expr *expr, pointer_list *scope)
+void c_remember(c_printer *printer, weft_expr *expr, pointer_list *names)
 {
     if (map_get(&printer->named, expr))
         return;
@@ -391,11 +391,11 @@ void c_remember(c_printer *printer, weft_expr *expr, pointer_list *scope)
         value = c_hold(printer, value);
     map_clear(&printer->values);
     map_put(&printer->named, expr, arena_copy(printer->context, &value, sizeof value));
-    list_append(printer->context, scope, expr);
+    list_append(printer->context, names, expr);
 }
 
-void c_forget(c_printer *printer, const pointer_list *scope)
+void c_forget(c_printer *printer, const pointer_list *names)
 {
-    FOR_EACH (const weft_expr, expr, *scope)
+    FOR_EACH (const weft_expr, expr, *names)
         map_put(&printer->named, expr, NULL);
 }

@@ -174,7 +174,8 @@ static void find_entry_buffers(const module *code, pointer_map *found)
 {
     pointer_list statements = {0};
     pointer_list nodes = {0};
-    FOR_EACH (step, work, code->steps) {
+    pointer_list steps = entry_steps(code);
+    FOR_EACH (step, work, steps) {
         collect_statements(work->code, &statements);
         collect_statement_nodes(work->code, &nodes);
     }
@@ -228,7 +229,8 @@ void c_print_entry(c_printer *printer, const module *code)
     open_function(printer, "int", weft_format(printer->context, "%s_run", printer->model), &text);
     c_print_statement(printer, code->checks);
     declare_workspace(printer, code);
-    FOR_EACH (step, work, code->steps)
+    pointer_list steps = entry_steps(code);
+    FOR_EACH (step, work, steps)
         c_print_statement(printer, work->code);
     close_function(printer, &text, "0");
 }

@@ -110,10 +110,10 @@ const char *c_operand(const c_printer *printer, c_value value, c_binding binding
 c_value c_convert(c_printer *printer, c_value value, weft_type type);
 /* Declares a constant that holds the value, and gives its name. */
 c_value c_hold(c_printer *printer, c_value value);
-/* Gives the expression a name that later statements use too, and appends it to `scope`, unless it
+/* Gives the expression a name that later statements use too, and appends it to `names`, unless it
  * has one. c_forget ends that. */
-void c_remember(c_printer *printer, weft_expr *expr, pointer_list *scope);
-void c_forget(c_printer *printer, const pointer_list *scope);
+void c_remember(c_printer *printer, weft_expr *expr, pointer_list *names);
+void c_forget(c_printer *printer, const pointer_list *names);
 /* "buffer[index]" for a scalar load, whatever its predicate. */
 const char *c_element(c_printer *printer, weft_expr *load);
 

@@ -37,13 +37,13 @@ static bool reads_only_earlier_steps(weft_expr *expr)
 static pointer_list name_offsets(c_printer *printer, const statement *loop)
 {
     pointer_list offsets = {0};
-    pointer_list scope = {0};
+    pointer_list names = {0};
     collect(loop->variable->variable->end, EXPR_CONVERT, &offsets);
     FOR_EACH (weft_expr, offset, offsets)
         if (offset->type == WEFT_INDEX && offset->contents & HAS_READ &&
             reads_only_earlier_steps(offset))
-            c_remember(printer, offset, &scope);
-    return scope;
+            c_remember(printer, offset, &names);
+    return names;
 }
 
 static void print_for(c_printer *printer, const statement *code)
@@ -56,8 +56,14 @@ static void print_for(c_printer *printer, const statement *code)
     if (end.binding != BINDS_AS_NAME || (range->end->contents & HAS_READ))
         end = is_constant(range->end) ? end : c_hold(printer, end);
     const char *counter = c_variable_name(printer, code->variable);
-    c_line(printer, "for (%s %s = %s; %s < %s; %s++) {", c_type_name(printer, type, 1), counter,
-           begin.text, counter, c_operand(printer, end, BINDS_AS_SUM), counter);
+    const char *goes_on =
+        weft_format(printer->context, "%s < %s", counter, c_operand(printer, end, BINDS_AS_SUM));
+    if (code->expr)
+        goes_on =
+            weft_format(printer->context, "%s && %s", goes_on,
+                        c_operand(printer, c_translate(printer, code->expr), BINDS_AS_PREFIX));
+    c_line(printer, "for (%s %s = %s; %s; %s++) {", c_type_name(printer, type, 1), counter,
+           begin.text, goes_on, counter);
     c_print_nested(printer, code->body);
     c_line(printer, "}");
     c_release_name(printer, code->variable);

@@ -68,9 +68,8 @@ static void translate_step(translator *self, const statement *code, int number)
     end_else(self, blocks);
 }
 
-static void translate_steps(translator *self, int first)
+static void translate_steps(translator *self, const pointer_list *steps, int first)
 {
-    const pointer_list *steps = &self->code->steps;
     for (int i = first; i < steps->count && i < first + STEPS_IN_A_PART; i++)
         translate_step(self, ((const step *)steps->items[i])->code, i);
 }
@@ -84,16 +83,17 @@ static void call_part(translator *self, LLVMValueRef part)
 
 static void define_entry(translator *self, LLVMValueRef entry)
 {
+    pointer_list steps = entry_steps(self->code);
     pointer_list parts = {0};
-    for (int first = STEPS_IN_A_PART; first < self->code->steps.count; first += STEPS_IN_A_PART) {
+    for (int first = STEPS_IN_A_PART; first < steps.count; first += STEPS_IN_A_PART) {
         begin_entry(self, add_function(self, "steps", LLVMGlobalGetValueType(entry), false));
-        translate_steps(self, first);
+        translate_steps(self, &steps, first);
         LLVMBuildRet(self->builder, constant_32(self, 0));
         list_append(self->context, &parts, self->function);
     }
     begin_entry(self, entry);
     translate_step(self, self->code->checks, -1);
-    translate_steps(self, 0);
+    translate_steps(self, &steps, 0);
     for (int i = 0; i < parts.count; i++)
         call_part(self, parts.items[i]);
     LLVMBuildRet(self->builder, constant_32(self, 0));

@@ -1,6 +1,21 @@
 /* Statements. */
 #include "codegen/llvm/translator.h"
 
+/* The loop ends at `end`, or after the iteration whose condition fails. Gives that end. */
+static LLVMValueRef translate_while(translator *self, const statement *loop, LLVMValueRef counter,
+                                    LLVMValueRef end)
+{
+    map_clear(&self->computed);
+    LLVMValueRef holds = translate_expr(self, loop->expr);
+    fork_in_code blocks = begin_if(self, holds, false);
+    translate_statement(self, loop->body);
+    begin_else(self, blocks);
+    end_else(self, blocks);
+    LLVMValueRef next =
+        LLVMBuildAdd(self->builder, counter, constant_of(LLVMTypeOf(counter), 1), "");
+    return LLVMBuildSelect(self->builder, holds, end, next, "");
+}
+
 static void translate_for(translator *self, const statement *loop)
 {
     const variable *range = loop->variable->variable;
@@ -13,7 +28,10 @@ static void translate_for(translator *self, const statement *loop)
     fork_in_code blocks = begin_if(self, runs, false);
     LLVMValueRef counter = begin_loop(self, begin, range->name);
     map_put(&self->scope, loop->variable, counter);
-    translate_statement(self, loop->body);
+    if (loop->expr)
+        end = translate_while(self, loop, counter, end);
+    else
+        translate_statement(self, loop->body);
     end_loop(self, counter, end);
     begin_else(self, blocks);
     end_else(self, blocks);

@@ -14,6 +14,7 @@ typedef struct opencl_printer {
     int64_t items_here; /* of the loop of items around the current statement, or 0 */
     const char *fences; /* of its barriers */
     pointer_map widths; /* private buffer -> an access, if it is an array of vectors like that */
+    int turn_arguments;
 } opencl_printer;
 
 /* vector.c */
@@ -58,6 +59,10 @@ const char *write_texel(c_printer *printer, buffer *texture, weft_expr *start, c
 /* The buffers that the host passes to a kernel, before the graph's sizes. One of those in the
  * workspace stands for all of it. */
 pointer_list kernel_memories(const kernel *function);
+/* After its memories, every kernel takes the graph's sizes and then this many turns of loops, of
+ * which it uses those that kernel_turns lists. */
+int count_turn_arguments(const module *code);
+pointer_list kernel_turns(const kernel *function);
 bool needs_float64(const module *code);
 
 #endif

@@ -9,6 +9,7 @@
 typedef struct host_printer {
     c_printer base;
     const module *code;
+    int turn_arguments;
     pointer_list memories; /* the inputs, outputs, constants and textures; the workspace is next */
 } host_printer;
 
@@ -27,14 +28,37 @@ static c_value translate_check(c_printer *printer, weft_expr *expr)
                     c_translate(printer, expr->buffer->offset).text);
 }
 
+/* The array of a kernel's arguments after its memories. */
+static const char *scalar_arguments(host_printer *self, const kernel *function)
+{
+    c_printer *printer = &self->base;
+    if (!self->turn_arguments)
+        return "sizes";
+    const char *values = "";
+    for (int i = 0; i < self->code->graph->size_count; i++)
+        values = weft_format(printer->context, "%ssizes[%d], ", values, i);
+    pointer_list turns = kernel_turns(function);
+    for (int i = 0; i < self->turn_arguments; i++)
+        values = weft_format(printer->context, "%s%s%s", values, i ? ", " : "",
+                             i < turns.count ? c_variable_name(printer, turns.items[i]) : "0");
+    return weft_format(printer->context, "(const int64_t[]){%s}", values);
+}
+
 static bool print_launch(c_printer *printer, const statement *code)
 {
     if (code->kind != STATEMENT_CALL)
         return false;
     const module *whole = ((host_printer *)printer)->code;
     const char *groups = c_translate(printer, count_groups(code->kernel->body)).text;
-    c_line(printer, "weft_rt1_opencl_launch(handle, %d, sizes, %s); /* %s */",
-           list_find(&whole->kernels, code->kernel), groups, c_kernel_name(printer, code->kernel));
+    c_line(printer, "weft_rt1_opencl_launch(handle, %d, %s, %s); /* %s */",
+           list_find(&whole->kernels, code->kernel),
+           scalar_arguments((host_printer *)printer, code->kernel), groups,
+           c_kernel_name(printer, code->kernel));
+    /* After a failure every condition seems to hold, and a loop would run to its last turn. */
+    if (printer->depth > 1) {
+        c_line(printer, "if (handle->status)");
+        c_line(printer, "    return handle->status;");
+    }
     return true;
 }
 
@@ -140,7 +164,8 @@ static void print_launches(host_printer *self)
 {
     open_with_sizes(self, "launch", "weft_rt1_opencl *handle, const int64_t *sizes");
     c_line(&self->base, "(void)handle;");
-    FOR_EACH (const step, work, self->code->steps)
+    pointer_list steps = entry_steps(self->code);
+    FOR_EACH (const step, work, steps)
         c_print_statement(&self->base, work->code);
     close_with_success(&self->base);
 }
@@ -159,7 +184,8 @@ static void print_description(host_printer *self, int tensor_count)
            "    .kernels = %s_kernels,\n    .kernel_count = %d,\n    .needs_float64 = %d,\n"
            "    .measure = %s_measure,\n    .launch = %s_launch,\n};\n\n"
            "static weft_rt1_opencl_shared %s_shared = WEFT_RT1_OPENCL_SHARED;",
-           name, name, name, name, code->inputs.count, tensor_count, code->graph->size_count, name,
+           name, name, name, name, code->inputs.count, tensor_count,
+           code->graph->size_count + self->turn_arguments, name,
            self->memories.count - tensor_count, name, code->kernels.count, needs_float64(code),
            name, name, name);
 }
@@ -234,7 +260,7 @@ const char *opencl_host(const module *code, const weft_target *target, const cha
     c_dialect dialect = c99_dialect;
     dialect.translate_expr = translate_check;
     dialect.print_statement = print_launch;
-    host_printer self = {.code = code};
+    host_printer self = {.code = code, .turn_arguments = count_turn_arguments(code)};
     list_extend(context, &self.memories, &code->inputs);
     list_extend(context, &self.memories, &code->outputs);
     int tensor_count = self.memories.count;

@@ -117,6 +117,39 @@ pointer_list kernel_memories(const kernel *function)
     return memories;
 }
 
+pointer_list kernel_turns(const kernel *function)
+{
+    pointer_list turns = {0};
+    FOR_EACH (const weft_expr, value, function->variables)
+        if (value->contents & HAS_TURN)
+            list_append(value->context, &turns, value);
+    return turns;
+}
+
+int count_turn_arguments(const module *code)
+{
+    int count = 0;
+    FOR_EACH (const kernel, function, code->kernels)
+        count = (int)greater(count, kernel_turns(function).count);
+    return count;
+}
+
+static void add_scalar_parameters(opencl_printer *self, const kernel *function,
+                                  const weft_graph *graph, pointer_list *parameters)
+{
+    c_printer *printer = &self->base;
+    pointer_list scalars = {0};
+    pointer_list turns = kernel_turns(function);
+    list_extend(printer->context, &scalars,
+                &(pointer_list){graph->size_count, (void **)graph->sizes});
+    list_extend(printer->context, &scalars, &turns);
+    for (int i = 0; i < graph->size_count + self->turn_arguments; i++) {
+        const char *name = i < scalars.count ? c_variable_name(printer, scalars.items[i])
+                                             : weft_format(printer->context, "unused%d", i);
+        list_append(printer->context, parameters, weft_format(printer->context, "long %s", name));
+    }
+}
+
 static const char *parameter(c_printer *printer, const buffer *storage, bool is_written)
 {
     if (storage->home == BUFFER_WORKSPACE)
@@ -202,9 +235,7 @@ static void print_kernel(opencl_printer *self, const kernel *function, const wef
     c_find_written(function, &written);
     FOR_EACH (const buffer, storage, memories)
         list_append(context, &parameters, parameter(printer, storage, map_get(&written, storage)));
-    for (int i = 0; i < graph->size_count; i++)
-        list_append(context, &parameters,
-                    weft_format(context, "long %s", c_variable_name(printer, graph->sizes[i])));
+    add_scalar_parameters(self, function, graph, &parameters);
     if (parameters.count > printer->target->device.kernel_arguments)
         weft_fail(context, WEFT_UNSUPPORTED,
                   "the kernel '%s' would take %d arguments, and the target allows %d",
@@ -239,7 +270,7 @@ const char *opencl_kernels(const module *code, const weft_target *target, const 
                            const char *opening)
 {
     weft_context *context = code->graph->context;
-    opencl_printer self = {.items = 1};
+    opencl_printer self = {.items = 1, .turn_arguments = count_turn_arguments(code)};
     c_start(&self.base, context, &opencl_dialect, target, model);
     FOR_EACH (const kernel, function, code->kernels)
         print_kernel(&self, function, code->graph);

@@ -85,12 +85,25 @@ static bool count_source(const pointer_map *found, const weft_tensor *source, in
     return known || source->values;
 }
 
+/* Whether it is a scope's exit or condition, or a carried value, which has its formula's value only
+ * in the first turn. */
+static bool belongs_to_scope(const formula *definition)
+{
+    const weft_tensor *tensor = definition->tensors[0];
+    const weft_tensor *successor = tensor->overwritten_by;
+    return definition->exit_of || tensor->is_condition ||
+           (successor && (successor == tensor || successor->formula->exit_of));
+}
+
 static void examine(const importer *owner, pointer_map *found, const formula *definition)
 {
     pointer_list exprs = {0}, reads = {0};
     formula_exprs(definition, &exprs);
     formula_reads(definition, &reads);
     int64_t count = 0;
+    if (belongs_to_scope(definition) ||
+        (definition->overwrites && !count_source(found, definition->overwrites, &count)))
+        return;
     FOR_EACH (weft_expr, read, reads)
         if (!count_source(found, constant_or_self(owner, read->tensor), &count))
             return;
@@ -102,13 +115,15 @@ static void examine(const importer *owner, pointer_map *found, const formula *de
     FOR_EACH (weft_expr, expr, exprs)
         collect(expr, EXPR_VARIABLE, &variables);
     FOR_EACH (weft_expr, used, variables)
-        if (used->variable->role == VARIABLE_SIZE)
+        if (used->contents & (HAS_SIZE | HAS_TURN))
             return;
     if (!is_within_limits(definition))
         return;
     foldable *known = ARENA_NEW(definition->tensors[0]->context, foldable, 1);
     known->source_count = count;
+    /* An update needs a stage for its start, unless the update itself is folded. */
     known->is_worth_folding =
+        !definition->tensors[0]->overwritten_by &&
         fixed_count(definition->tensors[0]) <= greater(MOST_GROWTH * count, ALWAYS_SMALL_ENOUGH);
     map_put(found, definition, known);
 }
@@ -188,6 +203,8 @@ void fold_constants(importer *owner, int count, weft_tensor **roots)
         const foldable *known = map_get(&found, definition);
         if (known && !map_get(&is_read, definition))
             continue;
+        if (definition->overwrites && !(known && known->is_worth_folding))
+            mark_read(owner, &is_read, definition->overwrites);
         if (known && known->is_worth_folding) {
             list_append(owner->context, &chosen, definition);
             continue;

@@ -8,7 +8,7 @@ typedef struct copier {
     rewriter base;
     weft_context *context;
     const pointer_map *replacements;
-    pointer_map copies;   /* of tensors, formulas and reductions */
+    pointer_map copies;   /* of tensors, formulas, reductions and scopes */
     pointer_list pending; /* copies of tensors, which still point to the originals' parts */
 } copier;
 
@@ -65,6 +65,20 @@ static weft_expr *copy_node(rewriter *base, weft_expr *expr)
     return expr;
 }
 
+static const scope *scope_copy(copier *self, const scope *original)
+{
+    scope *copy = map_get(&self->copies, original);
+    if (copy || !original)
+        return copy;
+    copy = arena_copy(self->context, original, sizeof *original);
+    map_put(&self->copies, original, copy);
+    copy->condition = tensor_copy(self, original->condition);
+    copy->exits = (pointer_list){0};
+    FOR_EACH (const weft_tensor, exit, original->exits)
+        list_append(self->context, &copy->exits, tensor_copy(self, exit));
+    return copy;
+}
+
 static const formula *formula_copy(copier *self, const formula *original)
 {
     formula *copy = map_get(&self->copies, original);
@@ -77,6 +91,8 @@ static const formula *formula_copy(copier *self, const formula *original)
     copy_in_place(self, copy->value_count, copy->values);
     for (int k = 0; k < copy->value_count; k++)
         copy->tensors[k] = tensor_copy(self, original->tensors[k]);
+    copy->overwrites = tensor_copy(self, original->overwrites);
+    copy->exit_of = scope_copy(self, original->exit_of);
     if (original->places) {
         int rank = original->tensors[0]->rank;
         copy->places = arena_copy(self->context, original->places, rank * sizeof(weft_expr *));
@@ -89,6 +105,7 @@ static void finish_copy(copier *self, weft_tensor *copy)
 {
     weft_tensor original = *copy;
     copy->formula = formula_copy(self, original.formula);
+    copy->overwritten_by = tensor_copy(self, original.overwritten_by);
     copy->requirements = copy->alternatives = (pointer_list){0};
     FOR_EACH (const requirement, each, original.requirements) {
         requirement changed = {each->message, rewrite(&self->base, each->condition),

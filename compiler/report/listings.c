@@ -9,7 +9,8 @@ const char *weft_program_loops(weft_program *program)
     if (!is_usable(program))
         return NULL;
     UT_string text = {0};
-    FOR_EACH (const step, work, program->code->steps)
+    pointer_list steps = entry_steps(program->code);
+    FOR_EACH (const step, work, steps)
         print_statement(&text, work->loops, 0);
     return finish_text(program->context, &text);
 }

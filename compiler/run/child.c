@@ -69,7 +69,8 @@ static weft_program *program_by_step(const weft_program *program)
     graph->sizes[graph->size_count++] = chosen;
     code->graph = graph;
     code->steps = (pointer_list){0};
-    FOR_EACH (step, original, program->code->steps) {
+    pointer_list steps = entry_steps(program->code);
+    FOR_EACH (step, original, steps) {
         step *work = arena_copy(context, original, sizeof *work);
         work->code = make_if(make_binary_int(EXPR_EQUAL, chosen, original_index), work->code, NULL);
         list_append(context, &code->steps, work);

@@ -136,10 +136,11 @@ static void describe(const weft_program *program, const int64_t *sizes, weft_tim
     whole->is_counted = is_counted(program);
     whole->threads =
         uses_threads(program->code) && !whole->is_counted ? weft_rt1_thread_count() : 1;
-    whole->kernel_count = code->steps.count;
+    pointer_list steps = entry_steps(code);
+    whole->kernel_count = steps.count;
     whole->kernels = ARENA_NEW(context, weft_timing, whole->kernel_count);
     for (int i = 0; i < whole->kernel_count; i++) {
-        const step *work = code->steps.items[i];
+        const step *work = steps.items[i];
         weft_timing *part = &whole->kernels[i];
         part->name = work->name;
         part->is_counted = whole->is_counted;

@@ -10,6 +10,7 @@
 #include <weft/array.h>
 #include <weft/array_file.h>
 #include <weft/context.h>
+#include <weft/control.h>
 #include <weft/expr.h>
 #include <weft/golden.h>
 #include <weft/graph.h>

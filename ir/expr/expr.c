@@ -43,7 +43,7 @@ static unsigned own_contents(const weft_expr *expr)
     if (facts->role == VARIABLE_SIZE)
         return HAS_SIZE;
     bool moves = facts->begin && !(is_constant(facts->begin) && is_constant(facts->end));
-    return HAS_AXIS | (moves ? HAS_MOVING_RANGE : 0);
+    return (facts->role == VARIABLE_TURN ? HAS_TURN : HAS_AXIS) | (moves ? HAS_MOVING_RANGE : 0);
 }
 
 static void summarise(weft_expr *expr)

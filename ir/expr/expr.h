@@ -14,6 +14,7 @@ typedef enum variable_role {
     VARIABLE_AXIS,
     VARIABLE_REDUCE_AXIS,
     VARIABLE_LOOP,
+    VARIABLE_TURN,  /* of a loop around whole stages, so fixed while any one of them runs */
     VARIABLE_VALUE, /* a stand-in of any type, such as an argument of a merge; it has no range */
 } variable_role;
 
@@ -26,12 +27,13 @@ typedef struct variable {
 
 /* What an expression has somewhere inside it. */
 enum {
-    HAS_AXIS = 1 << 0, /* any variable but a size */
+    HAS_AXIS = 1 << 0, /* any variable but a size or a turn */
     HAS_SIZE = 1 << 1,
     HAS_READ = 1 << 2, /* a read or a load */
     HAS_STATE = 1 << 3,
     HAS_MOVING_RANGE = 1 << 4, /* a variable whose range is not constant */
     HAS_FLOAT = 1 << 5, /* which the simplifier leaves alone, so that it cannot be in a shape */
+    HAS_TURN = 1 << 6,
 };
 
 struct weft_expr {

@@ -1,6 +1,59 @@
 /* Facts about a whole module. */
 #include "ir/loops/module.h"
 
+static statement *run_in_scope(const module *code, const scope *home, statement *body)
+{
+    weft_context *context = code->graph->context;
+    buffer *flag = map_get(code->conditions, home);
+    weft_expr *holds =
+        flag ? make_load(flag, make_index(context, 0), make_bool(context, true)) : NULL;
+    if (!home->turn)
+        return make_if(holds, body, NULL);
+    statement *loop = make_for(home->turn, LOOP_SERIAL, body);
+    if (loop)
+        loop->expr = holds;
+    return loop;
+}
+
+static void absorb_step(weft_context *context, step *whole, const step *part)
+{
+    FOR_EACH (const buffer, storage, part->reads)
+        list_include(context, &whole->reads, storage);
+    FOR_EACH (const buffer, storage, part->writes)
+        list_include(context, &whole->writes, storage);
+    whole->is_parallel |= part->is_parallel;
+}
+
+/* Gives the step at `*next`, or one step for the whole scope inside `outer` that starts there. */
+static step *take_step(const module *code, const scope *outer, int *next)
+{
+    weft_context *context = code->graph->context;
+    step *const *steps = (step **)code->steps.items;
+    const scope *home = scope_toward(outer, steps[*next]->scope);
+    if (!home)
+        return steps[(*next)++];
+    step whole = {.name = home->name};
+    pointer_list loops = {0};
+    pointer_list calls = {0};
+    while (*next < code->steps.count && is_within(steps[*next]->scope, home)) {
+        const step *part = take_step(code, home, next);
+        absorb_step(context, &whole, part);
+        list_append(context, &loops, part->loops);
+        list_append(context, &calls, part->code);
+    }
+    whole.loops = run_in_scope(code, home, make_block(context, &loops));
+    whole.code = run_in_scope(code, home, make_block(context, &calls));
+    return arena_copy(context, &whole, sizeof whole);
+}
+
+pointer_list entry_steps(const module *code)
+{
+    pointer_list steps = {0};
+    for (int next = 0; next < code->steps.count;)
+        list_append(code->graph->context, &steps, take_step(code, NULL, &next));
+    return steps;
+}
+
 bool uses_threads(const module *code)
 {
     FOR_EACH (const step, work, code->steps)

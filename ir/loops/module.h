@@ -17,6 +17,7 @@ typedef struct step {
     statement *code;      /* what the entry runs for it, as the passes so far have left it */
     statement *checks;    /* of its results, which outlining puts after the call of its kernel */
     const char *function; /* of a vendor, if it calls one; then `loops` is that call */
+    const scope *scope;   /* the innermost loop or arm that it lies in, or NULL */
 } step;
 
 /* What became of an operator that vendors have kernels for. One of the two is NULL. */
@@ -37,14 +38,18 @@ typedef struct module {
     pointer_list textures;  /* buffer */
     weft_expr *workspace_bytes;
     statement *checks;
-    pointer_list steps;
-    pointer_list kernels; /* callees before callers */
+    pointer_list steps;      /* those of a scope are neighbours */
+    pointer_map *conditions; /* scope -> the buffer of its condition */
+    pointer_list kernels;    /* callees before callers */
     pointer_list messages;
     pointer_list offloads; /* offload_note */
 } module;
 
 /* module.c */
 
+/* The steps as the entry runs them: each outermost scope is one, with the loop or the branch around
+ * the code of its own steps. */
+pointer_list entry_steps(const module *code);
 bool uses_threads(const module *code);
 bool calls_vendor(const module *code);
 /* The bytes in a list of buffers, as an expression of the graph's sizes. */

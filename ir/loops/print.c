@@ -3,12 +3,17 @@
 #include "ir/loops/module.h"
 #include "ir/support/number.h"
 
-static void print_range(expr_printer *printer, const char *word, const weft_expr *counter)
+static void print_range(expr_printer *printer, const char *word, const statement *code)
 {
+    const weft_expr *counter = code->variable;
     append_text(printer->text, "%s %s in ", word, counter->variable->name);
     print_expr(printer, counter->variable->begin);
     append_text(printer->text, "..");
     print_expr(printer, counter->variable->end);
+    if (code->expr) {
+        append_text(printer->text, " while ");
+        print_expr(printer, code->expr);
+    }
     append_text(printer->text, ":");
 }
 
@@ -43,7 +48,7 @@ static void print_line(expr_printer *printer, const statement *code)
     UT_string *text = printer->text;
     switch (code->kind) {
     case STATEMENT_FOR:
-        print_range(printer, loop_words[code->loop], code->variable);
+        print_range(printer, loop_words[code->loop], code);
         break;
     case STATEMENT_IF:
         append_text(text, "if ");
@@ -62,7 +67,7 @@ static void print_line(expr_printer *printer, const statement *code)
         break;
     case STATEMENT_CALL:
         if (code->variable)
-            print_range(printer, loop_words[LOOP_PARALLEL], code->variable);
+            print_range(printer, loop_words[LOOP_PARALLEL], code);
         append_text(text, "%s", code->variable ? " " : "");
         print_signature(text, code->kernel);
         break;
@@ -112,6 +117,7 @@ void print_module(UT_string *text, const module *code)
                     storage->offset ? weft_expr_text(storage->offset) : "?");
     }
     print_statement(text, code->checks, 1);
-    for (int i = 0; i < code->steps.count; i++)
-        print_statement(text, ((step *)code->steps.items[i])->code, 1);
+    pointer_list steps = entry_steps(code);
+    FOR_EACH (const step, work, steps)
+        print_statement(text, work->code, 1);
 }

@@ -70,7 +70,8 @@ struct statement {
     /* FOR: the variable, which carries the range. A parallel CALL has its loop's variable here. */
     weft_expr *variable;
     loop_kind loop;
-    /* IF: the condition. PREFETCH: the load whose address is wanted. RETURN: the status. */
+    /* IF: the condition. FOR: NULL, or in the entry a condition that ends the loop once it fails.
+     * PREFETCH: the load whose address is wanted. RETURN: the status. */
     weft_expr *expr;
     buffer *buffer; /* ALLOCATE */
     /* STORE: each place is an EXPR_LOAD, whose predicate masks the store (or an EXPR_READ, until

@@ -114,8 +114,9 @@ const char *verify_module(const module *code)
     for (int i = 0; i < code->graph->size_count; i++)
         map_put(&state.scope, code->graph->sizes[i], code);
     verify_statement(&state, code->checks);
-    for (int i = 0; i < code->steps.count; i++)
-        verify_statement(&state, ((step *)code->steps.items[i])->code);
+    pointer_list steps = entry_steps(code);
+    FOR_EACH (const step, work, steps)
+        verify_statement(&state, work->code);
     map_clear(&state.scope);
     return state.fault;
 }

@@ -10,22 +10,37 @@ typedef struct visit {
     int next;
 } visit;
 
+/* What a formula reads or overwrites, and the outcomes of the checks that guard the tensor. */
+static void list_needs(const weft_tensor *tensor, pointer_list *needs)
+{
+    FOR_EACH (const requirement, wanted, tensor->requirements)
+        if (wanted->outcome)
+            list_append(tensor->context, needs, wanted->outcome);
+    if (!tensor->formula)
+        return;
+    if (tensor->formula->overwrites)
+        list_append(tensor->context, needs, tensor->formula->overwrites);
+    pointer_list reads = {0};
+    formula_reads(tensor->formula, &reads);
+    FOR_EACH (const weft_expr, read, reads)
+        list_append(tensor->context, needs, read->tensor);
+}
+
+/* A scope runs as a whole, so the first of its exits that is needed needs all the others. */
 static visit *begin_visit(visit *caller, weft_tensor *tensor, dependencies *found)
 {
     weft_context *context = tensor->context;
     visit *current = ARENA_NEW(context, visit, 1);
     *current = (visit){.caller = caller, .tensor = tensor};
     map_put(&found->seen, tensor, tensor);
-    for (int i = 0; i < tensor->requirements.count; i++) {
-        const requirement *wanted = tensor->requirements.items[i];
-        if (wanted->outcome)
-            list_append(context, &current->needs, wanted->outcome);
+    list_needs(tensor, &current->needs);
+    const scope *home = tensor->formula ? tensor->formula->exit_of : NULL;
+    if (home && !map_get(&found->seen, home)) {
+        map_put(&found->seen, home, tensor);
+        if (home->condition)
+            list_append(context, &current->needs, home->condition);
+        list_extend(context, &current->needs, &home->exits);
     }
-    pointer_list reads = {0};
-    if (tensor->formula)
-        formula_reads(tensor->formula, &reads);
-    for (int i = 0; i < reads.count; i++)
-        list_append(context, &current->needs, ((weft_expr *)reads.items[i])->tensor);
     return current;
 }
 
@@ -51,7 +66,7 @@ void gather_dependencies(weft_tensor *root, dependencies *found)
             continue;
         }
         weft_tensor *needed = current->needs.items[current->next++];
-        if (!map_get(&found->seen, needed))
+        if (needed->id >= found->first_id && !map_get(&found->seen, needed))
             current = begin_visit(current, needed, found);
     }
 }
@@ -111,6 +126,8 @@ static void check_sizes_are_given(const weft_graph *graph, const pointer_list *g
     for (int i = 0; i < graph->formulas.count; i++) {
         const formula *definition = graph->formulas.items[i];
         formula_exprs(definition, &exprs);
+        if (definition->exit_of && definition->exit_of->turn)
+            list_append(graph->context, &exprs, definition->exit_of->turn->variable->end);
         for (int axis = 0; axis < definition->tensors[0]->rank; axis++)
             list_append(graph->context, &exprs, definition->tensors[0]->shape[axis]);
     }
@@ -170,6 +187,8 @@ weft_graph *weft_graph_create(weft_context *context, int input_count, weft_tenso
     check_inputs(&graph, &found.inputs);
     check_order(&graph);
     check_sizes_are_given(&graph, &sizes);
+    if (!context_failed(context))
+        place_in_scopes(&graph);
     return context_failed(context) ? NULL : arena_copy(context, &graph, sizeof graph);
 }
 

@@ -3,6 +3,8 @@
 #include "ir/expr/rewrite.h"
 #include "ir/tensor/tensor.h"
 
+#include <string.h>
+
 static void print_reduction(expr_printer *printer, const reduction *reducing)
 {
     append_text(printer->text, "  %s of ", reducing->name);
@@ -29,6 +31,8 @@ static void print_formula(UT_string *text, const formula *definition)
     append_text(text, "%s: ", definition->name);
     for (int k = 0; k < definition->value_count; k++)
         append_text(text, "%s%s", k ? ", " : "", weft_tensor_describe(definition->tensors[k]));
+    if (definition->overwrites)
+        append_text(text, ", overwriting %s", definition->overwrites->name);
     append_text(text, "\n");
     formula_exprs(definition, &exprs);
     print_shared_parts(&printer, &exprs, 1);
@@ -53,6 +57,35 @@ static void print_formula(UT_string *text, const formula *definition)
     map_clear(&printer.names);
 }
 
+static void print_heading(UT_string *text, const scope *home)
+{
+    append_text(text, "%*s", 2 * (home->depth - 1), "");
+    if (home->turn)
+        append_text(text, "repeat %s for turn in 0..%s", home->name,
+                    weft_expr_text(home->turn->variable->end));
+    if (home->condition)
+        append_text(text, home->turn ? " while %s" : "if %s", home->condition->name);
+    append_text(text, ":\n");
+}
+
+/* Indentation shows the scopes. */
+static void print_formulas(UT_string *text, const weft_graph *graph)
+{
+    const scope *open = NULL;
+    FOR_EACH (const formula, definition, graph->formulas) {
+        const scope *home = map_get(graph->scopes, definition);
+        while (!is_within(home, open))
+            open = open->parent;
+        while (open != home)
+            print_heading(text, open = scope_toward(open, home));
+        UT_string lines = {0};
+        print_formula(&lines, definition);
+        for (char *rest = utstring_body(&lines); *rest;)
+            append_text(text, "%*s%s\n", home ? 2 * home->depth : 0, "", strsep(&rest, "\n"));
+        utstring_done(&lines);
+    }
+}
+
 const char *weft_graph_text(const weft_graph *graph)
 {
     if (!graph)
@@ -61,8 +94,7 @@ const char *weft_graph_text(const weft_graph *graph)
     for (int i = 0; i < graph->inputs.count; i++)
         append_text(&text, "input %s: %s\n", weft_tensor_name(graph->inputs.items[i]),
                     weft_tensor_describe(graph->inputs.items[i]));
-    for (int i = 0; i < graph->formulas.count; i++)
-        print_formula(&text, graph->formulas.items[i]);
+    print_formulas(&text, graph);
     for (int i = 0; i < graph->requirements.count; i++) {
         const requirement *wanted = graph->requirements.items[i];
         append_text(&text, "require %s, or: %s\n",

@@ -14,6 +14,7 @@ weft_tensor *make_tensor(weft_context *context, const char *name, weft_type type
                           .name = intern_text(context, name),
                           .type = type,
                           .rank = rank,
+                          .id = context_next_id(context),
                           .shape = arena_copy(context, shape, (size_t)rank * sizeof(weft_expr *))};
     return arena_copy(context, &tensor, sizeof tensor);
 }
@@ -44,6 +45,17 @@ formula *finish_formula(weft_context *context, const formula *draft)
         definition->tensors[k]->formula = definition;
     }
     return definition;
+}
+
+formula draft_copy(const char *name, weft_tensor *source)
+{
+    weft_context *context = source->context;
+    formula copy = {.name = name, .rank = source->rank, .value_count = 1};
+    for (int i = 0; i < source->rank; i++)
+        copy.axes[i] = make_ranged(weft_format(context, "i%d", i), VARIABLE_AXIS,
+                                   make_index(context, 0), source->shape[i]);
+    copy.values[0] = make_read(source, copy.axes, NULL);
+    return copy;
 }
 
 weft_expr *tensor_element_count(const weft_tensor *tensor)
@@ -184,7 +196,7 @@ static void check_scope(const char *user, const formula *draft, const reduction 
     collect(expr, EXPR_VARIABLE, &variables);
     for (int i = 0; i < variables.count; i++) {
         const weft_expr *used = variables.items[i];
-        if (used->variable->role != VARIABLE_SIZE && !is_among(used, draft->rank, draft->axes) &&
+        if (used->contents & HAS_AXIS && !is_among(used, draft->rank, draft->axes) &&
             !(inside && is_among(used, inside->axis_count, inside->axes)))
             weft_fail(expr->context, WEFT_BAD_ARGUMENT,
                       "%s uses the axis '%s', which is neither one of its output axes nor reduced "
@@ -227,7 +239,7 @@ static const reduction *find_reduction(const char *user, weft_exprs values)
     return found;
 }
 
-static void check_not_ragged(const char *user, const variable *axis)
+void check_not_ragged(const char *user, const variable *axis)
 {
     if (!is_integer(axis->begin, 0) || axis->end->contents & ~HAS_SIZE ||
         axis->end != checked_extent(user, axis->end))
@@ -365,9 +377,9 @@ weft_tensor *weft_require(weft_tensor *tensor, weft_expr *condition, const char 
     return tensor;
 }
 
-static bool have_same_shape(const weft_tensor *left, const weft_tensor *right)
+bool have_same_form(const weft_tensor *left, const weft_tensor *right)
 {
-    return left->rank == right->rank &&
+    return left->type == right->type && left->rank == right->rank &&
            !memcmp(left->shape, right->shape, (size_t)left->rank * sizeof(weft_expr *));
 }
 
@@ -375,12 +387,13 @@ weft_tensor *weft_offer(weft_tensor *tensor, const char *name, weft_tensor *equi
 {
     weft_context *context = weft_tensor_context(tensor ? tensor : equivalent);
     if (!tensor || !name || !equivalent || !tensor->formula || !equivalent->formula ||
-        equivalent->context != context || tensor->formula->value_count > 1) {
+        equivalent->context != context || tensor->formula->value_count > 1 ||
+        is_stateful(tensor->formula) || is_stateful(equivalent->formula)) {
         weft_fail(context, WEFT_BAD_ARGUMENT,
                   "an offer needs a name and two tensors from weft_compute");
         return NULL;
     }
-    if (tensor->type != equivalent->type || !have_same_shape(tensor, equivalent))
+    if (!have_same_form(tensor, equivalent))
         weft_fail(context, WEFT_BAD_ARGUMENT, "'%s' is %s, but its '%s' form is %s", tensor->name,
                   weft_tensor_describe(tensor), name, weft_tensor_describe(equivalent));
     if (context_failed(context))

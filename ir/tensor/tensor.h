@@ -22,6 +22,19 @@ typedef struct reduction {
     weft_expr *element[WEFT_MAX_TUPLE]; /* already lifted to a state */
 } reduction;
 
+/* Formulas that run together some number of times: the body of a loop, or an arm of a branch, which
+ * runs once or never. Only its exits are read outside it. Which other formulas lie inside follows
+ * from what they use and who uses them, and is settled for each graph by scopes.c. */
+typedef struct scope {
+    const char *name;
+    weft_expr *turn;        /* its range is the count; NULL for an arm */
+    weft_tensor *condition; /* a bool scalar that is tested before each turn, or NULL */
+    pointer_list exits;     /* tensors, in the order in which they end each turn */
+    /* Only in a graph's own copy: */
+    const struct scope *parent;
+    int depth; /* 1 for an outermost one */
+} scope;
+
 /* tensors[k][axes] = values[k], where EXPR_STATE nodes stand for the result of `reduction`. */
 typedef struct formula {
     const char *name;
@@ -34,7 +47,17 @@ typedef struct formula {
     /* Of a ragged formula, and otherwise NULL: it is tensors[k][places] = values[k], with a place
      * for each axis of the tensors. The range of one of its `axes` may use those before it. */
     weft_expr **places;
+    /* A tensor whose memory this one takes over and changes, or NULL. That is a private copy of the
+     * start of an update or a carried value, or the other arm's result. */
+    weft_tensor *overwrites;
+    const scope *exit_of; /* or NULL */
 } formula;
+
+/* Whether its result depends on more than the tensors that it reads. */
+static inline bool is_stateful(const formula *definition)
+{
+    return definition->overwrites || definition->exit_of;
+}
 
 /* A condition from weft_require. */
 typedef struct requirement {
@@ -67,9 +90,18 @@ struct weft_tensor {
     const formula *formula;
     pointer_list requirements;
     pointer_list alternatives;
+    uint32_t id;                       /* grows with each tensor and expression that is made */
+    weft_tensor *overwritten_by;       /* or NULL */
+    bool is_condition;                 /* of a scope */
     const struct operation *operation; /* or NULL */
     quantization meaning;              /* if it has scales */
 };
+
+/* The tensor that stands for the memory which this one shares with those that overwrite it. */
+static inline const weft_tensor *memory_owner(const weft_tensor *tensor)
+{
+    return tensor->overwritten_by ? tensor->overwritten_by : tensor;
+}
 
 struct weft_graph {
     weft_context *context;
@@ -81,6 +113,9 @@ struct weft_graph {
      * come before its own formula. */
     pointer_list formulas;
     pointer_list requirements;
+    /* From a formula to the innermost scope that it lies in. A scope's formulas are neighbours in
+     * the list, with its exits last. */
+    pointer_map *scopes;
 };
 
 /* A tensor with no formula yet. `shape` is already checked and simplified. */
@@ -91,6 +126,11 @@ weft_tensor *make_constant(weft_context *context, const char *name, const weft_a
 /* Gives `draft` a home in the arena, and a tensor for each of its values. */
 formula *finish_formula(weft_context *context, const formula *draft);
 weft_expr *make_state(const reduction *reducing, int index);
+/* A formula that copies `source`, not yet finished. */
+formula draft_copy(const char *name, weft_tensor *source);
+/* Fails unless the axis runs from 0 up to an extent of sizes. */
+void check_not_ragged(const char *user, const variable *axis);
+bool have_same_form(const weft_tensor *left, const weft_tensor *right);
 /* The product of the tensor's extents, simplified. */
 weft_expr *tensor_element_count(const weft_tensor *tensor);
 
@@ -100,6 +140,7 @@ void formula_exprs(const formula *definition, pointer_list *exprs);
 void formula_reads(const formula *definition, pointer_list *reads);
 
 typedef struct dependencies {
+    uint32_t first_id; /* tensors older than this are left out */
     pointer_map seen;
     pointer_list formulas;
     pointer_list requirements;
@@ -108,6 +149,23 @@ typedef struct dependencies {
 
 /* Adds what `root` needs, producers first, but goes no further at a tensor in `found->seen`. */
 void gather_dependencies(weft_tensor *root, dependencies *found);
+
+/* scopes.c */
+
+/* Fills in graph->scopes, and puts the formulas in an order to match. */
+void place_in_scopes(weft_graph *graph);
+/* Whether `inner` is `outer` or lies inside it. NULL is the whole graph. */
+bool is_within(const scope *inner, const scope *outer);
+/* The scope directly inside `outer` on the way to `inner`, or NULL if the two are one. */
+const scope *scope_toward(const scope *outer, const scope *inner);
+
+/* batching.c */
+
+/* Turns each reduction of the loop's body that uses its turn, and no carried value, into a view of
+ * one that is computed for all turns. */
+void batch_turns(const scope *loop);
+
+/* signature.c */
 
 /* Checks the arrays against the graph's signature, and reads off sizes[graph->size_count].
  * `outputs` may be NULL if the inputs settle every size. */

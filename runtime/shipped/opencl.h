@@ -45,7 +45,7 @@ typedef struct weft_rt1_opencl_model {
     cl_uint line_count;
     int input_count;
     int tensor_count; /* inputs and outputs */
-    int size_count;
+    int size_count;   /* that each kernel takes, with the turns of the loops around it */
     const weft_rt1_opencl_memory *owned;
     int owned_count;
     const weft_rt1_opencl_kernel *kernels;

@@ -43,6 +43,7 @@ static weft_expr *stored_count(const result *value)
 
 buffer *buffer_of(lowering *self, const weft_tensor *tensor)
 {
+    tensor = memory_owner(tensor);
     buffer *storage = map_get(&self->buffers, tensor);
     if (storage)
         return storage;

@@ -18,7 +18,7 @@ bool share_buffer(lowering *self, const weft_stage *stage)
     const weft_tensor *source = copied_for_call(stage);
     if (!source)
         return false;
-    if (is_output_or_check(stage))
+    if (is_kept_in_memory(stage))
         return buffer_of(self, source) == buffer_of(self, stage->results[0].tensor);
     map_put(&self->buffers, stage->results[0].tensor, buffer_of(self, source));
     return true;

@@ -139,6 +139,12 @@ statement *lower_call(lowering *self, const weft_stage *stage);
 /* Notes what became of each operator, and fails on a fallback that the target forbids. */
 void note_offloads(lowering *self);
 
+/* scopes.c */
+
+/* Gives each scope the buffer of its condition. A later turn runs a scope's steps again, so this
+ * also keeps each buffer that comes into it or leaves it alive all through. */
+void connect_scopes(lowering *self);
+
 /* checks.c */
 
 weft_expr *status_for(lowering *self, const char *message);

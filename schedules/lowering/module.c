@@ -44,7 +44,7 @@ static void add_step(lowering *self, const weft_stage *stage)
 {
     const weft_target *target = self->schedule->target;
     step *current = self->current = ARENA_NEW(self->context, step, 1);
-    *current = (step){.name = stage->name, .lanes = 1};
+    *current = (step){.name = stage->name, .scope = stage->scope, .lanes = 1};
     self->stack_left = target->stack_bytes / 2;
     self->local_left = target->device.local_bytes - tree_bytes(stage);
     statement *code = flatten_reads(self, lower_stage(self, stage, NULL, (worker){0}));
@@ -65,8 +65,10 @@ static void add_call(lowering *self, const weft_stage *stage)
 {
     statement *call = lower_call(self, stage);
     step *current = ARENA_NEW(self->context, step, 1);
-    *current = (step){stage->name,   stage->origins, .lanes = 1,
-                      .loops = call, .code = call,   .function = stage->call->kernel->function};
+    *current =
+        (step){stage->name,          stage->origins, .lanes = 1,
+               .loops = call,        .code = call,   .function = stage->call->kernel->function,
+               .scope = stage->scope};
     FOR_EACH (buffer, storage, call->kernel->buffers) {
         bool is_read = storage_index == 0 || storage->home == BUFFER_CONSTANT;
         note_buffer(self, is_read ? &current->reads : &current->writes, storage);
@@ -100,11 +102,13 @@ module *lower_schedule(const weft_schedule *schedule, const char *last_pass)
     weft_context *context = schedule->context;
     lowering self = {context, schedule, ARENA_NEW(context, module, 1), .current = NULL};
     self.code->graph = schedule->graph;
+    self.code->conditions = context_new_map(context);
     declare_signature(&self);
     self.code->checks = check_sizes(&self);
     note_offloads(&self);
     share_outputs(&self);
     add_steps(&self);
+    connect_scopes(&self);
     map_clear(&self.buffers);
     map_clear(&self.statuses);
     run_passes(self.code, schedule->target, last_pass);

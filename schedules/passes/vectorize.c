@@ -18,9 +18,9 @@ static weft_expr *guard_load(rewriter *self, weft_expr *expr)
                      make_both(expr->operands[1], within_buffer(expr->buffer, index)));
 }
 
-weft_expr *guard_invariant(mask_scope *scope, weft_expr *expr)
+weft_expr *guard_invariant(mask_scope *masking, weft_expr *expr)
 {
-    if (!(expr->contents & HAS_READ) || count_lanes(scope->loop, scope->states, LANE_ON))
+    if (!(expr->contents & HAS_READ) || count_lanes(masking->loop, masking->states, LANE_ON))
         return expr;
     rewriter guard = {.rule = guard_load};
     expr = rewrite(&guard, expr);
@@ -63,80 +63,81 @@ weft_expr *lanes_from(weft_expr *limit, int lanes, weft_type steered)
 }
 
 /* NULL unless the condition is `base + stride * lane >= 0` with a constant stride. */
-static weft_expr *widen_inequality(mask_scope *scope, weft_expr *condition, weft_type steered)
+static weft_expr *widen_inequality(mask_scope *masking, weft_expr *condition, weft_type steered)
 {
     weft_expr *margin = inequality_margin(condition);
     weft_expr *base = NULL;
-    weft_expr *stride = margin ? linear_stride(margin, scope->loop->lane, &base) : NULL;
+    weft_expr *stride = margin ? linear_stride(margin, masking->loop->lane, &base) : NULL;
     if (!stride || !base || !is_constant(stride) || stride->integer == 0)
         return NULL;
     weft_expr *steps =
-        fold_int(EXPR_FLOOR_DIV, guard_invariant(scope, base), llabs(stride->integer));
+        fold_int(EXPR_FLOOR_DIV, guard_invariant(masking, base), llabs(stride->integer));
     if (stride->integer < 0)
-        return lanes_below(fold_int(EXPR_ADD, steps, 1), scope->loop->lanes, steered);
-    return lanes_from(simplify(make_unary(EXPR_NEG, steps)), scope->loop->lanes, steered);
+        return lanes_below(fold_int(EXPR_ADD, steps, 1), masking->loop->lanes, steered);
+    return lanes_from(simplify(make_unary(EXPR_NEG, steps)), masking->loop->lanes, steered);
 }
 
-static weft_expr *widen_conditions(mask_scope *scope, const pointer_list *parts, weft_type steered)
+static weft_expr *widen_conditions(mask_scope *masking, const pointer_list *parts,
+                                   weft_type steered)
 {
-    weft_expr *all = make_broadcast(make_bool(scope->loop->context, true), scope->loop->lanes);
+    weft_expr *all = make_broadcast(make_bool(masking->loop->context, true), masking->loop->lanes);
     FOR_EACH (weft_expr, part, *parts) {
-        weft_expr *narrow = widen_inequality(scope, part, steered);
-        all = make_both(all, narrow ? narrow : widen(scope, part));
+        weft_expr *narrow = widen_inequality(masking, part, steered);
+        all = make_both(all, narrow ? narrow : widen(masking, part));
     }
     return all;
 }
 
-weft_expr *widen_condition(mask_scope *scope, weft_expr *condition, weft_type steered)
+weft_expr *widen_condition(mask_scope *masking, weft_expr *condition, weft_type steered)
 {
     pointer_list parts = {0};
     split_conjunction(condition, &parts);
-    return widen_conditions(scope, &parts, steered);
+    return widen_conditions(masking, &parts, steered);
 }
 
-weft_expr *widen_mask(mask_scope *scope, const pointer_list *more, weft_type steered)
+weft_expr *widen_mask(mask_scope *masking, const pointer_list *more, weft_type steered)
 {
-    weft_expr *added = widen_conditions(scope, more, steered);
-    if (!scope->outer)
+    weft_expr *added = widen_conditions(masking, more, steered);
+    if (!masking->outer)
         return added;
-    return make_both(widen_mask(scope->outer, &scope->conditions, steered), added);
+    return make_both(widen_mask(masking->outer, &masking->conditions, steered), added);
 }
 
 /* NULL unless the index is linear in the lane. */
-static weft_expr *widen_linear(mask_scope *scope, weft_expr *index)
+static weft_expr *widen_linear(mask_scope *masking, weft_expr *index)
 {
     weft_expr *base = NULL;
-    weft_expr *stride = linear_stride(index, scope->loop->lane, &base);
+    weft_expr *stride = linear_stride(index, masking->loop->lane, &base);
     if (!stride || !base)
         return NULL;
-    return make_ramp(guard_invariant(scope, base), guard_invariant(scope, stride),
-                     scope->loop->lanes);
+    return make_ramp(guard_invariant(masking, base), guard_invariant(masking, stride),
+                     masking->loop->lanes);
 }
 
 static weft_expr *widen_node(rewriter *self, weft_expr *expr)
 {
-    mask_scope *scope = (mask_scope *)self;
-    const vector_loop *loop = scope->loop;
+    mask_scope *masking = (mask_scope *)self;
+    const vector_loop *loop = masking->loop;
     if (!depends_on(expr, loop->lane))
-        return make_broadcast(guard_invariant(scope, expr), loop->lanes);
+        return make_broadcast(guard_invariant(masking, expr), loop->lanes);
     if (expr->kind == EXPR_LOAD)
-        return widen_load(scope, expr);
-    weft_expr *direct = expr->type == WEFT_INDEX ? widen_linear(scope, expr)
-                                                 : widen_inequality(scope, expr, WEFT_I32);
+        return widen_load(masking, expr);
+    weft_expr *direct = expr->type == WEFT_INDEX ? widen_linear(masking, expr)
+                                                 : widen_inequality(masking, expr, WEFT_I32);
     if (direct)
         return direct;
     weft_expr *operands[3];
     for (int i = 0; i < expr->operand_count; i++)
         operands[i] = expr->kind == EXPR_SELECT && i == 0
-                          ? widen_condition(scope, expr->operands[0], expr->type)
-                          : widen(scope, expr->operands[i]);
+                          ? widen_condition(masking, expr->operands[0], expr->type)
+                          : widen(masking, expr->operands[i]);
     return make_expr(loop->context, (expr_parts){expr->kind, expr->type, loop->lanes, expr->integer,
                                                  NULL, expr->operand_count, operands});
 }
 
-weft_expr *widen(mask_scope *scope, weft_expr *expr)
+weft_expr *widen(mask_scope *masking, weft_expr *expr)
 {
-    return rewrite(&scope->widener, expr);
+    return rewrite(&masking->widener, expr);
 }
 
 static statement *widen_statement(statement *code, void *data);
@@ -145,21 +146,21 @@ static statement *widen_statement(statement *code, void *data);
 static statement *widen_under(const vector_loop *loop, mask_scope *outer, pointer_list conditions,
                               statement *code)
 {
-    mask_scope scope = {{.rule = widen_node},
-                        loop,
-                        outer,
-                        conditions,
-                        narrow_states(loop, outer ? outer->states : NULL, &conditions)};
-    if (!code || count_lanes(loop, scope.states, LANE_OFF) == loop->lanes)
+    mask_scope masking = {{.rule = widen_node},
+                          loop,
+                          outer,
+                          conditions,
+                          narrow_states(loop, outer ? outer->states : NULL, &conditions)};
+    if (!code || count_lanes(loop, masking.states, LANE_OFF) == loop->lanes)
         return NULL;
-    code = widen_statement(code, &scope);
-    map_clear(&scope.widener.done);
+    code = widen_statement(code, &masking);
+    map_clear(&masking.widener.done);
     return code;
 }
 
-static statement *widen_branch(mask_scope *scope, statement *branch)
+static statement *widen_branch(mask_scope *masking, statement *branch)
 {
-    const vector_loop *loop = scope->loop;
+    const vector_loop *loop = masking->loop;
     pointer_list parts = {0};
     pointer_list varying = {0};
     weft_expr *shared = make_bool(loop->context, true);
@@ -168,29 +169,29 @@ static statement *widen_branch(mask_scope *scope, statement *branch)
         if (depends_on(part, loop->lane))
             list_append(loop->context, &varying, part);
         else
-            shared = make_both(shared, guard_invariant(scope, part));
+            shared = make_both(shared, guard_invariant(masking, part));
     }
-    statement *taken = widen_under(loop, scope, varying, branch->body);
+    statement *taken = widen_under(loop, masking, varying, branch->body);
     if (!varying.count)
-        return make_if(shared, taken, widen_under(loop, scope, varying, branch->otherwise));
+        return make_if(shared, taken, widen_under(loop, masking, varying, branch->otherwise));
     pointer_list opposite = {0};
     if (branch->otherwise)
         list_append(loop->context, &opposite, simplify(make_unary(EXPR_NOT, branch->expr)));
     return make_sequence(make_if(shared, taken, NULL),
-                         widen_under(loop, scope, opposite, branch->otherwise));
+                         widen_under(loop, masking, opposite, branch->otherwise));
 }
 
-static statement *guard_lane(const mask_scope *scope, int lane, statement *code)
+static statement *guard_lane(const mask_scope *masking, int lane, statement *code)
 {
-    for (; scope; scope = scope->outer)
-        FOR_EACH (weft_expr, condition, scope->conditions)
-            code = make_if(at_lane(scope->loop, condition, lane), code, NULL);
+    for (; masking; masking = masking->outer)
+        FOR_EACH (weft_expr, condition, masking->conditions)
+            code = make_if(at_lane(masking->loop, condition, lane), code, NULL);
     return code;
 }
 
-static statement *widen_prefetch(const mask_scope *scope, const statement *prefetch)
+static statement *widen_prefetch(const mask_scope *masking, const statement *prefetch)
 {
-    const vector_loop *loop = scope->loop;
+    const vector_loop *loop = masking->loop;
     weft_expr *load = prefetch->expr;
     weft_expr *stride = linear_stride(simplify(load->operands[0]), loop->lane, NULL);
     int64_t lanes_in_line = 1;
@@ -203,9 +204,9 @@ static statement *widen_prefetch(const mask_scope *scope, const statement *prefe
     pointer_list lines = {0};
     for (int k = 0; k < loop->lanes; k += (int)lanes_in_line) {
         weft_expr *line = at_lane(loop, load, k);
-        if (scope->states[k] != LANE_OFF && line->kind == EXPR_LOAD)
+        if (masking->states[k] != LANE_OFF && line->kind == EXPR_LOAD)
             list_append(loop->context, &lines,
-                        guard_lane(needs_guards ? scope : NULL, k, make_prefetch(line)));
+                        guard_lane(needs_guards ? masking : NULL, k, make_prefetch(line)));
     }
     return make_block(loop->context, &lines);
 }

@@ -46,23 +46,23 @@ int count_lanes(const vector_loop *loop, const lane_state *states, lane_state wa
 
 /* vectorize.c */
 
-weft_expr *widen(mask_scope *scope, weft_expr *expr);
+weft_expr *widen(mask_scope *masking, weft_expr *expr);
 /* A condition as a vector that will steer values of type `steered`. */
-weft_expr *widen_condition(mask_scope *scope, weft_expr *condition, weft_type steered);
+weft_expr *widen_condition(mask_scope *masking, weft_expr *condition, weft_type steered);
 /* The scope's whole mask, and the conjunction of `more`. */
-weft_expr *widen_mask(mask_scope *scope, const pointer_list *more, weft_type steered);
+weft_expr *widen_mask(mask_scope *masking, const pointer_list *more, weft_type steered);
 /* The vector that is true in the lanes below `limit`, or in the others. */
 weft_expr *lanes_below(weft_expr *limit, int lanes, weft_type steered);
 weft_expr *lanes_from(weft_expr *limit, int lanes, weft_type steered);
 /* An expression that does not use the lane, made safe to compute when every lane is off. */
-weft_expr *guard_invariant(mask_scope *scope, weft_expr *expr);
+weft_expr *guard_invariant(mask_scope *masking, weft_expr *expr);
 
 /* vectorize_memory.c */
 
 /* The simplified condition that `memory` has an element at `index`. */
 weft_expr *within_buffer(const buffer *memory, weft_expr *index);
-weft_expr *widen_load(mask_scope *scope, weft_expr *load);
-statement *widen_store(mask_scope *scope, const statement *store);
+weft_expr *widen_load(mask_scope *masking, weft_expr *load);
+statement *widen_store(mask_scope *masking, const statement *store);
 
 /* vectorize_shuffle.c */
 

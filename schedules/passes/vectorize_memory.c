@@ -19,7 +19,7 @@ typedef struct span {
 } span;
 
 typedef struct access {
-    mask_scope *scope;
+    mask_scope *masking;
     buffer *memory;
     weft_expr *index;
     weft_expr *gate;         /* the part of its predicate that all lanes share */
@@ -48,7 +48,7 @@ weft_expr *within_buffer(const buffer *memory, weft_expr *index)
 
 static bool is_maskable(const access *self)
 {
-    return can_mask(self->scope->loop->target, (int64_t)weft_type_size(self->memory->type));
+    return can_mask(self->masking->loop->target, (int64_t)weft_type_size(self->memory->type));
 }
 
 static int64_t live_stride(const access *self)
@@ -64,10 +64,10 @@ static int64_t live_stride(const access *self)
     return stride;
 }
 
-static access describe_access(mask_scope *scope, weft_expr *load)
+static access describe_access(mask_scope *masking, weft_expr *load)
 {
-    const vector_loop *loop = scope->loop;
-    access self = {scope,
+    const vector_loop *loop = masking->loop;
+    access self = {masking,
                    load->buffer,
                    simplify(load->operands[0]),
                    make_bool(loop->context, true),
@@ -79,9 +79,9 @@ static access describe_access(mask_scope *scope, weft_expr *load)
         if (depends_on(part, loop->lane))
             list_append(loop->context, &self.conditions, part);
         else
-            self.gate = make_both(self.gate, guard_invariant(scope, part));
+            self.gate = make_both(self.gate, guard_invariant(masking, part));
     }
-    self.states = narrow_states(loop, scope->states, &self.conditions);
+    self.states = narrow_states(loop, masking->states, &self.conditions);
     bool has_pattern = find_lane_pattern(loop, self.index, &self.pattern);
     for (int k = 0; k < loop->lanes; k++) {
         if (self.states[k] != LANE_OFF)
@@ -91,7 +91,7 @@ static access describe_access(mask_scope *scope, weft_expr *load)
     }
     if (!has_pattern)
         return self;
-    weft_expr *base = self.pattern.base = guard_invariant(scope, self.pattern.base);
+    weft_expr *base = self.pattern.base = guard_invariant(masking, self.pattern.base);
     self.stride = live_stride(&self);
     self.inside = (span){saturating_mul(base->low, -1),
                          saturating_add(fold(EXPR_SUB, self.memory->count, base)->low, -1)};
@@ -230,7 +230,7 @@ static weft_expr *load_chunk(const access *self, int first_lane, int count, int 
 /* One wide load and one shuffle: the form in which LLVM finds an interleaved load. */
 static weft_expr *load_interleaved(const access *self)
 {
-    const vector_loop *loop = self->scope->loop;
+    const vector_loop *loop = self->masking->loop;
     int64_t offset = self->pattern.offsets[0];
     int64_t start = group_start(self, offset);
     if (!loop->target->prefers_interleaved_loads || self->stride < 2 ||
@@ -246,7 +246,7 @@ static weft_expr *load_interleaved(const access *self)
 
 static weft_expr *load_shuffled(const access *self)
 {
-    const vector_loop *loop = self->scope->loop;
+    const vector_loop *loop = self->masking->loop;
     int register_lanes = loop->target->vector_bytes / (int)weft_type_size(self->memory->type);
     span wanted = wanted_offsets(self, self->live, (span){INT64_MIN, INT64_MAX});
     int64_t spread = (wanted.last - wanted.first) / greater(self->live.last - self->live.first, 1);
@@ -280,12 +280,12 @@ static int live_width(const access *self)
 /* A load that needs no mask of lanes, and so leaves any value in those that are off; or NULL. */
 static weft_expr *load_unmasked(const access *self)
 {
-    int lanes = self->scope->loop->lanes;
+    int lanes = self->masking->loop->lanes;
     if (!self->pattern.base) {
         if (self->index->contents & HAS_READ || !within_buffer(self->memory, self->index)->low)
             return NULL;
         weft_expr *always = make_broadcast(make_bool(self->index->context, true), lanes);
-        return make_load(self->memory, widen(self->scope, self->index), always);
+        return make_load(self->memory, widen(self->masking, self->index), always);
     }
     if (self->stride != 1)
         return load_shuffled(self);
@@ -300,43 +300,43 @@ static weft_expr *load_unmasked(const access *self)
 
 static weft_expr *whole_mask(const access *self)
 {
-    return make_both(make_broadcast(self->gate, self->scope->loop->lanes),
-                     widen_mask(self->scope, &self->conditions, self->memory->type));
+    return make_both(make_broadcast(self->gate, self->masking->loop->lanes),
+                     widen_mask(self->masking, &self->conditions, self->memory->type));
 }
 
 static weft_expr *masked_place(const access *self)
 {
     if (self->stride == 1)
-        return dense_place(self, dense_start(self), self->scope->loop->lanes, whole_mask(self));
-    return make_load(self->memory, widen(self->scope, self->index), whole_mask(self));
+        return dense_place(self, dense_start(self), self->masking->loop->lanes, whole_mask(self));
+    return make_load(self->memory, widen(self->masking, self->index), whole_mask(self));
 }
 
 static weft_expr *load_invariant(const access *self)
 {
-    weft_expr *index = guard_invariant(self->scope, self->index);
+    weft_expr *index = guard_invariant(self->masking, self->index);
     weft_expr *predicate = self->gate;
-    if (!count_lanes(self->scope->loop, self->states, LANE_ON))
+    if (!count_lanes(self->masking->loop, self->states, LANE_ON))
         predicate = make_both(predicate, within_buffer(self->memory, index));
-    return make_broadcast(make_load(self->memory, index, predicate), self->scope->loop->lanes);
+    return make_broadcast(make_load(self->memory, index, predicate), self->masking->loop->lanes);
 }
 
-weft_expr *widen_load(mask_scope *scope, weft_expr *load)
+weft_expr *widen_load(mask_scope *masking, weft_expr *load)
 {
-    access self = describe_access(scope, load);
-    weft_expr *zero = make_broadcast(make_like(load, 0), scope->loop->lanes);
+    access self = describe_access(masking, load);
+    weft_expr *zero = make_broadcast(make_like(load, 0), masking->loop->lanes);
     if (self.live.first > self.live.last)
         return zero;
-    bool varies = depends_on(self.index, scope->loop->lane);
+    bool varies = depends_on(self.index, masking->loop->lane);
     weft_expr *value = varies ? load_unmasked(&self) : load_invariant(&self);
     if (!value)
         return masked_place(&self);
-    weft_expr *predicate = widen_condition(scope, load->operands[1], load->type);
+    weft_expr *predicate = widen_condition(masking, load->operands[1], load->type);
     return predicate->low ? value : make_select(predicate, value, zero);
 }
 
 static weft_expr *widen_place(const access *self, weft_expr **value)
 {
-    const vector_loop *loop = self->scope->loop;
+    const vector_loop *loop = self->masking->loop;
     if (self->stride != 1)
         return masked_place(self);
     int64_t start = dense_start(self);
@@ -349,7 +349,7 @@ static weft_expr *widen_place(const access *self, weft_expr **value)
     }
     int width = live_width(self);
     if (count_lanes(loop, self->states, LANE_ON) < width ||
-        (width < loop->lanes && masks_cheaply(self->scope->loop->target)))
+        (width < loop->lanes && masks_cheaply(self->masking->loop->target)))
         return masked_place(self);
     *value = slice_lanes(*value, (int)self->live.first, width);
     return dense_place(self, start + self->live.first, width, self->gate);
@@ -364,15 +364,15 @@ static weft_expr *show_width(weft_expr *factor)
 }
 
 /* `total = total + element`, where every lane has the same total. */
-static statement *add_all_lanes(mask_scope *scope, const statement *store)
+static statement *add_all_lanes(mask_scope *masking, const statement *store)
 {
     weft_expr *total = store->places[0];
     weft_expr *sum = store->values[0];
-    weft_expr *element = widen(scope, sum->operands[sum->operands[0] == total]);
+    weft_expr *element = widen(masking, sum->operands[sum->operands[0] == total]);
     if (element->kind == EXPR_MUL)
         element = make_binary(EXPR_MUL, show_width(element->operands[0]),
                               show_width(element->operands[1]));
-    weft_expr *mask = widen_mask(scope, &(pointer_list){0}, WEFT_I8);
+    weft_expr *mask = widen_mask(masking, &(pointer_list){0}, WEFT_I8);
     if (!mask->low)
         element = make_select(mask, element, make_like(element, 0));
     weft_expr *added = make_expr(
@@ -380,17 +380,17 @@ static statement *add_all_lanes(mask_scope *scope, const statement *store)
     return make_store(1, &total, (weft_expr *[]){make_binary(EXPR_ADD, total, added)});
 }
 
-statement *widen_store(mask_scope *scope, const statement *store)
+statement *widen_store(mask_scope *masking, const statement *store)
 {
     if (store->adds_lanes)
-        return add_all_lanes(scope, store);
+        return add_all_lanes(masking, store);
     statement *widened = copy_statement(store);
     widened->store_count = 0;
     for (int k = 0; k < store->store_count; k++) {
-        access self = describe_access(scope, store->places[k]);
+        access self = describe_access(masking, store->places[k]);
         if (self.live.first > self.live.last)
             continue;
-        weft_expr *value = widen(scope, store->values[k]);
+        weft_expr *value = widen(masking, store->values[k]);
         widened->places[widened->store_count] = widen_place(&self, &value);
         widened->values[widened->store_count++] = value;
     }

@@ -8,6 +8,13 @@ typedef struct search {
     objection why;
 } search;
 
+/* The scope in which the stage's result can be read. */
+static const scope *seen_from(const weft_stage *stage)
+{
+    const formula *definition = stage->results[0].tensor->formula;
+    return definition && definition->exit_of ? stage->scope->parent : stage->scope;
+}
+
 static void check_known(search *self, const weft_tensor *tensor)
 {
     const weft_stage *stage = self->stage;
@@ -17,7 +24,8 @@ static void check_known(search *self, const weft_tensor *tensor)
             reads_in(&(pointer_list){1, (void *[]){result_of(source, tensor)->value}});
         FOR_EACH (weft_expr, read, reads)
             check_known(self, read->tensor);
-    } else if (source ? source->computed_at || source->position >= stage->position
+    } else if (source ? source->computed_at || source->position >= stage->position ||
+                            !is_within(stage->scope, seen_from(source))
                       : !tensor->values && list_find(&stage->schedule->graph->inputs, tensor) < 0) {
         self->why = OBJECT(stage, "choose before any other step",
                            "that form reads '%s', which is not at hand here", tensor->name);
@@ -29,6 +37,8 @@ static void find_needs(search *self, const formula *definition, int depth)
     const weft_stage *stage = self->stage;
     pointer_list reads = {0};
     formula_reads(definition, &reads);
+    if (is_stateful(definition))
+        self->why = OBJECT(stage, "another form", "that form has a loop, a branch or an update");
     if (depth > MAX_NESTING)
         self->why =
             OBJECT(stage, "a shorter form", "that form is more than %d tensors deep", MAX_NESTING);
@@ -66,7 +76,7 @@ static objection object_to_choosing(const weft_stage *stage, const formula *offe
     if (offer->value_count > 1 || !offer->places != !stage->places)
         return OBJECT(stage, "another form", "that form is a tuple, or only one of them is ragged");
     FOR_EACH (const weft_stage, source, stage->sources)
-        if (source->is_arranged && source->readers.count == 1 && !is_output_or_check(source))
+        if (source->is_arranged && source->readers.count == 1 && !is_kept_in_memory(source))
             return OBJECT(stage, "choose before scheduling what it reads",
                           "the steps on '%s' might be lost", source->name);
     return NO_OBJECTION;

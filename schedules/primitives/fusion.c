@@ -45,7 +45,10 @@ static objection object_to_dissolving(const weft_stage *stage)
 {
     if (stage->reduces || stage->places)
         return OBJECT(stage, "compute_at, to compute the producer inside its reader's loops",
-                      "'%s' %s", stage->name, stage->reduces ? "has a reduction" : "is ragged");
+                      "'%s' %s", stage->name,
+                      stage->reduces           ? "has a reduction"
+                      : is_ragged_stage(stage) ? "is ragged"
+                                               : "writes only some of its elements");
     if (stage->is_arranged || stage->is_laid_out)
         return OBJECT(stage, "merge stages first, and schedule their loops afterwards",
                       "the steps on '%s' would be lost", stage->name);
@@ -86,8 +89,8 @@ weft_status weft_inline(weft_stage *stage)
     if (!stage_is_ready(stage, "inline"))
         return stage_status(stage);
     objection why = object_to_dissolving(stage);
-    if (!why.reason && is_output_or_check(stage))
-        why = (objection){"it is an output of the graph", "fuse_post_ops on the stage before it"};
+    if (!why.reason && is_kept_in_memory(stage))
+        why = (objection){reason_for_keeping(stage), "fuse_post_ops on the stage before it"};
     if (why.reason)
         return refuse(stage, "inline", NULL, why);
     dissolve(stage, "it was inlined");
@@ -121,7 +124,7 @@ static int count_kept_results(const weft_stage *stage, const weft_stage *consume
 {
     int count = consumer->result_count;
     for (int k = 0; k < stage->result_count; k++) {
-        bool is_kept = stage->results[k].output >= 0 || stage->results[k].checked;
+        bool is_kept = is_kept_result(&stage->results[k]);
         FOR_EACH (const weft_stage, reader, stage->readers)
             is_kept |=
                 reader != consumer && list_find(&reader->inputs, stage->results[k].tensor) >= 0;
@@ -141,6 +144,15 @@ static bool writes_output_reordered(const weft_stage *stage)
     return false;
 }
 
+/* Fusing gives a consumer's values new tensors. That would cut the ties of one that shares its
+ * memory with another, or that is a scope's condition. */
+static bool is_known_by_its_tensor(const weft_stage *stage)
+{
+    const weft_tensor *tensor = stage->results[0].tensor;
+    return tensor->overwritten_by || tensor->is_condition ||
+           (tensor->formula && is_stateful(tensor->formula));
+}
+
 static objection object_to_post_op(weft_stage *stage, const weft_stage *consumer, pairing *pairs)
 {
     pairs->reads = reads_of(consumer, stage);
@@ -149,6 +161,12 @@ static objection object_to_post_op(weft_stage *stage, const weft_stage *consumer
     if (stage->computed_at || stage->is_laid_out || stage->places)
         return OBJECT(stage, "fuse_post_ops before compute_at and store_as",
                       "it is placed, laid out or ragged");
+    if (consumer->scope != stage->scope)
+        return OBJECT(stage, "leave the two stages apart",
+                      "a loop or a branch runs one of it and '%s' more often", consumer->name);
+    if (is_known_by_its_tensor(consumer))
+        return OBJECT(stage, "inline, if this stage has no reduction",
+                      "a loop, a branch or an update needs '%s' as it is", consumer->name);
     if (writes_output_reordered(consumer))
         return OBJECT(stage, "fuse_post_ops on the earlier stage first",
                       "'%s' has taken on a post-op that transposes an output", consumer->name);
@@ -206,7 +224,7 @@ static void fuse_consumer(weft_stage *stage, weft_stage *consumer, const pairing
         weft_tensor *tensor = make_tensor(stage->context, old->tensor->name, old->tensor->type,
                                           stage->rank, read->tensor->shape);
         *add_result(stage, tensor, values[k]) =
-            (result){tensor, values[k], pairs->order, old->output, old->checked};
+            (result){tensor, values[k], pairs->order, old->output, old->checked, old->is_held};
         old->value = make_read(tensor, read->operands, read_guard(read));
     }
     stage->is_rewritten = true;

@@ -117,6 +117,39 @@ static objection object_to_unrolling(const weft_stage *stage)
                   MAX_UNROLL);
 }
 
+/* Points of an update that may reach one element have to come in their first order. So this follows
+ * the loops of those axes through each split and fuse, and compares them with the present ones. */
+static objection object_to_update_order(const weft_stage *stage)
+{
+    objection why = OBJECT(stage, "leave the loops of those axes serial and in order",
+                           "points of the update may reach the same element");
+    int order[MAX_HISTORY] = {0}; /* 0 for a loop that is free */
+    int count = 0;
+    for (int i = 0; i < stage->rank; i++)
+        order[i] = stage->ordered >> i & 1 ? ++count : 0;
+    FOR_EACH (const relation, parts, stage->relations) {
+        int whole = parts->whole->index, outer = parts->outer->index, inner = parts->inner->index;
+        if (!parts->is_split) {
+            order[whole] = (int)greater(order[outer], order[inner]);
+        } else if (order[whole]) {
+            for (int i = 0; i < stage->history.count; i++)
+                order[i] += order[i] > order[whole];
+            order[outer] = order[whole];
+            order[inner] = order[whole] + 1;
+        }
+    }
+    int last = 0;
+    for (int i = 0; i < stage->loop_count; i++) {
+        const weft_loop *loop = stage->loops[i];
+        if (!order[loop->index])
+            continue;
+        if (order[loop->index] < last || loop->kind == LOOP_VECTOR || is_concurrent(loop->kind))
+            return why;
+        last = order[loop->index];
+    }
+    return NO_OBJECTION;
+}
+
 static objection object_to_loop(const weft_loop *loop, int position)
 {
     objection why = object_to_range(loop, position);
@@ -137,6 +170,8 @@ objection object_to_loops(const weft_stage *stage)
     for (int i = 0; i < stage->loop_count && !why.reason; i++)
         FOR_EACH (const weft_stage, inner, stage->loops[i]->computed)
             why = why.reason ? why : object_to_placement(inner);
+    if (!why.reason && stage->ordered)
+        why = object_to_update_order(stage);
     if (!why.reason)
         why = object_to_tile(stage);
     if (!why.reason && is_device(stage->schedule->target))

@@ -5,13 +5,14 @@
 
 static objection object_to_moving(const weft_stage *stage, const weft_loop *loop)
 {
-    if (is_output_or_check(stage))
+    if (is_kept_in_memory(stage))
         return OBJECT(stage, "fuse_post_ops, or leave it at the top level",
-                      "it is an output of the graph, so all of it is needed");
+                      "%s, so all of it is needed", reason_for_keeping(stage));
     if (is_pinned(stage))
         return OBJECT(stage, "leave it at the top level", "a vendor's kernel takes all of it");
     if (stage->places)
-        return OBJECT(stage, "leave it at the top level", "a ragged stage has no regions");
+        return OBJECT(stage, "leave it at the top level", "%s has no regions",
+                      is_ragged_stage(stage) ? "a ragged stage" : "a stack of turns");
     if (stage->computed_at)
         return OBJECT(stage, "one compute_at for each stage", "it is already computed at '%s'",
                       stage->computed_at->name);
@@ -90,9 +91,9 @@ weft_status weft_store_at(weft_stage *stage, weft_loop *loop)
 
 static objection object_to_layout(const weft_stage *stage)
 {
-    if (is_output_or_check(stage))
+    if (is_kept_in_memory(stage))
         return OBJECT(stage, "cache_read in its readers, and lay out the copy",
-                      "it is an output of the graph, and those are row-major");
+                      "%s, and those are row-major", reason_for_keeping(stage));
     if (is_pinned(stage))
         return OBJECT(stage, "another stage", "a vendor's kernel fixes its layout");
     if (stage->is_texture)
@@ -212,6 +213,21 @@ static weft_expr *redirect_read(rewriter *self, weft_expr *expr)
     return make_read(reads->to, expr->operands, read_guard(expr));
 }
 
+/* A copy is made before each loop in which its source does not change. */
+static void hoist_copy(weft_stage *copy, const weft_tensor *original)
+{
+    const weft_stage *source = producer_of(copy->schedule, original);
+    while (copy->scope && copy->scope->turn && !original->overwritten_by &&
+           !(source && is_within(source->scope, copy->scope))) {
+        weft_stage *first = copy;
+        while (first != copy->schedule->stages && is_within(first->prev->scope, copy->scope))
+            first = first->prev;
+        if (first != copy)
+            move_stage(copy, first);
+        copy->scope = copy->scope->parent;
+    }
+}
+
 weft_status weft_cache_read(weft_stage *stage, const char *tensor, weft_stage **cache)
 {
     if (cache)
@@ -226,6 +242,8 @@ weft_status weft_cache_read(weft_stage *stage, const char *tensor, weft_stage **
         why = object_to_rereading(stage, original);
     if (stage->call)
         why = (objection){"it is a call of a vendor's kernel", "the stage of its input"};
+    if (original && original->overwritten_by == stage->results[0].tensor)
+        why = (objection){"it changes that tensor as it runs", "another tensor that it reads"};
     if (source && source->computed_at)
         why = OBJECT(stage, "cache_read before compute_at", "'%s' is computed at '%s'",
                      source->name, source->computed_at->name);
@@ -234,6 +252,7 @@ weft_status weft_cache_read(weft_stage *stage, const char *tensor, weft_stage **
     const char *name = input_name(schedule, original);
     weft_stage *copy =
         add_copy(schedule, weft_format(stage->context, "%s.cache", name), original, stage);
+    hoist_copy(copy, original);
     redirection reads = {{.rule = redirect_read}, original, copy->results[0].tensor};
     rewrite_stage(stage, &reads.base);
     update_reads(stage);

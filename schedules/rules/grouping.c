@@ -121,7 +121,8 @@ static bool group_pays(const planner *rules, fusion_group *group)
 
 static bool try_to_join(const planner *rules, fusion_group *group, weft_stage *stage)
 {
-    if (is_scheduled(rules, stage) || is_output_or_check(stage) || stage->places)
+    if (is_scheduled(rules, stage) || is_kept_in_memory(stage) || stage->places ||
+        !is_read_in_own_scope(stage))
         return false;
     fusion_group larger = *group;
     member *candidate = &larger.members[larger.count++];
@@ -147,7 +148,8 @@ static bool is_worth_recomputing(const planner *rules, const weft_stage *stage)
     double bytes = output_count(rules, stage) * (double)weft_type_size(tensor->type);
     bool is_large = bytes > (double)rules->target->stack_bytes * parameters->group_stack_share ||
                     !is_constant(tensor_element_count(tensor));
-    return !stage->reduces && is_large && stage->readers.count <= parameters->most_recomputations &&
+    return !stage->reduces && is_large && is_read_in_own_scope(stage) &&
+           stage->readers.count <= parameters->most_recomputations &&
            reuse_of(rules, stage) <= parameters->most_recomputations;
 }
 

@@ -70,7 +70,7 @@ static const layout *layout_for_call(const weft_stage *stage)
 
 void lay_out_stage(planner *rules, weft_stage *stage)
 {
-    if (stage->is_laid_out || is_output_or_check(stage))
+    if (stage->is_laid_out || is_kept_in_memory(stage))
         return;
     const layout *for_call = layout_for_call(stage);
     if (for_call && accepted(rules, weft_store_as(stage, stage->rank, for_call->order)))

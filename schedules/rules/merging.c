@@ -42,7 +42,7 @@ static const alternative *choose_form(const planner *rules, const weft_stage *st
 
 bool try_inline(planner *rules, weft_stage *stage)
 {
-    if (stage->reduces || stage->places || is_output_or_check(stage) || is_scheduled(rules, stage))
+    if (stage->reduces || stage->places || is_kept_in_memory(stage) || is_scheduled(rules, stage))
         return false;
     bool is_view = stage->results[0].value->kind == EXPR_READ && stage->inputs.count == 1;
     int most = is_view ? rules->parameters->most_inlined_view_nodes
@@ -70,7 +70,7 @@ static bool gathers_for_ragged_stage(const weft_stage *stage)
 {
     bool has_ragged_reader = false;
     FOR_EACH (const weft_stage, reader, stage->readers)
-        has_ragged_reader |= reader->places != NULL;
+        has_ragged_reader |= is_ragged_stage(reader);
     return has_ragged_reader && stage->inputs.count > 1;
 }
 
@@ -89,7 +89,8 @@ static bool is_worth_inlining(const planner *rules, const weft_stage *stage)
     double cost = operation_cost(rules, &values) + reads_in(&values).count - 1;
     if (cost <= 0)
         return true;
-    return stage->readers.count <= parameters->most_inlined_readers &&
+    return is_read_in_own_scope(stage) &&
+           stage->readers.count <= parameters->most_inlined_readers &&
            cost * (reuse_of(rules, stage) - 1) <= parameters->most_repeated_cost;
 }
 

@@ -11,7 +11,7 @@ static void store_columns_last(planner *rules, const product *shape)
 {
     weft_stage *stage = shape->stage;
     const int *present = stage->results[0].storage.order;
-    if (is_output_or_check(stage) || stage->is_laid_out ||
+    if (is_kept_in_memory(stage) || stage->is_laid_out ||
         present[stage->rank - 1] == shape->column_axis)
         return;
     int order[WEFT_MAX_RANK];

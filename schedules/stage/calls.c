@@ -18,7 +18,7 @@ static weft_expr *stored_read(const weft_schedule *schedule, weft_expr *read)
         if (!source || source->is_laid_out)
             return read;
         if (source->reduces || source->places)
-            return is_output_or_check(source) ? read : NULL;
+            return is_kept_in_memory(source) ? read : NULL;
         rewriter indices = {0};
         for (int i = 0; i < source->rank; i++)
             map_put(&indices.done, source->axes[i], read->operands[i]);
@@ -72,7 +72,7 @@ weft_tensor *copied_for_call(const weft_stage *stage)
         return NULL;
     const weft_stage *source = producer_of(stage->schedule, read->tensor);
     const vendor_call *call = reading_call(stage);
-    if (!call && source && is_output_or_check(stage))
+    if (!call && source && is_kept_in_memory(stage))
         call = source->call;
     /* The caller's tensors have only their elements' alignment. */
     if (!call || call->kernel->needs_alignment ||

@@ -166,7 +166,7 @@ void update_reads(weft_stage *stage)
         if (list_find(&stage->sources, source) >= 0)
             continue;
         list_remove(&source->readers, stage);
-        if (!source->readers.count && !source->removed_because && !is_output_or_check(source))
+        if (!source->readers.count && !source->removed_because && !is_kept_in_memory(source))
             remove_stage(source, NULL);
     }
 }

@@ -62,6 +62,9 @@ typedef struct result {
     layout storage;
     int output;                 /* its position among the graph's outputs, or -1 */
     const requirement *checked; /* or NULL */
+    /* A loop, a branch or an update needs it in memory: as its condition, because it overwrites or
+     * is overwritten, or as the next value of one that is carried. */
+    bool is_held;
 } result;
 
 /* Every read in a stage's expressions has a guard, which fails outside the tensor. */
@@ -73,6 +76,8 @@ struct weft_stage {
     int64_t position;            /* grows along the list */
     const char *removed_because; /* what became of it; NULL while it is in the list */
 
+    const scope *scope; /* the innermost loop or arm that it lies in, or NULL */
+
     int rank;       /* output axes */
     int axis_count; /* those, and then the reduction's */
     weft_expr *axes[MAX_AXES];
@@ -81,6 +86,7 @@ struct weft_stage {
     reduction reducing;
     weft_expr **places;   /* as in a formula */
     weft_expr *is_inside; /* with those, whether they lie in the tensors */
+    uint32_t ordered;     /* of an update: a bit for each axis whose points may reach one element */
     int result_count;
     result results[WEFT_MAX_TUPLE];
 
@@ -129,7 +135,8 @@ const char *input_name(const weft_schedule *schedule, const weft_tensor *tensor)
 
 /* stage.c */
 
-/* A stage with no axes or values yet, before `next`, or at the end if that is NULL. */
+/* A stage with no axes or values yet, before `next` and in the same scope; or at the end if
+ * that is NULL. */
 weft_stage *add_stage(weft_schedule *schedule, const char *name, weft_stage *next);
 /* Gives the stage the axes, values and plain loops of `definition`. Call update_reads next. */
 void define_stage(weft_stage *stage, const formula *definition);
@@ -149,8 +156,14 @@ void drop_unused_results(weft_stage *stage);
 
 weft_stage *producer_of(const weft_schedule *schedule, const weft_tensor *tensor);
 result *result_of(weft_stage *stage, const weft_tensor *tensor);
-/* Whether one of its values is an output, or the outcome of a check. */
-bool is_output_or_check(const weft_stage *stage);
+/* Whether one of its values is an output, the outcome of a check, or held. Such a value is stored
+ * whole and row-major, even if no stage reads it. */
+bool is_kept_result(const result *value);
+bool is_kept_in_memory(const weft_stage *stage);
+/* Which of those it is, for a refusal. */
+const char *reason_for_keeping(const weft_stage *stage);
+/* Whether it has places, and is neither an update nor a stack, whose loops are rectangular. */
+bool is_ragged_stage(const weft_stage *stage);
 /* The size of one accumulator, or 0 without a reduction. */
 int64_t state_bytes(const weft_stage *stage);
 /* Whether a vector loop that reduces adds its lanes to one accumulator, in each iteration. */

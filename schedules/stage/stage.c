@@ -26,6 +26,7 @@ weft_stage *add_stage(weft_schedule *schedule, const char *name, weft_stage *nex
     stage->schedule = schedule;
     stage->context = schedule->context;
     stage->name = name_stage(stage, name);
+    stage->scope = next ? next->scope : NULL;
     link_stage(stage, next);
     return stage;
 }
@@ -83,6 +84,19 @@ static void define_reduction(weft_stage *stage, const reduction *original)
         put_scan_last(stage);
 }
 
+/* Points that differ along an axis that is itself one of the places never meet. */
+static uint32_t colliding_axes(const formula *update)
+{
+    uint32_t axes = 0;
+    for (int i = 0; i < update->rank; i++) {
+        bool is_apart = update->axes[i]->variable->end->high <= 1;
+        for (int k = 0; k < update->tensors[0]->rank; k++)
+            is_apart |= update->places[k] == update->axes[i];
+        axes |= (uint32_t)!is_apart << i;
+    }
+    return axes;
+}
+
 void define_stage(weft_stage *stage, const formula *definition)
 {
     const reduction *reducing = definition->reduction;
@@ -103,6 +117,7 @@ void define_stage(weft_stage *stage, const formula *definition)
     if (stage->places)
         stage->is_inside =
             guard_reads(read_guard(guarded_read(definition->tensors[0], definition->places)));
+    stage->ordered = definition->overwrites && stage->places ? colliding_axes(definition) : 0;
     for (int k = 0; k < definition->value_count; k++)
         add_result(stage, definition->tensors[k], guard_reads(definition->values[k]));
     list_include(stage->context, &stage->origins, definition->name);
@@ -123,14 +138,9 @@ void redefine_stage(weft_stage *stage, const formula *definition)
 weft_stage *add_copy(weft_schedule *schedule, const char *name, weft_tensor *source,
                      weft_stage *next)
 {
-    weft_context *context = schedule->context;
-    formula copy = {.name = name, .rank = source->rank, .value_count = 1};
-    for (int i = 0; i < source->rank; i++)
-        copy.axes[i] = make_ranged(weft_format(context, "i%d", i), VARIABLE_AXIS,
-                                   make_index(context, 0), source->shape[i]);
-    copy.values[0] = make_read(source, copy.axes, NULL);
+    formula copy = draft_copy(name, source);
     weft_stage *stage = add_stage(schedule, name, next);
-    define_stage(stage, finish_formula(context, &copy));
+    define_stage(stage, finish_formula(schedule->context, &copy));
     update_reads(stage);
     return stage;
 }
@@ -148,12 +158,30 @@ result *result_of(weft_stage *stage, const weft_tensor *tensor)
     return NULL;
 }
 
-bool is_output_or_check(const weft_stage *stage)
+bool is_kept_result(const result *value)
+{
+    return value->output >= 0 || value->checked || value->is_held;
+}
+
+bool is_kept_in_memory(const weft_stage *stage)
 {
     for (int k = 0; k < stage->result_count; k++)
-        if (stage->results[k].output >= 0 || stage->results[k].checked)
+        if (is_kept_result(&stage->results[k]))
             return true;
     return false;
+}
+
+const char *reason_for_keeping(const weft_stage *stage)
+{
+    for (int k = 0; k < stage->result_count; k++)
+        if (stage->results[k].is_held)
+            return "it is a value that a loop, a branch or an update keeps";
+    return "it is an output of the graph";
+}
+
+bool is_ragged_stage(const weft_stage *stage)
+{
+    return stage->places && !is_stateful(stage->results[0].tensor->formula);
 }
 
 weft_stage *outermost_host(weft_stage *stage)
@@ -168,7 +196,7 @@ static bool is_used(const weft_stage *stage, const result *value)
     FOR_EACH (weft_stage, reader, stage->readers)
         if (list_find(&reader->inputs, value->tensor) >= 0)
             return true;
-    return value->output >= 0 || value->checked;
+    return is_kept_result(value);
 }
 
 void drop_unused_results(weft_stage *stage)
@@ -192,7 +220,7 @@ static void unlink_stage(weft_stage *stage, pointer_list *orphans)
         list_remove(&stage->stored_at->stored, stage);
     FOR_EACH (weft_stage, source, stage->sources) {
         list_remove(&source->readers, stage);
-        if (!source->readers.count && !source->removed_because && !is_output_or_check(source))
+        if (!source->readers.count && !source->removed_because && !is_kept_in_memory(source))
             list_append(stage->context, orphans, source);
     }
 }
@@ -229,6 +257,29 @@ static void claim_outputs(weft_schedule *schedule)
             producer_of(schedule, wanted->outcome)->results[0].checked = wanted;
 }
 
+static void hold(weft_schedule *schedule, const weft_tensor *tensor)
+{
+    weft_stage *stage = producer_of(schedule, tensor);
+    if (stage) /* a next value may have been folded to a constant */
+        result_of(stage, tensor)->is_held = true;
+}
+
+static void hold_control_values(weft_schedule *schedule)
+{
+    FOR_EACH (const formula, definition, schedule->graph->formulas) {
+        const scope *home = definition->exit_of;
+        if (home && home->condition)
+            hold(schedule, home->condition);
+        if (!definition->overwrites)
+            continue;
+        hold(schedule, definition->overwrites);
+        hold(schedule, definition->tensors[0]);
+        /* Inlined, a next value could read a carried one that has already been overwritten. */
+        if (home && home->turn)
+            hold(schedule, definition->values[0]->tensor);
+    }
+}
+
 weft_schedule *weft_schedule_create(const weft_graph *graph, const weft_target *target)
 {
     if (!graph || context_failed(graph->context))
@@ -247,13 +298,15 @@ weft_schedule *weft_schedule_create(const weft_graph *graph, const weft_target *
                                 .suffixes = context_new_map(context)};
     FOR_EACH (const formula, definition, graph->formulas) {
         weft_stage *stage = add_stage(schedule, definition->name, NULL);
+        stage->scope = map_get(graph->scopes, definition);
         define_stage(stage, definition);
         update_reads(stage);
     }
+    hold_control_values(schedule);
     claim_outputs(schedule);
     for (weft_stage *stage = schedule->stages, *next; stage; stage = next) {
         next = stage->next;
-        if (!stage->readers.count && !is_output_or_check(stage))
+        if (!stage->readers.count && !is_kept_in_memory(stage))
             remove_stage(stage, NULL);
         else
             drop_unused_results(stage);
@@ -283,7 +336,7 @@ const weft_array *constant_copied(const weft_stage *stage)
 {
     const weft_expr *read = stage->results[0].value;
     if (stage->is_arranged || stage->reduces || stage->places || stage->result_count > 1 ||
-        is_output_or_check(stage) || read->kind != EXPR_READ || read->tensor->rank != stage->rank)
+        is_kept_in_memory(stage) || read->kind != EXPR_READ || read->tensor->rank != stage->rank)
         return NULL;
     for (int i = 0; i < stage->rank; i++)
         if (read->tensor->shape[i] != stage->results[0].tensor->shape[i] ||

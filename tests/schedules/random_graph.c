@@ -1,10 +1,11 @@
 /* Random definitions: chains and diamonds of views, stencils, reductions, tuples, scans, windows
- * and products. */
+ * and products, and of updates, branches and loops. */
 #include "tests/schedules/random.h"
 
 #include "ir/tensor/tensor.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     MAX_OPERATORS = 5,
@@ -16,6 +17,7 @@ typedef struct site {
     const char *name;
     weft_tensor *input;
     weft_tensor *earlier; /* any tensor so far */
+    bool keeps_shape;     /* the result has to have the input's shape */
     int rank;
     int axis;                       /* a random one */
     weft_expr *axes[WEFT_MAX_RANK]; /* the result's, at first in the input's shape */
@@ -241,6 +243,82 @@ static weft_tensor *product(site *self)
                                     WEFT_EXPRS(weft_mul(element_with(self, along), sign))));
 }
 
+/* The places come from the data, so that some points meet. */
+static weft_tensor *update(site *self)
+{
+    if (extent_of(self)->low < 1)
+        return map(self);
+    weft_expr *value = element(self);
+    weft_expr *step = weft_clamp(weft_cast(WEFT_INDEX, value), INDEX(-3), INDEX(3));
+    self->at[self->axis] = weft_floor_mod(weft_add(self->axes[self->axis], step), extent_of(self));
+    /* A sum of float16 would round at each point, but in the same order everywhere. */
+    return weft_update(self->name, self->input, ONE_IN(3) ? NULL : random_reducer(),
+                       (weft_exprs){self->rank, self->axes}, (weft_exprs){self->rank, self->at},
+                       value);
+}
+
+static weft_expr *any_element_is_positive(weft_tensor *tensor)
+{
+    weft_expr *at[WEFT_MAX_RANK];
+    for (int i = 0; i < tensor->rank; i++)
+        at[i] = INDEX(random_between(0, 1));
+    weft_expr *value = weft_at(tensor, (weft_exprs){tensor->rank, at});
+    return weft_greater(value, weft_like(value, 0));
+}
+
+static weft_tensor *same_shaped(const char *name, weft_tensor *input, weft_tensor *earlier);
+
+static weft_tensor *branch(site *self)
+{
+    weft_tensor *if_true = same_shaped(formatted("%s.a", self->name), self->input, self->earlier);
+    weft_tensor *if_false = ONE_IN(3) ? self->input
+                                      : same_shaped(formatted("%s.b", self->name), self->input,
+                                                    ONE_IN(2) ? if_true : self->earlier);
+    weft_tensor *result = NULL;
+    weft_branch(self->name, any_element_is_positive(self->earlier), 1, &if_true, &if_false,
+                &result);
+    return result;
+}
+
+/* The two carried values change places, and one of them takes in a part of the input that moves
+ * with the turn. Clamping keeps every turn's sums exact. */
+static void turn_body(weft_turn *turn, void *data)
+{
+    site moved = *(site *)data;
+    const char *name = moved.name;
+    moved.name = formatted("%s.x", name);
+    weft_tensor *part =
+        define(&moved, element_with(&moved, weft_add(moved.axes[moved.axis], turn->number)));
+    part = same_shaped(formatted("%s.p", name), part, moved.earlier);
+    weft_tensor *mixed = weft_zip(formatted("%s.m", name), turn->carried[1], part, weft_max);
+    moved.input = same_shaped(formatted("%s.n", name), mixed, turn->carried[0]);
+    moved.name = formatted("%s.c", name);
+    weft_expr *value = weft_at(moved.input, (weft_exprs){moved.rank, moved.axes});
+    turn->next[0] = define(&moved, weft_clamp(value, weft_like(value, -9), weft_like(value, 9)));
+    turn->next[1] = turn->carried[0];
+    turn->stacked[0] = ONE_IN(2) ? part : turn->carried[1];
+    turn->goes_on = any_element_is_positive(turn->next[0]);
+}
+
+static weft_tensor *repeat(site *self)
+{
+    weft_tensor *initial[] = {self->input, self->input};
+    weft_repeat_options options = {.count = INDEX(ONE_OF(0, 1, 2, 3, 3)),
+                                   .carried_count = 2,
+                                   .initial = initial,
+                                   .body = turn_body,
+                                   .data = self};
+    if (!is_constant(extent_of(self)))
+        options.count = weft_min(extent_of(self), INDEX(3));
+    if (ONE_IN(3))
+        options.condition = any_element_is_positive(self->earlier);
+    else
+        options.stacked_count = self->rank < 5;
+    weft_tensor *results[3] = {0};
+    weft_repeat(self->name, options, results);
+    return results[random_between(0, self->keeps_shape ? 1 : 1 + options.stacked_count)];
+}
+
 static weft_tensor *normalize(site *self)
 {
     weft_axis_set axes = WEFT_AXIS(self->axis);
@@ -284,14 +362,32 @@ static weft_tensor *random_input(void)
     }
 }
 
+static site site_at(const char *name, weft_tensor *input, weft_tensor *earlier)
+{
+    site self = {name, input, earlier, .rank = input->rank,
+                 .axis = (int)random_between(0, input->rank - 1)};
+    for (int i = 0; i < self.rank; i++)
+        self.axes[i] = self.at[i] = weft_axis(formatted("%c", 'i' + i), weft_dim(input, i));
+    return self;
+}
+
+/* An operator inside a loop or a branch. A name grows with each level, which ends the nesting. */
+static weft_tensor *same_shaped(const char *name, weft_tensor *input, weft_tensor *earlier)
+{
+    operator_maker *makers[] = {map, join, stencil, scan, update, data_dependent, branch, repeat};
+    if (!input || !earlier)
+        return NULL;
+    site self = site_at(name, input, earlier);
+    self.keeps_shape = true;
+    bool may_nest = strlen(name) <= strlen("t1.a");
+    return makers[random_between(0, COUNT_OF(makers) - (may_nest ? 1 : 3))](&self);
+}
+
 /* Gives `input` if the result would be too large. An error stays, and fails the test. */
 static weft_tensor *apply(operator_maker *make, int number, weft_tensor *input,
                           weft_tensor *earlier)
 {
-    site self = {formatted("t%d", number), input, earlier, input->rank,
-                 .axis = (int)random_between(0, input->rank - 1)};
-    for (int i = 0; i < self.rank; i++)
-        self.axes[i] = self.at[i] = weft_axis(formatted("%c", 'i' + i), weft_dim(input, i));
+    site self = site_at(formatted("t%d", number), input, earlier);
     weft_tensor *result = make(&self);
     return result && typical_count(result) <= MAX_ELEMENTS ? result : input;
 }
@@ -299,9 +395,10 @@ static weft_tensor *apply(operator_maker *make, int number, weft_tensor *input,
 weft_graph *random_graph(void)
 {
     operator_maker *makers[] = {
-        map,      map,  join,    join,          stencil,         transpose,     reshape,
-        resample, pad,  reduce,  reduce,        tuple,           scan,          concatenate,
-        pool,     pool, product, padded_window, adaptive_window, data_dependent};
+        map,      map,   join,    join,          stencil,         transpose,      reshape,
+        resample, pad,   reduce,  reduce,        tuple,           scan,           concatenate,
+        pool,     pool,  product, padded_window, adaptive_window, data_dependent, update,
+        branch,   repeat};
     weft_tensor *tensors[MAX_OPERATORS + 1] = {random_input()};
     weft_type type = tensors[0]->type;
     int count = (int)random_between(1, MAX_OPERATORS);

@@ -359,6 +359,77 @@ static value quantized_elementwise(const layer *self)
     }
 }
 
+/* The largest of the input's elements at the places that a constant table sends them to. */
+static value scatter(const layer *self)
+{
+    int64_t extent = fixed_extent(self, self->axis);
+    if (!extent)
+        return (value){0};
+    weft_tensor *table = constant_of(self, "places", WEFT_I32, 1, &extent, extent - 1);
+    weft_expr *axes[WEFT_MAX_RANK];
+    weft_expr *places[WEFT_MAX_RANK];
+    for (int i = 0; i < self->rank; i++)
+        axes[i] = places[i] = weft_axis(formatted("i%d", i), weft_dim(self->input.tensor, i));
+    places[self->axis] = weft_cast(WEFT_INDEX, weft_abs(WEFT_AT(table, axes[self->axis])));
+    weft_exprs point = {self->rank, axes};
+    return from_input(self,
+                      weft_update(self->name, self->input.tensor, ONE_IN(2) ? &weft_maximum : NULL,
+                                  point, (weft_exprs){self->rank, places},
+                                  weft_at(self->input.tensor, point)),
+                      1);
+}
+
+static weft_expr *wrap_around(weft_expr *sum)
+{
+    return weft_remainder(sum, weft_like(sum, LARGEST_WHOLE));
+}
+
+/* state = (x[turn] W + state R) mod 9, which is a recurrent cell that never rounds. */
+static void recurrent_cell(weft_turn *turn, void *data)
+{
+    const layer *self = data;
+    int64_t width = fixed_extent(self, 1);
+    weft_range row[] = {{turn->number, INDEX(1), 1}, {0}};
+    weft_matmul_options options = {0};
+    options.bias = weft_matmul(formatted("%s.in", self->name),
+                               weft_slice(formatted("%s.row", self->name), self->input.tensor, row),
+                               constant_of(self, "w", WEFT_F32, SHAPE(width, 12), 1), options);
+    weft_tensor *sum = weft_matmul(formatted("%s.sum", self->name), turn->carried[0],
+                                   constant_of(self, "r", WEFT_F32, SHAPE(12, 12), 1), options);
+    turn->next[0] = turn->stacked[0] = weft_map(formatted("%s.h", self->name), sum, wrap_around);
+}
+
+static value recur(const layer *self)
+{
+    if (!is_single(self) || self->input.is_rounded || self->rank != 2 || !fixed_extent(self, 1) ||
+        self->input.bound * (double)fixed_extent(self, 1) > LARGEST_EXACT / 2.0)
+        return (value){0};
+    weft_tensor *initial = constant_of(self, "initial", WEFT_F32, SHAPE(1, 12), 1);
+    weft_tensor *results[2] = {0};
+    weft_repeat(self->name,
+                (weft_repeat_options){weft_dim(self->input.tensor, 0), NULL, 1, &initial, 1,
+                                      recurrent_cell, (void *)self},
+                results);
+    return (value){results[!ONE_IN(4)], LARGEST_WHOLE, false};
+}
+
+/* Takes a ReLU only if the first element is positive. */
+static value branch(const layer *self)
+{
+    if (self->input.is_rounded)
+        return (value){0};
+    weft_expr *origin[WEFT_MAX_RANK];
+    for (int i = 0; i < self->rank; i++)
+        origin[i] = INDEX(0);
+    weft_expr *first = weft_at(self->input.tensor, (weft_exprs){self->rank, origin});
+    weft_tensor *clipped =
+        weft_map(formatted("%s.relu", self->name), self->input.tensor, weft_relu);
+    weft_tensor *result = NULL;
+    weft_branch(self->name, weft_greater(first, weft_like(first, 0)), 1, &clipped,
+                &self->input.tensor, &result);
+    return from_input(self, result, 1);
+}
+
 static value random_input(const char *name)
 {
     weft_type type = ONE_OF(WEFT_F32, WEFT_F32, WEFT_F32, WEFT_I8, WEFT_I8, WEFT_U8, WEFT_F16);
@@ -403,7 +474,11 @@ void add_random_network(const char *name, bool may_be_offloaded, pointer_list *o
                                               multiply,
                                               transpose,
                                               convert,
-                                              quantized_elementwise};
+                                              quantized_elementwise,
+                                              scatter,
+                                              recur,
+                                              recur,
+                                              branch};
     value values[MAX_LAYERS + 1] = {random_input(name)};
     int count = (int)random_between(2, MAX_LAYERS);
     for (int i = 1; i <= count && !weft_error(context);) {

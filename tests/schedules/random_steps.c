@@ -33,7 +33,7 @@ static bool try_choose(weft_stage *stage, bool is_wild)
 
 static bool try_inline(weft_stage *stage, bool is_wild)
 {
-    if (!is_wild && (stage->reduces || is_output_or_check(stage)))
+    if (!is_wild && (stage->reduces || is_kept_in_memory(stage)))
         return false;
     weft_inline(stage);
     return true;
@@ -121,7 +121,7 @@ static bool try_store_as(weft_stage *stage, bool is_wild)
         order[i] = order[other];
         order[other] = i;
     }
-    if (!is_wild && (rank < 2 || is_output_or_check(stage)))
+    if (!is_wild && (rank < 2 || is_kept_in_memory(stage)))
         return false;
     weft_store_as(stage, rank, order);
     return true;
@@ -130,7 +130,7 @@ static bool try_store_as(weft_stage *stage, bool is_wild)
 static bool try_store_blocked(weft_stage *stage, bool is_wild)
 {
     int rank = stage->results[0].tensor->rank;
-    if (rank == 0 || (!is_wild && (is_output_or_check(stage) || stage->results[0].storage.block)))
+    if (rank == 0 || (!is_wild && (is_kept_in_memory(stage) || stage->results[0].storage.block)))
         return false;
     int axis = (int)random_between(0, rank - 1);
     weft_store_blocked(stage, axis, ONE_OF(2, 3, 4, 8, 16));
@@ -143,7 +143,7 @@ static bool try_compute_at(weft_stage *stage, bool is_wild)
     if (host && host->computed_at && ONE_IN(2))
         host = host->computed_at->stage;
     if (!host || !host->loop_count ||
-        (!is_wild && (is_output_or_check(stage) || stage->computed_at)))
+        (!is_wild && (is_kept_in_memory(stage) || stage->computed_at)))
         return false;
     weft_compute_at(stage, any_loop(host));
     return true;
@@ -194,7 +194,7 @@ static bool try_bind(weft_stage *stage, bool is_wild)
 static bool try_store_in(weft_stage *stage, bool is_wild)
 {
     bool has_vector = stage->loops[stage->loop_count - 1]->kind == LOOP_VECTOR;
-    if (!is_wild && (!is_device(stage->schedule->target) || is_output_or_check(stage) ||
+    if (!is_wild && (!is_device(stage->schedule->target) || is_kept_in_memory(stage) ||
                      !(stage->computed_at || has_vector || constant_copied(stage))))
         return false;
     weft_store_in(stage, stage->computed_at ? WEFT_LOCAL_MEMORY : WEFT_TEXTURE);

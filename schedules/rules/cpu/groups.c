@@ -81,7 +81,7 @@ void arrange_group_on_cpu(planner *rules, fusion_group *group)
 {
     weft_stage *root = group->members[0].stage;
     survey found = survey_root(rules, group);
-    if (root->places) {
+    if (is_ragged_stage(root)) {
         arrange_ragged_on_cpu(rules, root, &found);
         return;
     }

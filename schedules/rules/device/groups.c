@@ -26,7 +26,7 @@ bool group_pays_on_device(const planner *rules, const fusion_group *group)
 void arrange_group_on_device(planner *rules, fusion_group *group)
 {
     survey found = survey_root(rules, group);
-    if (found.stage->places) {
+    if (is_ragged_stage(found.stage)) {
         arrange_ragged_on_device(rules, &found);
         return;
     }

@@ -12,7 +12,8 @@ bool find_device_loops(planner *rules, const survey *found, vector_config vector
             return false;
         if (i == vector.dimension && !(loops->vector = split_off(rules, &loop, vector.width)))
             return false;
-        if (axes->reduces)
+        /* Each item goes through the points of an update that may meet, as through a reduction. */
+        if (axes->reduces || axes->mask & found->stage->ordered)
             push_loop(&loops->reduction, loop);
         else
             push_loop(axes->mask & shared ? &loops->rows : &loops->outputs, loop);

@@ -15,7 +15,7 @@ static bool is_read_in_whole_texels(const weft_stage *stage)
 
 void consider_texture(planner *rules, weft_stage *stage)
 {
-    if (rules->target->device.texture_side && !is_output_or_check(stage) &&
+    if (rules->target->device.texture_side && !is_kept_in_memory(stage) &&
         reuse_of(rules, stage) >= rules->parameters->least_texture_reuse &&
         is_read_in_whole_texels(stage))
         accepted(rules, weft_store_in(stage, WEFT_TEXTURE));

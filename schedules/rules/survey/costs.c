@@ -91,6 +91,14 @@ double reuse_of(const planner *rules, const weft_stage *stage)
     return taken / (elements > 0 ? elements : 1);
 }
 
+bool is_read_in_own_scope(const weft_stage *stage)
+{
+    FOR_EACH (const weft_stage, reader, stage->readers)
+        if (reader->scope != stage->scope)
+            return false;
+    return true;
+}
+
 static double node_cost(const rule_parameters *parameters, const weft_expr *node)
 {
     if (node->kind == EXPR_READ || !node->operand_count ||

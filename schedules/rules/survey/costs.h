@@ -17,6 +17,8 @@ double output_count(const planner *rules, const weft_stage *stage);
 double term_count(const planner *rules, const weft_stage *stage);
 /* How often the readers of a stage take each of its elements. */
 double reuse_of(const planner *rules, const weft_stage *stage);
+/* If not, a reader lies in a loop, which would repeat whatever moved into that reader. */
+bool is_read_in_own_scope(const weft_stage *stage);
 
 /* Costs of one step. */
 

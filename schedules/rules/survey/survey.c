@@ -53,6 +53,9 @@ static void find_accesses_and_costs(const planner *rules, survey *found)
 static void find_constraints(survey *found)
 {
     const weft_stage *stage = found->stage;
+    /* Points of an update that may meet run one after the other. */
+    found->limits.scalar |= stage->ordered;
+    found->limits.uncoalesced |= stage->ordered;
     pointer_list exprs = stage_exprs(stage);
     pointer_list nodes = {0};
     collect_nodes(&exprs, &nodes);
@@ -119,7 +122,7 @@ static bool goes_outside(const planner *rules, const survey *found, const dimens
 {
     if (left->reduces != right->reduces)
         return right->reduces;
-    if (found->stage->places) /* the loops of a ragged stage keep their order */
+    if (found->stage->places) /* the loops of a ragged stage or an update keep their order */
         return false;
     int first = left->axes[0];
     int second = right->axes[0];

@@ -62,7 +62,7 @@ static double work_with(const planner *rules, const survey *found, const dimensi
 static bool can_vectorize(const survey *found, const dimension *axes)
 {
     const weft_stage *stage = found->stage;
-    if (stage->places)
+    if (is_ragged_stage(stage))
         return axes == last_dimension(found);
     return axes->reduces ? !stage->reducing.is_scan : !(axes->mask & found->limits.scalar);
 }

@@ -1,15 +1,11 @@
-/* Computes a graph straight from its definitions, one tensor at a time and one element at a time.
+/* Computes one formula straight from its definition, one element at a time.
  *
- * Each part of a formula becomes a tape: its distinct nodes in order, each with a cell for its
- * value. So a shared node is computed once, and running a tape does not recurse. A tensor is freed
- * after its last reader. Nothing here is shared with lowering or the simplifier, because this is
- * what they are tested against. */
+ * Each part of it becomes a tape: its distinct nodes in order, each with a cell for its value. So a
+ * shared node is computed once, and running a tape does not recurse. */
 #include "ir/interpret/interpret.h"
 #include "ir/support/number.h"
-#include "ir/tensor/tensor.h"
 
 #include <stdlib.h>
-#include <string.h>
 #include <utlist.h>
 
 /* The value of one node, and where its operands' values are. */
@@ -30,15 +26,6 @@ typedef struct tape {
     cell *results[2 * WEFT_MAX_RANK];
 } tape;
 
-typedef struct interpreter {
-    const weft_graph *graph;
-    weft_context *context;
-    int64_t *sizes;
-    pointer_map arrays;      /* input or computed tensor -> its values */
-    pointer_map last_needed; /* tensor -> the last formula to read it, or the graph if an output */
-    pointer_map checks;      /* outcome -> its requirement */
-} interpreter;
-
 /* One formula, ready to run. Variables and states have one cell for all tapes. */
 typedef struct machine {
     interpreter *owner;
@@ -54,9 +41,10 @@ typedef struct machine {
     tape places; /* of a ragged formula, whose `bounds` are those of its axes */
 } machine;
 
-static const weft_array *array_of(const interpreter *self, const weft_tensor *tensor)
+weft_array *values_of(const interpreter *self, const weft_tensor *tensor)
 {
-    return tensor->values ? tensor->values : map_get(&self->arrays, tensor);
+    return tensor->values ? (weft_array *)tensor->values
+                          : map_get(&self->arrays, memory_owner(tensor));
 }
 
 static number initial_value(const interpreter *self, const weft_expr *expr)
@@ -64,10 +52,8 @@ static number initial_value(const interpreter *self, const weft_expr *expr)
     if (expr->kind == EXPR_CONSTANT)
         return weft_type_is_float(expr->type) ? (number){.real = expr->real}
                                               : (number){.integer = expr->integer};
-    for (int i = 0; expr->kind == EXPR_VARIABLE && i < self->graph->size_count; i++)
-        if (self->graph->sizes[i] == expr)
-            return (number){.integer = self->sizes[i]};
-    return (number){0};
+    const int64_t *value = map_get(&self->variables, expr);
+    return (number){.integer = value ? *value : 0};
 }
 
 /* The cell of `expr`, after adding to the tape whatever it needs. */
@@ -95,7 +81,7 @@ static cell *record(machine *self, tape *onto, const weft_expr *expr)
     if (is_leaf)
         return made;
     if (expr->kind == EXPR_READ)
-        made->source = array_of(self->owner, expr->tensor);
+        made->source = values_of(self->owner, expr->tensor);
     for (int i = 0; i < expr->operand_count; i++)
         made->operands[i] = record(self, onto, expr->operands[i]);
     DL_APPEND(onto->steps, made);
@@ -318,28 +304,7 @@ static void fill_ragged(machine *self, const formula *definition, int first,
     }
 }
 
-static void run_machine(machine *self, const formula *definition)
-{
-    weft_context *context = self->owner->context;
-    int64_t shape[WEFT_MAX_RANK] = {0};
-    play(&self->shape);
-    for (int i = 0; i < self->shape.result_count; i++)
-        shape[i] = self->shape.results[i]->value.integer;
-    weft_array *results[WEFT_MAX_TUPLE] = {0};
-    for (int i = 0; i < definition->value_count; i++) {
-        const weft_tensor *tensor = definition->tensors[i];
-        results[i] = weft_array_create(context, tensor->type, tensor->rank, shape);
-        map_put(&self->owner->arrays, tensor, results[i]);
-    }
-    if (context_failed(context))
-        context_locate_error(context, "tensor '%s'", definition->name);
-    else if (definition->places)
-        fill_ragged(self, definition, 0, results);
-    else
-        fill_results(self, definition, results);
-}
-
-static void compute(interpreter *owner, const formula *definition)
+void interpret_formula(interpreter *owner, const formula *definition, weft_array *const *results)
 {
     machine self = {.owner = owner};
     for (int i = 0; i < definition->rank; i++)
@@ -355,121 +320,23 @@ static void compute(interpreter *owner, const formula *definition)
     record_results(&self, &self.values, definition->value_count, definition->values);
     if (definition->reduction)
         record_reduction(&self, definition->reduction);
-    if (!context_failed(owner->context))
-        run_machine(&self, definition);
+    if (!context_failed(owner->context)) {
+        play(&self.shape);
+        if (definition->places)
+            fill_ragged(&self, definition, 0, results);
+        else
+            fill_results(&self, definition, results);
+    }
     free_machine(&self);
 }
 
-static void check_sizes(interpreter *owner, const requirement *required)
+int64_t interpret_scalar(interpreter *owner, const weft_expr *expr)
 {
     machine self = {.owner = owner};
-    const cell *holds = record(&self, &self.values, required->condition);
+    const cell *result = record(&self, &self.values, expr);
     if (!context_failed(owner->context))
         play(&self.values);
-    if (!holds->value.integer)
-        weft_fail(owner->context, WEFT_BAD_DATA, "%s", required->message);
+    int64_t value = result->value.integer;
     free_machine(&self);
-}
-
-static void test_check(const interpreter *self, const weft_tensor *tensor)
-{
-    const requirement *required = map_get(&self->checks, tensor);
-    if (required && !context_failed(self->context) &&
-        !weft_array_get_integer(array_of(self, tensor), 0))
-        weft_fail(self->context, WEFT_BAD_DATA, "%s", required->message);
-}
-
-static void release(interpreter *self, const weft_tensor *tensor)
-{
-    if (!tensor->formula)
-        return;
-    weft_array_free(map_get(&self->arrays, tensor));
-    map_put(&self->arrays, tensor, NULL);
-}
-
-/* The tensors that a formula reads or defines. */
-static pointer_list tensors_touched(weft_context *context, const formula *definition)
-{
-    pointer_list touched = {0};
-    formula_reads(definition, &touched);
-    for (int i = 0; i < touched.count; i++)
-        touched.items[i] = ((weft_expr *)touched.items[i])->tensor;
-    for (int i = 0; i < definition->value_count; i++)
-        list_append(context, &touched, definition->tensors[i]);
-    return touched;
-}
-
-static void run_formulas(interpreter *self)
-{
-    const pointer_list *formulas = &self->graph->formulas;
-    pointer_list *touched = ARENA_NEW(self->context, pointer_list, (size_t)formulas->count);
-    for (int i = 0; i < formulas->count; i++) {
-        touched[i] = tensors_touched(self->context, formulas->items[i]);
-        for (int k = 0; k < touched[i].count; k++)
-            map_put(&self->last_needed, touched[i].items[k], formulas->items[i]);
-    }
-    for (int i = 0; i < self->graph->outputs.count; i++)
-        map_put(&self->last_needed, self->graph->outputs.items[i], self->graph);
-
-    for (int i = 0; i < formulas->count && !context_failed(self->context); i++) {
-        const formula *definition = formulas->items[i];
-        compute(self, definition);
-        test_check(self, definition->tensors[0]);
-        for (int k = 0; k < touched[i].count; k++)
-            if (map_get(&self->last_needed, touched[i].items[k]) == definition)
-                release(self, touched[i].items[k]);
-    }
-}
-
-static void run_graph(interpreter *self, weft_array *const *inputs, weft_array *const *outputs)
-{
-    const weft_graph *graph = self->graph;
-    for (int i = 0; i < graph->inputs.count; i++)
-        map_put(&self->arrays, graph->inputs.items[i], inputs[i]);
-    for (int i = 0; i < graph->requirements.count; i++) {
-        const requirement *required = graph->requirements.items[i];
-        if (required->outcome)
-            map_put(&self->checks, required->outcome, required);
-        else
-            check_sizes(self, required);
-    }
-    run_formulas(self);
-    for (int i = 0; i < graph->outputs.count && !context_failed(self->context); i++)
-        if (weft_array_bytes(outputs[i]) > 0)
-            memcpy(weft_array_data(outputs[i]),
-                   weft_array_data(array_of(self, graph->outputs.items[i])),
-                   weft_array_bytes(outputs[i]));
-}
-
-static void free_interpreter(interpreter *self)
-{
-    for (int i = 0; i < self->graph->formulas.count; i++) {
-        const formula *definition = self->graph->formulas.items[i];
-        for (int k = 0; k < definition->value_count; k++)
-            release(self, definition->tensors[k]);
-    }
-    map_clear(&self->arrays);
-    map_clear(&self->last_needed);
-    map_clear(&self->checks);
-}
-
-weft_status weft_interpret(const weft_graph *graph, weft_array *const *inputs,
-                           weft_array *const *outputs)
-{
-    if (!graph)
-        return WEFT_BAD_ARGUMENT;
-    weft_context *context = graph->context;
-    if (!outputs)
-        weft_fail(context, WEFT_BAD_ARGUMENT, "weft_interpret needs arrays for the outputs");
-    if (!outputs || context_failed(context))
-        return weft_context_status(context);
-    interpreter self = {
-        .graph = graph,
-        .context = context,
-        .sizes = ARENA_NEW(context, int64_t, (size_t)graph->size_count),
-    };
-    if (graph_bind_sizes(graph, inputs, outputs, self.sizes) == WEFT_OK)
-        run_graph(&self, inputs, outputs);
-    free_interpreter(&self);
-    return weft_context_status(context);
+    return value;
 }
