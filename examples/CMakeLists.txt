@@ -10,11 +10,12 @@ if(NOT TARGET weft::weft)
     find_package(weft 0.1 REQUIRED)
 endif()
 
-foreach(example new_operator schedule_reduction)
+foreach(example new_operator schedule_reduction recurrence)
     add_executable(${example} ${example}.c)
     target_link_libraries(${example} PRIVATE weft::weft m)
     add_test(NAME examples/${example} COMMAND ${example})
 endforeach()
+set_tests_properties(examples/recurrence PROPERTIES PASS_REGULAR_EXPRESSION "counts: 4 1 0 1")
 
 add_subdirectory(application)
 add_test(NAME examples/application COMMAND embed)

@@ -1,6 +1,6 @@
 /* Arrays as files, and numbered series of them, for the golden tests to build on. */
-#ifndef WEFT_COMPILER_ARRAYS_ARRAY_FILE_H
-#define WEFT_COMPILER_ARRAYS_ARRAY_FILE_H
+#ifndef WEFT_COMPILER_IO_ARRAY_FILE_H
+#define WEFT_COMPILER_IO_ARRAY_FILE_H
 
 #include "compiler/io/files.h"
 

@@ -1,6 +1,6 @@
 /* Reading a whole file, and writing several so that either all of them change or none does. */
-#ifndef WEFT_COMPILER_FILES_H
-#define WEFT_COMPILER_FILES_H
+#ifndef WEFT_COMPILER_IO_FILES_H
+#define WEFT_COMPILER_IO_FILES_H
 
 #include "ir/support/context.h"
 

@@ -1,6 +1,6 @@
 /* NumPy's .npy format. The caller puts the file's name in front of errors. */
-#ifndef WEFT_COMPILER_ARRAYS_NPY_H
-#define WEFT_COMPILER_ARRAYS_NPY_H
+#ifndef WEFT_COMPILER_IO_NPY_H
+#define WEFT_COMPILER_IO_NPY_H
 
 #include "ir/support/context.h"
 

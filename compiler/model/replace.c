@@ -118,8 +118,8 @@ static void finish_copy(copier *self, weft_tensor *copy)
         list_append(self->context, &copy->alternatives,
                     arena_copy(self->context, &changed, sizeof changed));
     }
-    if (original.operation) {
-        operation what = *original.operation;
+    if (operation_of(&original)) {
+        operation what = *operation_of(&original);
         what.input.tensor = tensor_copy(self, what.input.tensor);
         what.weights.tensor = tensor_copy(self, what.weights.tensor);
         what.bias = tensor_copy(self, what.bias);

@@ -1,6 +1,6 @@
 /* The parts of the report on a program. */
-#ifndef WEFT_COMPILER_REPORT_H
-#define WEFT_COMPILER_REPORT_H
+#ifndef WEFT_COMPILER_REPORT_REPORT_H
+#define WEFT_COMPILER_REPORT_REPORT_H
 
 #include "compiler/program.h"
 

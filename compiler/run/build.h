@@ -1,6 +1,6 @@
 /* Building a model's shipped files into a program, with the target's toolchain. */
-#ifndef WEFT_COMPILER_CHILD_BUILD_H
-#define WEFT_COMPILER_CHILD_BUILD_H
+#ifndef WEFT_COMPILER_RUN_BUILD_H
+#define WEFT_COMPILER_RUN_BUILD_H
 
 #include "compiler/program.h"
 #include "targets/target.h"

@@ -1,6 +1,6 @@
 /* Calling a program: in this process through a JIT, or in a child that may be an emulator. */
-#ifndef WEFT_COMPILER_CALL_H
-#define WEFT_COMPILER_CALL_H
+#ifndef WEFT_COMPILER_RUN_CALL_H
+#define WEFT_COMPILER_RUN_CALL_H
 
 #include "compiler/program.h"
 

@@ -1,6 +1,6 @@
 /* Other programs, and the temporary folders that they work in. No shell ever sees a command. */
-#ifndef WEFT_COMPILER_CHILD_PROCESS_H
-#define WEFT_COMPILER_CHILD_PROCESS_H
+#ifndef WEFT_COMPILER_RUN_PROCESS_H
+#define WEFT_COMPILER_RUN_PROCESS_H
 
 #include "ir/support/context.h"
 

@@ -1,7 +1,7 @@
 /* The text of each file in runtime/. The build embeds them, so that the library reads no file of
  * its own and works from wherever it is installed. */
-#ifndef WEFT_COMPILER_RUNTIME_FILES_H
-#define WEFT_COMPILER_RUNTIME_FILES_H
+#ifndef WEFT_COMPILER_SHIP_RUNTIME_FILES_H
+#define WEFT_COMPILER_SHIP_RUNTIME_FILES_H
 
 typedef struct runtime_file {
     const char *name;

@@ -1,6 +1,6 @@
 /* The parts of weft_ship: the text of each file that it writes, and names that are safe in C. */
-#ifndef WEFT_COMPILER_SHIP_H
-#define WEFT_COMPILER_SHIP_H
+#ifndef WEFT_COMPILER_SHIP_SHIP_H
+#define WEFT_COMPILER_SHIP_SHIP_H
 
 #include "codegen/c/text.h"
 #include "compiler/io/files.h"

@@ -189,7 +189,7 @@ static const weft_stage *random_stage(const edit *self, const weft_schedule *sch
     const weft_stage *found = NULL;
     int seen = 0;
     for (weft_stage *stage = schedule->stages; stage; stage = stage->next)
-        if (stage->loop_count && strcmp(outermost_host(stage)->name, kernel_name) == 0 &&
+        if (stage->loop_count && strcmp(outermost_stage(stage)->name, kernel_name) == 0 &&
             roll(self, ++seen) == 0)
             found = stage;
     return found;

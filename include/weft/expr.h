@@ -118,6 +118,11 @@ WEFT_API weft_expr *weft_simplify(weft_expr *expr);
 /* Whether an index, integer or bool expression simplifies to a constant, and if so to which. */
 WEFT_API bool weft_as_integer(weft_expr *expr, int64_t *value);
 
+/* `expr` with `replacement` wherever it has `part`. The two have one type. */
+WEFT_API weft_expr *weft_substitute(weft_expr *expr, weft_expr *part, weft_expr *replacement);
+/* The distinct sizes and axes that `expr` uses. The context owns the list. */
+WEFT_API weft_exprs weft_variables(weft_expr *expr);
+
 WEFT_API weft_context *weft_expr_context(const weft_expr *expr);
 WEFT_API weft_type weft_expr_type(const weft_expr *expr);
 WEFT_API const char *weft_expr_text(weft_expr *expr);

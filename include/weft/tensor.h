@@ -66,6 +66,14 @@ WEFT_API weft_tensor *weft_require(weft_tensor *tensor, weft_expr *condition, co
  * as another way to compute `tensor`. weft_choose takes it by `name`. Returns `tensor`. */
 WEFT_API weft_tensor *weft_offer(weft_tensor *tensor, const char *name, weft_tensor *equivalent);
 
+/* Keeps a copy of `size` bytes with the tensor under `key`, in place of any earlier one, and gives
+ * the copy. A note changes no result. Keys that start with "weft." are taken: with them the stock
+ * operators say what they are, so that a vendor's kernel can be matched. */
+WEFT_API const void *weft_attach_note(weft_tensor *tensor, const char *key, const void *bytes,
+                                      size_t size);
+/* NULL if there is none. */
+WEFT_API const void *weft_find_note(const weft_tensor *tensor, const char *key);
+
 /* These give NULL, 0 or an empty list for a NULL tensor. */
 WEFT_API weft_context *weft_tensor_context(const weft_tensor *tensor);
 WEFT_API const char *weft_tensor_name(const weft_tensor *tensor);

@@ -326,3 +326,22 @@ weft_type weft_expr_type(const weft_expr *expr)
 {
     return expr ? expr->type : WEFT_INDEX;
 }
+
+weft_expr *weft_substitute(weft_expr *expr, weft_expr *part, weft_expr *replacement)
+{
+    const char *user = "weft_substitute";
+    weft_exprs all = WEFT_EXPRS(expr, part, replacement);
+    if (!check_exprs(context_of(all), user, all) ||
+        !check_type(user, "the replacement", replacement, part->type))
+        return NULL;
+    expr = substitute(expr, part, replacement);
+    return check_exprs(expr->context, user, WEFT_EXPRS(expr)) ? expr : NULL;
+}
+
+weft_exprs weft_variables(weft_expr *expr)
+{
+    pointer_list found = {0};
+    if (expr)
+        collect(expr, EXPR_VARIABLE, &found);
+    return (weft_exprs){found.count, (weft_expr **)found.items};
+}

@@ -1,6 +1,6 @@
 /* Checks of users' arguments. Each records an error that starts with `user`, if it fails. */
-#ifndef WEFT_IR_BUILD_H
-#define WEFT_IR_BUILD_H
+#ifndef WEFT_IR_EXPR_BUILD_H
+#define WEFT_IR_EXPR_BUILD_H
 
 #include "ir/expr/expr.h"
 

@@ -1,7 +1,7 @@
 /* Expression nodes. They are interned, so equality is a pointer test, and each integer node knows
  * constant bounds on its value, because every variable carries its own range. */
-#ifndef WEFT_IR_EXPR_H
-#define WEFT_IR_EXPR_H
+#ifndef WEFT_IR_EXPR_EXPR_H
+#define WEFT_IR_EXPR_EXPR_H
 
 #include "ir/expr/kinds.h"
 #include "ir/support/context.h"

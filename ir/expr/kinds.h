@@ -1,7 +1,7 @@
 /* The kinds of expression. One table gives each its constant, its name and its family, so a kind
  * cannot lack any of them. Passes ask for a kind's family, and never compare kinds by order. */
-#ifndef WEFT_IR_KINDS_H
-#define WEFT_IR_KINDS_H
+#ifndef WEFT_IR_EXPR_KINDS_H
+#define WEFT_IR_EXPR_KINDS_H
 
 #include <stdbool.h>
 

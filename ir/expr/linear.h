@@ -1,7 +1,7 @@
 /* Indices as sums of terms: the normal form that the simplifier works in. A term is a product of
  * factors that are not sums or constants, such as variables and quotients. */
-#ifndef WEFT_IR_LINEAR_H
-#define WEFT_IR_LINEAR_H
+#ifndef WEFT_IR_EXPR_LINEAR_H
+#define WEFT_IR_EXPR_LINEAR_H
 
 #include "ir/expr/expr.h"
 

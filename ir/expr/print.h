@@ -1,6 +1,6 @@
 /* Expressions as text for people to read. */
-#ifndef WEFT_IR_PRINT_H
-#define WEFT_IR_PRINT_H
+#ifndef WEFT_IR_EXPR_PRINT_H
+#define WEFT_IR_EXPR_PRINT_H
 
 #include "ir/expr/expr.h"
 #include "ir/support/text.h"

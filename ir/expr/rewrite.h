@@ -1,6 +1,6 @@
 /* Walking, rewriting and simplifying expressions. Each walk sees a shared node once. */
-#ifndef WEFT_IR_REWRITE_H
-#define WEFT_IR_REWRITE_H
+#ifndef WEFT_IR_EXPR_REWRITE_H
+#define WEFT_IR_EXPR_REWRITE_H
 
 #include "ir/expr/expr.h"
 

@@ -1,7 +1,7 @@
 /* The interpreter computes a graph straight from its definitions. It shares nothing with lowering
  * or the simplifier, because it is what they are tested against. */
-#ifndef WEFT_IR_INTERPRET_H
-#define WEFT_IR_INTERPRET_H
+#ifndef WEFT_IR_INTERPRET_INTERPRET_H
+#define WEFT_IR_INTERPRET_INTERPRET_H
 
 #include "ir/tensor/tensor.h"
 

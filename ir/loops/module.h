@@ -1,6 +1,6 @@
 /* A module: all the lowered code of one graph, which a back end translates. */
-#ifndef WEFT_IR_MODULE_H
-#define WEFT_IR_MODULE_H
+#ifndef WEFT_IR_LOOPS_MODULE_H
+#define WEFT_IR_LOOPS_MODULE_H
 
 #include "ir/loops/statement.h"
 #include "ir/support/text.h"

@@ -1,7 +1,7 @@
 /* Lowered code: buffers, statements and kernels.
  * Statements are immutable, like expressions; a pass returns new ones. NULL does nothing. */
-#ifndef WEFT_IR_STATEMENT_H
-#define WEFT_IR_STATEMENT_H
+#ifndef WEFT_IR_LOOPS_STATEMENT_H
+#define WEFT_IR_LOOPS_STATEMENT_H
 
 #include "ir/expr/rewrite.h"
 #include "ir/tensor/tensor.h"

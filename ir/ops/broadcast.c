@@ -1,21 +1,19 @@
 /* NumPy's broadcasting, in which an extent of 1 stretches to the other operand's. An extent that
  * run-time sizes decide may turn out to be 1, and then it stretches too. */
-#include "ir/expr/rewrite.h"
 #include "ir/ops/draft.h"
 
 /* The largest size at which two extents are compared in search of a 1. */
 static const int64_t LARGEST_TRIAL_SIZE = 256;
 
 /* Whether `condition` holds where one of its sizes is `value` and all the others are `others`. */
-static bool holds_at(weft_expr *condition, const pointer_list *sizes, const weft_expr *chosen,
-                     int64_t value, int64_t others)
+static bool holds_at(weft_expr *condition, weft_exprs sizes, int chosen, int64_t value,
+                     int64_t others)
 {
-    rewriter trial = {0};
-    FOR_EACH (weft_expr, size, *sizes)
-        map_put(&trial.done, size, make_index(size->context, size == chosen ? value : others));
-    bool holds = is_known_as(rewrite(&trial, condition), true);
-    map_clear(&trial.done);
-    return holds;
+    weft_context *context = weft_expr_context(condition);
+    for (int i = 0; i < sizes.count; i++)
+        condition = weft_substitute(condition, sizes.items[i],
+                                    weft_index(context, i == chosen ? value : others));
+    return is_known_as(condition, true);
 }
 
 /* Whether some small sizes make `extent` 1 and `other` larger. This tells min(n, 1) beside n, which
@@ -27,12 +25,10 @@ static bool may_stretch(weft_expr *extent, weft_expr *other)
     weft_expr *stretches = weft_and(weft_equal(extent, one), weft_greater(other, one));
     if (!stretches || is_known_as(stretches, false))
         return false;
-    pointer_list sizes = {0};
-    collect(stretches, EXPR_VARIABLE, &sizes);
-    FOR_EACH (weft_expr, size, sizes)
+    weft_exprs sizes = weft_variables(stretches);
+    for (int i = 0; i < sizes.count; i++)
         for (int64_t value = 1; value <= LARGEST_TRIAL_SIZE; value += 1 + (value / 4))
-            if (holds_at(stretches, &sizes, size, value, 1) ||
-                holds_at(stretches, &sizes, size, value, 2))
+            if (holds_at(stretches, sizes, i, value, 1) || holds_at(stretches, sizes, i, value, 2))
                 return true;
     return false;
 }

@@ -35,5 +35,7 @@ typedef struct operation {
 
 /* Keeps a copy of `what` with the tensor, which may be NULL, and returns that. */
 weft_tensor *describe_as(weft_tensor *tensor, const operation *what);
+/* NULL if the tensor is not the result of such an operator. */
+const operation *operation_of(const weft_tensor *tensor);
 
 #endif

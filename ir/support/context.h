@@ -1,6 +1,6 @@
 /* The context's inside: its arena, its error, and the small containers that live in it. */
-#ifndef WEFT_IR_CONTEXT_H
-#define WEFT_IR_CONTEXT_H
+#ifndef WEFT_IR_SUPPORT_CONTEXT_H
+#define WEFT_IR_SUPPORT_CONTEXT_H
 
 #include <weft/array.h>
 #include <weft/context.h>

@@ -1,6 +1,6 @@
 /* What each element type can hold, and conversions of single numbers into it. */
-#ifndef WEFT_IR_NUMBER_H
-#define WEFT_IR_NUMBER_H
+#ifndef WEFT_IR_SUPPORT_NUMBER_H
+#define WEFT_IR_SUPPORT_NUMBER_H
 
 #include <weft/context.h>
 

@@ -1,6 +1,6 @@
 /* Texts that grow, and end up in the arena. */
-#ifndef WEFT_IR_TEXT_H
-#define WEFT_IR_TEXT_H
+#ifndef WEFT_IR_SUPPORT_TEXT_H
+#define WEFT_IR_SUPPORT_TEXT_H
 
 #include "ir/support/context.h"
 

@@ -93,7 +93,7 @@ static void become_view(const batcher *self, formula *definition)
         weft_tensor *tensor = definition->tensors[k];
         definition->values[k] = make_read(map_get(&self->batched, tensor), indices, NULL);
         tensor->alternatives.count = 0;
-        tensor->operation = NULL;
+        tensor->notes = NULL;
     }
 }
 

@@ -403,6 +403,27 @@ weft_tensor *weft_offer(weft_tensor *tensor, const char *name, weft_tensor *equi
     return tensor;
 }
 
+const void *weft_attach_note(weft_tensor *tensor, const char *key, const void *bytes, size_t size)
+{
+    if (!tensor || !key || !bytes) {
+        weft_fail(weft_tensor_context(tensor), WEFT_BAD_ARGUMENT, "a note needs a key and bytes");
+        return NULL;
+    }
+    weft_context *context = tensor->context;
+    tensor_note added = {intern_text(context, key), arena_copy(context, bytes, size),
+                         tensor->notes};
+    tensor->notes = arena_copy(context, &added, sizeof added);
+    return added.bytes;
+}
+
+const void *weft_find_note(const weft_tensor *tensor, const char *key)
+{
+    for (const tensor_note *each = tensor && key ? tensor->notes : NULL; each; each = each->older)
+        if (strcmp(each->key, key) == 0)
+            return each->bytes;
+    return NULL;
+}
+
 weft_context *weft_tensor_context(const weft_tensor *tensor)
 {
     return tensor ? tensor->context : NULL;

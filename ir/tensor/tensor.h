@@ -1,6 +1,6 @@
 /* Tensors, their formulas, and graphs, as the interpreter and the scheduler see them. */
-#ifndef WEFT_IR_TENSOR_H
-#define WEFT_IR_TENSOR_H
+#ifndef WEFT_IR_TENSOR_TENSOR_H
+#define WEFT_IR_TENSOR_TENSOR_H
 
 #include "ir/expr/expr.h"
 
@@ -72,6 +72,12 @@ typedef struct alternative {
     weft_tensor *tensor;
 } alternative;
 
+typedef struct tensor_note {
+    const char *key;
+    const void *bytes;
+    const struct tensor_note *older;
+} tensor_note;
+
 /* What the stored integers of one of a graph's inputs or outputs stand for. */
 typedef struct quantization {
     const weft_array *scales;
@@ -90,11 +96,11 @@ struct weft_tensor {
     const formula *formula;
     pointer_list requirements;
     pointer_list alternatives;
-    uint32_t id;                       /* grows with each tensor and expression that is made */
-    weft_tensor *overwritten_by;       /* or NULL */
-    bool is_condition;                 /* of a scope */
-    const struct operation *operation; /* or NULL */
-    quantization meaning;              /* if it has scales */
+    uint32_t id;                 /* grows with each tensor and expression that is made */
+    weft_tensor *overwritten_by; /* or NULL */
+    bool is_condition;           /* of a scope */
+    const tensor_note *notes;    /* the latest first */
+    quantization meaning;        /* if it has scales */
 };
 
 /* The tensor that stands for the memory which this one shares with those that overwrite it. */

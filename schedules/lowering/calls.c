@@ -59,7 +59,7 @@ static offload_note note_for(const weft_schedule *schedule, weft_tensor *tensor)
             return (offload_note){tensor->name, call->kernel->function, NULL};
     int order[WEFT_MAX_RANK];
     vendor_call unused;
-    natural_order(schedule, tensor->operation->input.tensor, order);
+    natural_order(schedule, operation_of(tensor)->input.tensor, order);
     const char *reason = find_vendor_call(schedule->target, tensor, order, &unused);
     return (offload_note){tensor->name, NULL, reason ? reason : "the schedule does not offload it"};
 }
@@ -69,7 +69,7 @@ void note_offloads(lowering *self)
     const weft_target *target = self->schedule->target;
     const char *fallbacks = "";
     FOR_EACH (const formula, definition, self->schedule->graph->formulas) {
-        if (!target->vendor || !definition->tensors[0]->operation)
+        if (!target->vendor || !operation_of(definition->tensors[0]))
             continue;
         offload_note note = note_for(self->schedule, definition->tensors[0]);
         list_append(self->context, &self->code->offloads,

@@ -1,6 +1,6 @@
 /* From a schedule to a module. */
-#ifndef WEFT_SCHEDULES_LOWER_H
-#define WEFT_SCHEDULES_LOWER_H
+#ifndef WEFT_SCHEDULES_LOWERING_LOWER_H
+#define WEFT_SCHEDULES_LOWERING_LOWER_H
 
 #include "ir/loops/module.h"
 

@@ -112,7 +112,7 @@ weft_expr *at_point(nest *self, weft_expr *expr);
 
 region whole_region(const weft_stage *stage);
 /* Puts the stages that are computed or stored at a loop around that loop's body. */
-statement *add_inner_stages(const nest *host, int position, statement *body);
+statement *add_inner_stages(const nest *outer, int position, statement *body);
 
 /* buffers.c */
 

@@ -93,42 +93,42 @@ static void skip_overlap(region *box, const weft_stage *stage, weft_expr *counte
         make_binary(EXPR_LESS_EQUAL, make_binary(EXPR_ADD, begin, skipped), stage->axes[moving]);
 }
 
-static worker worker_at(const nest *host, int position)
+static worker worker_at(const nest *outer, int position)
 {
-    worker found = host->around;
+    worker found = outer->around;
     for (int i = 0; i <= position; i++) {
-        if (!is_concurrent(kind_at(host, i)))
+        if (!is_concurrent(kind_at(outer, i)))
             continue;
-        weft_expr *counter = host->counters[i];
+        weft_expr *counter = outer->counters[i];
         weft_expr *extent = counter->variable->end;
         if (found.index) {
             counter = fold(EXPR_ADD, make_binary(EXPR_MUL, found.index, extent), counter);
             extent = fold(EXPR_MUL, found.count, extent);
         }
-        found = (worker){counter, extent, kind_at(host, i) == LOOP_ITEMS};
+        found = (worker){counter, extent, kind_at(outer, i) == LOOP_ITEMS};
     }
     return found;
 }
 
-statement *add_inner_stages(const nest *host, int position, statement *body)
+statement *add_inner_stages(const nest *outer, int position, statement *body)
 {
-    const weft_loop *loop = host->stage->loops[position];
-    worker here = worker_at(host, position);
+    const weft_loop *loop = outer->stage->loops[position];
+    worker here = worker_at(outer, position);
     for (int i = loop->computed.count - 1; body && i >= 0; i--) {
         const weft_stage *inner = loop->computed.items[i];
         bool is_stored_here = !inner->stored_at || inner->stored_at == loop;
         region box = region_read(inner, body);
         if (!is_stored_here)
-            skip_overlap(&box, inner, host->counters[position]);
-        body = make_sequence(lower_stage(host->owner, inner, &box, here), body);
+            skip_overlap(&box, inner, outer->counters[position]);
+        body = make_sequence(lower_stage(outer->owner, inner, &box, here), body);
         if (is_stored_here)
-            body = store_region(host->owner, inner, &box, here, body);
+            body = store_region(outer->owner, inner, &box, here, body);
     }
     FOR_EACH (const weft_stage, inner, loop->stored) {
         if (!body || inner->computed_at == loop)
             continue;
         region box = region_read(inner, body);
-        body = store_region(host->owner, inner, &box, here, body);
+        body = store_region(outer->owner, inner, &box, here, body);
     }
     return body;
 }

@@ -1,7 +1,7 @@
 /* Functions that machines lack, written in the IR for float32 and float64 of any number of lanes.
  * Each is right to a few ulp, whether or not a multiply-add rounds once. */
-#ifndef WEFT_SCHEDULES_MATH_H
-#define WEFT_SCHEDULES_MATH_H
+#ifndef WEFT_SCHEDULES_PASSES_MATH_H
+#define WEFT_SCHEDULES_PASSES_MATH_H
 
 #include "ir/expr/expr.h"
 

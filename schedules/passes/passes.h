@@ -1,7 +1,7 @@
 /* The passes between the loops as scheduled and the code that a back end translates. pipeline.c
  * lists them in order. */
-#ifndef WEFT_SCHEDULES_PASSES_H
-#define WEFT_SCHEDULES_PASSES_H
+#ifndef WEFT_SCHEDULES_PASSES_PASSES_H
+#define WEFT_SCHEDULES_PASSES_PASSES_H
 
 #include "ir/loops/module.h"
 #include "targets/target.h"

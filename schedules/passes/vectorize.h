@@ -1,7 +1,7 @@
 /* What the parts of the vectoriser share. Expressions come in as scalars that use the lane
  * variable, and are analysed in that form. */
-#ifndef WEFT_SCHEDULES_VECTORIZE_H
-#define WEFT_SCHEDULES_VECTORIZE_H
+#ifndef WEFT_SCHEDULES_PASSES_VECTORIZE_H
+#define WEFT_SCHEDULES_PASSES_VECTORIZE_H
 
 #include "schedules/passes/passes.h"
 

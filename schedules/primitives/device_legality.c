@@ -144,9 +144,9 @@ static objection object_to_stage(const weft_stage *stage)
 
 objection object_on_device(const weft_stage *stage)
 {
-    const weft_stage *host = outermost_host((weft_stage *)stage);
-    objection why = object_to_stage(host);
-    if (!why.reason && tree_bytes(host) > limits_of(stage)->local_bytes)
+    const weft_stage *outer = outermost_stage((weft_stage *)stage);
+    objection why = object_to_stage(outer);
+    if (!why.reason && tree_bytes(outer) > limits_of(stage)->local_bytes)
         return OBJECT(stage, "fewer items, or a smaller tile for each",
                       "merging the items' states would take more than the target's %" PRId64
                       " bytes of local memory",

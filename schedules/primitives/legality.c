@@ -110,7 +110,7 @@ static int64_t unrolled_copies(const weft_stage *stage)
 
 static objection object_to_unrolling(const weft_stage *stage)
 {
-    if (unrolled_copies(outermost_host((weft_stage *)stage)) <= MAX_UNROLL)
+    if (unrolled_copies(outermost_stage((weft_stage *)stage)) <= MAX_UNROLL)
         return NO_OBJECTION;
     return OBJECT(stage, "split the loop, then unroll the inner part",
                   "unrolling would make more than %d copies, or a number that is not known",
@@ -198,20 +198,20 @@ static bool reads_from(const pointer_list *exprs, const weft_stage *source)
     return false;
 }
 
-static objection object_to_host(const weft_stage *stage, const weft_loop *at)
+static objection object_to_outer_stage(const weft_stage *stage, const weft_loop *at)
 {
-    const weft_stage *host = at->stage;
-    bool is_in_reduction = loop_position(at) >= first_tiled(host);
+    const weft_stage *outer = at->stage;
+    bool is_in_reduction = loop_position(at) >= first_tiled(outer);
     pointer_list ranges = {0};
     pointer_list values = {0};
-    range_exprs(host, &ranges);
-    value_exprs(host, &values);
-    if ((is_in_reduction || host->places) && reads_from(&ranges, stage))
+    range_exprs(outer, &ranges);
+    value_exprs(outer, &values);
+    if ((is_in_reduction || outer->places) && reads_from(&ranges, stage))
         return OBJECT(stage, "compute it further out", "the ranges of the loops of '%s' read '%s'",
-                      host->name, stage->name);
+                      outer->name, stage->name);
     if (is_in_reduction && reads_from(&values, stage))
         return OBJECT(stage, "compute it at a loop outside the reduction",
-                      "'%s' also reads '%s' after its reduction, outside '%s'", host->name,
+                      "'%s' also reads '%s' after its reduction, outside '%s'", outer->name,
                       stage->name, at->name);
     return NO_OBJECTION;
 }
@@ -250,10 +250,10 @@ objection object_to_placement(const weft_stage *stage)
                           "place that reader first, or use a loop that encloses every reader",
                           "'%s' reads '%s' outside '%s' of '%s'", reader->name, stage->name,
                           at->name, at->stage->name);
-    objection why = object_to_host(stage, at);
+    objection why = object_to_outer_stage(stage, at);
     if (!why.reason && stage->stored_at)
         why = object_to_storage(stage);
-    if (!why.reason && nesting_below(outermost_host(at->stage)) > MAX_NESTING)
+    if (!why.reason && nesting_below(outermost_stage(at->stage)) > MAX_NESTING)
         why =
             OBJECT(stage, "leave it at the top level", "stages nest at most %d deep", MAX_NESTING);
     return why;

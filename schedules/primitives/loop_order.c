@@ -36,8 +36,8 @@ static checkpoint save_loops(const weft_stage *stage)
 }
 
 /* Keeps the change if it is legal, and otherwise refuses it. */
-static weft_status settle(weft_stage *stage, const checkpoint *saved, const char *primitive,
-                          const weft_loop *loop, const char *arguments)
+static weft_status keep_if_legal(weft_stage *stage, const checkpoint *saved, const char *primitive,
+                                 const weft_loop *loop, const char *arguments)
 {
     objection why = object_to_loops(stage);
     int64_t trips = 1;
@@ -107,7 +107,7 @@ weft_status weft_split(weft_loop *loop, int64_t factor, weft_loop **outer, weft_
     checkpoint saved = save_loops(stage);
     relation parts = split_loop(loop, factor);
     const char *arguments = weft_format(stage->context, "%s %" PRId64, loop->name, factor);
-    if (settle(stage, &saved, "split", loop, arguments) == WEFT_OK) {
+    if (keep_if_legal(stage, &saved, "split", loop, arguments) == WEFT_OK) {
         give(outer, parts.outer);
         give(inner, parts.inner);
     }
@@ -149,7 +149,7 @@ weft_status weft_fuse(weft_loop *outer, weft_loop *inner, weft_loop **fused)
     for (int i = position + 1; i < stage->loop_count; i++)
         stage->loops[i] = stage->loops[i + 1];
     const char *arguments = weft_format(stage->context, "%s %s", outer->name, inner->name);
-    if (settle(stage, &saved, "fuse", outer, arguments) == WEFT_OK)
+    if (keep_if_legal(stage, &saved, "fuse", outer, arguments) == WEFT_OK)
         give(fused, whole);
     return stage_status(stage);
 }
@@ -194,7 +194,7 @@ weft_status weft_reorder(int count, weft_loop *const *loops)
         return refuse(stage, "reorder", NULL, why);
     checkpoint saved = save_loops(stage);
     memcpy((void *)stage->loops, (const void *)reordered, sizeof reordered);
-    return settle(stage, &saved, "reorder", NULL, arguments);
+    return keep_if_legal(stage, &saved, "reorder", NULL, arguments);
 }
 
 static objection object_to_tiling(const weft_loop *y, const weft_loop *x, int64_t y_factor,
@@ -230,7 +230,7 @@ weft_status weft_tile(weft_loop *y, weft_loop *x, int64_t y_factor, int64_t x_fa
     const char *arguments = weft_format(stage->context, "%s %s %" PRId64 " %" PRId64, y->name,
                                         x->name, y_factor, x_factor);
     weft_loop *made[] = {rows.outer, columns.outer, rows.inner, columns.inner};
-    if (settle(stage, &saved, "tile", y, arguments) == WEFT_OK && tiled)
+    if (keep_if_legal(stage, &saved, "tile", y, arguments) == WEFT_OK && tiled)
         memcpy((void *)tiled, (const void *)made, sizeof made);
     return stage_status(stage);
 }

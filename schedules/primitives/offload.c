@@ -13,10 +13,10 @@ static objection object_to_offloading(const weft_stage *stage, vendor_call *call
         return (objection){"the target calls no vendor's library", "hifi4, or a +cmsis-nn target"};
     if (stage->has_steps || stage->is_rewritten || stage->call)
         return (objection){"earlier steps on it would be lost", "offload before any other step"};
-    if (!tensor->operation)
+    if (!operation_of(tensor))
         return (objection){"it is not a stock operator that a library has", "schedule its loops"};
     int order[WEFT_MAX_RANK];
-    natural_order(schedule, tensor->operation->input.tensor, order);
+    natural_order(schedule, operation_of(tensor)->input.tensor, order);
     return (objection){find_vendor_call(schedule->target, tensor, order, call),
                        "schedule its loops"};
 }

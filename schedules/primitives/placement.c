@@ -16,7 +16,7 @@ static objection object_to_moving(const weft_stage *stage, const weft_loop *loop
     if (stage->computed_at)
         return OBJECT(stage, "one compute_at for each stage", "it is already computed at '%s'",
                       stage->computed_at->name);
-    if (outermost_host(loop->stage) == stage)
+    if (outermost_stage(loop->stage) == stage)
         return OBJECT(stage, "a loop of a stage that reads it", "'%s' runs inside it", loop->name);
     if (stage->is_nontemporal)
         return OBJECT(stage, "only one of the two steps", "it is stored past the cache");

@@ -1,4 +1,5 @@
 /* The order of the default rules. */
+#include "ir/ops/operation.h"
 #include "schedules/rules/device/device.h"
 
 rule_parameters default_parameters(void)
@@ -39,7 +40,7 @@ static void offload_stages(planner *rules)
 {
     pointer_list stages = list_stages(rules);
     FOR_EACH (weft_stage, stage, stages)
-        if (!is_scheduled(rules, stage) && stage->results[0].tensor->operation)
+        if (!is_scheduled(rules, stage) && operation_of(stage->results[0].tensor))
             accepted(rules, weft_offload(stage));
 }
 

@@ -1,7 +1,7 @@
 /* The inside of a schedule. A stage is its own copy of a formula, with a list of loops that split
  * and fuse have derived from the formula's axes. Nothing is lowered until the schedule is done. */
-#ifndef WEFT_SCHEDULES_SCHEDULE_H
-#define WEFT_SCHEDULES_SCHEDULE_H
+#ifndef WEFT_SCHEDULES_STAGE_SCHEDULE_H
+#define WEFT_SCHEDULES_STAGE_SCHEDULE_H
 
 #include "ir/loops/module.h"
 #include "targets/target.h"
@@ -171,7 +171,7 @@ bool sums_across_lanes(const weft_stage *stage);
 /* The values of the constant that the stage only copies, with its loops untouched; or NULL. */
 const weft_array *constant_copied(const weft_stage *stage);
 /* The stage at the top level that it runs in, which may be itself. */
-weft_stage *outermost_host(weft_stage *stage);
+weft_stage *outermost_stage(weft_stage *stage);
 
 /* reads.c */
 

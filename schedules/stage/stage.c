@@ -184,7 +184,7 @@ bool is_ragged_stage(const weft_stage *stage)
     return stage->places && !is_stateful(stage->results[0].tensor->formula);
 }
 
-weft_stage *outermost_host(weft_stage *stage)
+weft_stage *outermost_stage(weft_stage *stage)
 {
     while (stage->computed_at)
         stage = stage->computed_at->stage;

@@ -188,7 +188,7 @@ TEST(the_descriptor_of_a_float_layer_has_its_weights_and_its_bias)
                                    weft_matmul("product", x, w, (weft_matmul_options){.bias = b})};
     assert_ok();
     for (int i = 0; i < COUNT(layers); i++) {
-        ck_assert_ptr_eq(layers[i]->operation->weights.tensor, w);
-        ck_assert_ptr_eq(layers[i]->operation->bias, b);
+        ck_assert_ptr_eq(operation_of(layers[i])->weights.tensor, w);
+        ck_assert_ptr_eq(operation_of(layers[i])->bias, b);
     }
 }
