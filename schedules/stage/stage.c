@@ -97,6 +97,21 @@ static uint32_t colliding_axes(const formula *update)
     return axes;
 }
 
+/* An update's places are checked before it runs, so they need no guard. With no axes that check is
+ * no reduction, and fusion may move it, so then the guard stays. */
+static void define_update(weft_stage *stage, const formula *update)
+{
+    stage->ordered = colliding_axes(update);
+    if (update->rank == 0)
+        return;
+    weft_expr *always = make_bool(stage->context, true);
+    weft_expr *guarded = guard_reads(make_read(update->overwrites, update->places, NULL));
+    stage->is_inside = always;
+    if (guarded->kind == EXPR_READ)
+        stage->results[0].value = substitute(stage->results[0].value, guarded,
+                                             make_read(guarded->tensor, guarded->operands, always));
+}
+
 void define_stage(weft_stage *stage, const formula *definition)
 {
     const reduction *reducing = definition->reduction;
@@ -117,9 +132,10 @@ void define_stage(weft_stage *stage, const formula *definition)
     if (stage->places)
         stage->is_inside =
             guard_reads(read_guard(guarded_read(definition->tensors[0], definition->places)));
-    stage->ordered = definition->overwrites && stage->places ? colliding_axes(definition) : 0;
     for (int k = 0; k < definition->value_count; k++)
         add_result(stage, definition->tensors[k], guard_reads(definition->values[k]));
+    if (definition->overwrites && stage->places)
+        define_update(stage, definition);
     list_include(stage->context, &stage->origins, definition->name);
 }
 
