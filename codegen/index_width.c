@@ -17,7 +17,9 @@ int value_bits(const weft_expr *expr, const weft_target *target)
         (expr->lanes > 1 || target->pointer_bytes == 4 || is_device(target)) && fits_32_bits(expr);
     if (is_narrow && expr->kind == EXPR_VARIABLE && expr->variable->begin)
         is_narrow = fits_32_bits(expr->variable->begin) && fits_32_bits(expr->variable->end);
-    return is_narrow ? 32 : 64;
+    /* A size arrives as 64 bits, whatever its bounds, and all of them have to be checked. */
+    bool is_size = expr->kind == EXPR_VARIABLE && expr->variable->role == VARIABLE_SIZE;
+    return is_narrow && !is_size ? 32 : 64;
 }
 
 static bool ignores_high_bits(expr_kind kind)

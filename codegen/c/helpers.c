@@ -109,8 +109,8 @@ static void expand(c_printer *printer, const char *pattern, weft_type type)
 const char *c_helper(c_printer *printer, const char *operation, weft_type type)
 {
     weft_context *context = printer->context;
-    const char *name =
-        intern_text(context, weft_format(context, "weft_%s_%s", operation, weft_type_name(type)));
+    const char *name = intern_text(context, weft_format(context, "%s_%s_%s", printer->helper_prefix,
+                                                        operation, weft_type_name(type)));
     if (map_get(&printer->defined, name))
         return name;
     map_put(&printer->defined, name, ARENA_NEW(context, int, 1));

@@ -169,6 +169,35 @@ void c_print_workspace_size(c_printer *printer, const module *code)
                    weft_format(context, "(size_t)%s", c_operand(printer, bytes, BINDS_AS_PREFIX)));
 }
 
+static void print_shape(c_printer *printer, const weft_tensor *output, int index)
+{
+    c_line(printer, "if (index == %d) {", index);
+    printer->depth++;
+    for (int axis = 0; axis < output->rank; axis++) {
+        c_value extent = c_translate_alone(printer, output->shape[axis]);
+        c_line(printer, "shape[%d] = %s;", axis, extent.text);
+    }
+    c_line(printer, "return 0;");
+    printer->depth--;
+    c_line(printer, "}");
+}
+
+void c_print_output_shape(c_printer *printer, const module *code, const char *function,
+                          int bad_index)
+{
+    c_start_function(printer);
+    function_text text = {0};
+    list_append(printer->context, &text.declarations, "int index");
+    add_sizes(printer, &text, code->graph);
+    list_append(printer->context, &text.declarations, "int64_t *shape");
+    open_function(printer, "int", function, &text);
+    c_line(printer, "(void)shape;");
+    c_print_statement(printer, code->checks);
+    FOR_EACH (const weft_tensor, output, code->graph->outputs)
+        print_shape(printer, output, output_index);
+    close_function(printer, &text, weft_format(printer->context, "%d", bad_index));
+}
+
 /* The buffers that the entry itself names: it passes them on, or tests them. */
 static void find_entry_buffers(const module *code, pointer_map *found)
 {

@@ -40,6 +40,7 @@ void c_start(c_printer *printer, weft_context *context, const c_dialect *dialect
 {
     *printer =
         (c_printer){.context = context, .dialect = dialect, .target = target, .model = model};
+    printer->helper_prefix = "weft";
     utstring_init(&printer->body);
     utstring_init(&printer->helpers);
 }

@@ -52,8 +52,9 @@ struct c_printer {
     UT_string helpers;
     pointer_list headers; /* interned, with their quotes or brackets */
     pointer_map globals;  /* the identifier of each kernel and constant */
-    pointer_map defined;  /* interned, those and the names of the helpers so far */
-    int depth;            /* of indentation */
+    const char *helper_prefix;
+    pointer_map defined; /* interned, those and the names of the helpers so far */
+    int depth;           /* of indentation */
 
     /* Of the current function. */
     pointer_map identifiers; /* of each buffer and variable */
@@ -161,9 +162,12 @@ void c_print_constant(c_printer *printer, const buffer *constant);
 void c_print_kernel(c_printer *printer, const kernel *function);
 /* <model>_workspace_size. */
 void c_print_workspace_size(c_printer *printer, const module *code);
+/* `function` gives the shape of an output, or `bad_index` as its status if there is none such. */
+void c_print_output_shape(c_printer *printer, const module *code, const char *function,
+                          int bad_index);
 /* <model>_run. The dialect's print_statement sees its calls, and so can make launches of them. */
 void c_print_entry(c_printer *printer, const module *code);
-/* All of the above. */
+/* The constants, the kernels, <model>_workspace_size and <model>_run. */
 void c_print_module(c_printer *printer, const module *code);
 
 #endif

@@ -2,6 +2,8 @@
 #include "compiler/cli/cli.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
 
 /* A spread is the middle eight tenths of the samples. */
 static const double low_share = 0.1;
@@ -16,52 +18,110 @@ static const char *time_text(weft_context *context, double seconds)
     return weft_format(context, "%.*f %s", seconds < 10 ? 2 : seconds < 100, seconds, units[unit]);
 }
 
-static double gigabytes_per_second(const weft_timing *timing)
+static double billions_per_second(int64_t count, const weft_timing *timing)
 {
     double seconds = weft_timing_seconds(timing);
-    return seconds > 0 ? (double)weft_timing_bytes(timing) / seconds * 1e-9 : 0;
+    return seconds > 0 ? (double)count / seconds * 1e-9 : 0;
+}
+
+/* Seconds, or instructions where those were counted. */
+static double cost_of(const weft_timing *timing)
+{
+    return weft_timing_quantile(timing, 0.5);
 }
 
 static json_t *timing_json(const char *name, const weft_timing *timing)
 {
+    json_int_t bytes = weft_timing_bytes(timing), operations = weft_timing_operations(timing);
     if (weft_timing_instructions(timing))
-        return json_pack("{so sI sI}", "name", text_json(name), "instructions",
-                         (json_int_t)weft_timing_instructions(timing), "bytes",
-                         (json_int_t)weft_timing_bytes(timing));
+        return json_pack("{so sI sI sI}", "name", text_json(name), "instructions",
+                         (json_int_t)weft_timing_instructions(timing), "bytes", bytes, "operations",
+                         operations);
     return json_pack(
-        "{so sf sf sf sI sf si sI}", "name", text_json(name), "seconds",
+        "{so sf sf sf sI sf sI sf si sI}", "name", text_json(name), "seconds",
         weft_timing_seconds(timing), "seconds_low", weft_timing_quantile(timing, low_share),
-        "seconds_high", weft_timing_quantile(timing, high_share), "bytes",
-        (json_int_t)weft_timing_bytes(timing), "gigabytes_per_second", gigabytes_per_second(timing),
-        "threads", weft_timing_threads(timing), "runs", (json_int_t)weft_timing_runs(timing));
+        "seconds_high", weft_timing_quantile(timing, high_share), "bytes", bytes,
+        "gigabytes_per_second", billions_per_second(bytes, timing), "operations", operations,
+        "gigaflops_per_second", billions_per_second(operations, timing), "threads",
+        weft_timing_threads(timing), "runs", (json_int_t)weft_timing_runs(timing));
 }
 
-/* The name comes last, since it can be of any length. */
+/* The subject comes last, since it can be of any length. */
 static void print_heading(const weft_timing *timing, const char *subject)
 {
-    if (weft_timing_instructions(timing)) {
-        printf("%12s %12s  %s\n", "instructions", "bytes", subject);
-        return;
-    }
-    printf("%10s  %-21s %12s %8s %8s  %s\n", "time", "10% to 90%", "bytes", "GB/s", "threads",
-           subject);
+    if (weft_timing_instructions(timing))
+        printf("%12s %12s %12s  %s\n", "instructions", "operations", "bytes", subject);
+    else
+        printf("%8s  %-18s %7s %7s %7s  %s\n", "time", "10% to 90%", "GFLOP/s", "GB/s", "threads",
+               subject);
 }
 
-static void print_row(weft_context *context, const char *name, const weft_timing *timing)
+static void print_row(weft_context *context, const char *subject, const weft_timing *timing)
 {
-    if (weft_timing_instructions(timing)) {
-        print_text(stdout,
-                   weft_format(context, "%12" PRId64 " %12" PRId64 "  %s\n",
-                               weft_timing_instructions(timing), weft_timing_bytes(timing), name));
-        return;
-    }
+    int64_t bytes = weft_timing_bytes(timing), operations = weft_timing_operations(timing);
     const char *spread = weft_format(context, "%s to %s",
                                      time_text(context, weft_timing_quantile(timing, low_share)),
                                      time_text(context, weft_timing_quantile(timing, high_share)));
-    printf("%10s  %-21s %12" PRId64 " %8.2f %8d  ", time_text(context, weft_timing_seconds(timing)),
-           spread, weft_timing_bytes(timing), gigabytes_per_second(timing),
-           weft_timing_threads(timing));
-    print_text(stdout, weft_format(context, "%s\n", name));
+    if (weft_timing_instructions(timing))
+        printf("%12" PRId64 " %12" PRId64 " %12" PRId64 "  ", weft_timing_instructions(timing),
+               operations, bytes);
+    else
+        printf("%8s  %-18s %7.2f %7.2f %7d  ", time_text(context, weft_timing_seconds(timing)),
+               spread, billions_per_second(operations, timing), billions_per_second(bytes, timing),
+               weft_timing_threads(timing));
+    print_text(stdout, weft_format(context, "%s\n", subject));
+}
+
+/* A program's kernels, and what they cost together. */
+typedef struct profile {
+    int count;
+    const weft_timing **kernels;
+    double cost;
+} profile;
+
+static double share_of(const profile *all, const weft_timing *kernel)
+{
+    return all->cost > 0 ? cost_of(kernel) / all->cost : 0;
+}
+
+static int slowest_first(const void *left, const void *right)
+{
+    double a = cost_of(*(const weft_timing *const *)left);
+    double b = cost_of(*(const weft_timing *const *)right);
+    return (a < b) - (a > b);
+}
+
+static void print_profile(weft_context *context, const profile *all, const weft_timing *whole)
+{
+    int width = (int)strlen("operator");
+    for (int i = 0; i < all->count; i++) {
+        int length = (int)strlen(weft_timing_operator(all->kernels[i]));
+        width = length > width ? length : width;
+    }
+    qsort(all->kernels, all->count, sizeof(weft_timing *), slowest_first);
+    print_heading(whole, weft_format(context, "%6s  %-*s  kernel", "share", width, "operator"));
+    for (int i = 0; i < all->count; i++) {
+        const weft_timing *kernel = all->kernels[i];
+        print_row(context,
+                  weft_format(context, "%5.1f%%  %-*s  %s", 100 * share_of(all, kernel), width,
+                              weft_timing_operator(kernel), weft_timing_name(kernel)),
+                  kernel);
+    }
+    print_row(context, weft_format(context, "%6s  %-*s  total", "", width, ""), whole);
+}
+
+/* JSON keeps the kernels in the order in which they run. */
+static void print_profile_json(const profile *all, const weft_timing *whole)
+{
+    json_t *kernels = json_array();
+    for (int i = 0; i < all->count; i++) {
+        const weft_timing *kernel = all->kernels[i];
+        json_t *facts = timing_json(weft_timing_name(kernel), kernel);
+        json_object_set_new(facts, "operator", text_json(weft_timing_operator(kernel)));
+        json_object_set_new(facts, "share", json_real(share_of(all, kernel)));
+        json_array_append_new(kernels, facts);
+    }
+    print_json(json_pack("{so so}", "total", timing_json("total", whole), "kernels", kernels));
 }
 
 static void time_one(const invocation *self, weft_program *program, const workload *work)
@@ -70,20 +130,19 @@ static void time_one(const invocation *self, weft_program *program, const worklo
         weft_time(program, work->arguments, work->outputs, number_option(self, "seconds", 0));
     if (!whole)
         return;
-    json_t *kernels = has_option(self, "json") ? json_array() : NULL;
-    if (!kernels)
-        print_heading(whole, "kernel");
-    const weft_timing *kernel = NULL;
-    for (int i = 0; (kernel = weft_timing_kernel(whole, i)); i++) {
-        if (kernels)
-            json_array_append_new(kernels, timing_json(weft_timing_name(kernel), kernel));
-        else
-            print_row(self->context, weft_timing_name(kernel), kernel);
-    }
-    if (kernels)
-        print_json(json_pack("{so so}", "total", timing_json("total", whole), "kernels", kernels));
+    profile all = {0};
+    while (weft_timing_kernel(whole, all.count))
+        all.cost += cost_of(weft_timing_kernel(whole, all.count++));
+    all.kernels = calloc((size_t)all.count + 1, sizeof(weft_timing *));
+    if (!all.kernels)
+        weft_out_of_memory();
+    for (int i = 0; i < all.count; i++)
+        all.kernels[i] = weft_timing_kernel(whole, i);
+    if (has_option(self, "json"))
+        print_profile_json(&all, whole);
     else
-        print_row(self->context, "total", whole);
+        print_profile(self->context, &all, whole);
+    free(all.kernels);
 }
 
 static void compare_outputs(const invocation *self, const weft_model *model, const workload *work,

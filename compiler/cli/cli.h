@@ -62,6 +62,8 @@ const char *option_or(const invocation *self, const char *name, const char *fall
 bool has_option(const invocation *self, const char *name);
 /* Numbers were checked when they were parsed. */
 double number_option(const invocation *self, const char *name, double fallback);
+/* Reads NAME=N or NAME=LOW..HIGH. Gives the end of the name, or NULL if the text is neither. */
+const char *split_dim(const char *value, int64_t *low, int64_t *high);
 /* `target` with the options that were given for it. */
 const weft_target *apply_target_options(const invocation *self, const weft_target *target);
 /* Warns of each option that shapes compiled code, since `cause` says that there is none. */

@@ -3,6 +3,17 @@
 
 #include <string.h>
 
+static const char *chosen_report(const invocation *self, weft_program *program)
+{
+    if (has_option(self, "json"))
+        return weft_program_report_json(program);
+    if (has_option(self, "kernels"))
+        return weft_program_report(program);
+    const char *summary = weft_program_summary(program);
+    return summary ? weft_format(self->context, "%s\n--kernels reports on each kernel.\n", summary)
+                   : NULL;
+}
+
 void compile_command(invocation *self)
 {
     const weft_target *target = chosen_target(self);
@@ -11,8 +22,7 @@ void compile_command(invocation *self)
     const char *name =
         option_or(self, "name", weft_name_from_path(self->context, self->operands[0]));
     /* Writing comes last, so that nothing can fail after it. */
-    const char *report =
-        has_option(self, "json") ? weft_program_report_json(program) : weft_program_report(program);
+    const char *report = chosen_report(self, program);
     if (report && weft_ship(program, name, option_at(self, "output", 0)) == WEFT_OK)
         fputs(report, stdout);
     weft_program_free(program);

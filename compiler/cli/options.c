@@ -2,7 +2,6 @@
 #include "compiler/cli/cli.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <getopt.h>
 #include <math.h>
 #include <stdlib.h>
@@ -38,14 +37,30 @@ static const char *fault_in_number(const char *value)
                                                                    : NULL;
 }
 
-static const char *fault_in_dim(const char *value)
+/* Reads a size, and gives what follows it; or NULL. */
+static const char *read_size(const char *text, int64_t *size)
+{
+    char *end = NULL;
+    *size = strtoll(text, &end, 10);
+    return isdigit((unsigned char)*text) && *size <= WEFT_MAX_ELEMENTS ? end : NULL;
+}
+
+const char *split_dim(const char *value, int64_t *low, int64_t *high)
 {
     const char *equals = strrchr(value, '=');
-    char *end = NULL;
-    errno = 0;
-    bool is_size = equals && equals > value && isdigit((unsigned char)equals[1]) &&
-                   strtoll(equals + 1, &end, 10) <= WEFT_MAX_ELEMENTS && !errno && !*end;
-    return is_size ? NULL : "a name and a size up to 2^44, as in batch=4";
+    const char *rest = equals && equals > value ? read_size(equals + 1, low) : NULL;
+    if (rest && strncmp(rest, "..", 2) == 0)
+        rest = read_size(rest + 2, high);
+    else if (rest)
+        *high = *low;
+    return rest && !*rest && *low <= *high ? equals : NULL;
+}
+
+static const char *fault_in_dim(const char *value)
+{
+    return split_dim(value, &(int64_t){0}, &(int64_t){0})
+               ? NULL
+               : "a name and a size or a rising range up to 2^44, as in batch=4 or batch=1..8";
 }
 
 static const char *fault_in_named_file(const char *value)
@@ -62,6 +77,7 @@ static const option_row rows[] = {
     {"output", "FILE", TUNE, .help = "The schedule file to write", .letter = 'o',
      .is_required = true},
     {"name", "NAME", COMPILE, .help = "What files and symbols start with (default: MODEL's stem)"},
+    {"kernels", NULL, COMPILE, .help = "Report on each kernel, in place of the summary"},
     {"as", "FORM", SHOW, .help = "graph, schedule, loops (default), lowered, source, asm or dot"},
     {"after", "PASS", SHOW, .help = "Stop --as lowered after this pass, such as partition-loops"},
     {"update", NULL, CHECK, .help = "Write the expected outputs, from the interpreter"},
@@ -97,7 +113,7 @@ static const option_row rows[] = {
      .shapes_code = true, .repeats_in = BENCH},
     {"no-default-rules", NULL, WITH_MODEL,
      .help = "Leave the stages that no schedule file covers as plain loops", .shapes_code = true},
-    {"dim", "NAME=N", WITH_MODEL, .help = "Fix a dimension that the model leaves open",
+    {"dim", "NAME=N", WITH_MODEL, .help = "Fix an open dimension; NAME=LOW..HIGH bounds it",
      .repeats_in = WITH_MODEL, .find_fault = fault_in_dim},
     {"const", "NAME=FILE", WITH_MODEL & ~CHECK, .help = "Make an input a constant",
      .repeats_in = WITH_MODEL, .find_fault = fault_in_named_file},

@@ -1,7 +1,6 @@
 /* The steps from the options to a schedule, which the commands share. */
 #include "compiler/cli/cli.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -51,9 +50,10 @@ weft_model *bind_options(const invocation *self, weft_model *model)
 {
     const char *text = NULL;
     for (int i = 0; model && (text = option_at(self, "dim", i)); i++) {
-        const char *equals = strrchr(text, '=');
-        weft_model_bind_dim(model, text_before(weft_model_context(model), text, equals),
-                            strtoll(equals + 1, NULL, 10));
+        int64_t low = 0, high = 0;
+        const char *end = split_dim(text, &low, &high);
+        weft_model_bind_dim_range(model, text_before(weft_model_context(model), text, end), low,
+                                  high);
     }
     for (int i = 0; model && (text = option_at(self, "const", i)); i++)
         bind_constant(model, text);

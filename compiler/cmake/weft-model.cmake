@@ -1,6 +1,6 @@
 # weft_add_model(<target> MODEL <file> [NAME <name>] [TARGET <weft target>] [SCHEDULE <file>]
-#                [DIMS <name>=<size>...] [CONSTANTS <input>=<file>...] [DEPENDS <file>...]
-#                [OPTIONS <option>...])
+#                [DIMS <name>=<size>|<name>=<low>..<high>...] [CONSTANTS <input>=<file>...]
+#                [DEPENDS <file>...] [OPTIONS <option>...])
 #
 # Compiles a model during the build, and again whenever one of the files changes. If <target>
 # exists, it is linked with the model and can include <name>.h. Otherwise it becomes a static

@@ -219,7 +219,7 @@ weft_array *npy_parse(weft_context *context, const void *bytes, size_t length)
         memcpy(weft_array_data(array), self.end, (size_t)layout.bytes);
     if (self.is_big_endian)
         swap_bytes(&layout, weft_array_data(array));
-    normalise_bools(array);
+    onnx_decode_in_place(array);
     return array;
 }
 

@@ -95,6 +95,14 @@ static bool belongs_to_scope(const formula *definition)
            (successor && (successor == tensor || successor->formula->exit_of));
 }
 
+/* A transpose or a reshape of widened weights is left to its readers too. */
+static bool is_view_of_widened(const formula *definition)
+{
+    const weft_expr *value = definition->values[0];
+    return value->kind == EXPR_READ && value->tensor->widens_constant &&
+           fixed_count(definition->tensors[0]) >= fixed_count(value->tensor);
+}
+
 static void examine(const importer *owner, pointer_map *found, const formula *definition)
 {
     pointer_list exprs = {0}, reads = {0};
@@ -121,10 +129,12 @@ static void examine(const importer *owner, pointer_map *found, const formula *de
         return;
     foldable *known = ARENA_NEW(definition->tensors[0]->context, foldable, 1);
     known->source_count = count;
+    weft_tensor *result = definition->tensors[0];
+    result->widens_constant |= is_view_of_widened(definition);
     /* An update needs a stage for its start, unless the update itself is folded. */
     known->is_worth_folding =
-        !definition->tensors[0]->overwritten_by &&
-        fixed_count(definition->tensors[0]) <= greater(MOST_GROWTH * count, ALWAYS_SMALL_ENOUGH);
+        !result->overwritten_by && !result->widens_constant &&
+        fixed_count(result) <= greater(MOST_GROWTH * count, ALWAYS_SMALL_ENOUGH);
     map_put(found, definition, known);
 }
 
@@ -209,6 +219,7 @@ void fold_constants(importer *owner, int count, weft_tensor **roots)
             list_append(owner->context, &chosen, definition);
             continue;
         }
+        owner->has_left_version_1 |= known && definition->tensors[0]->widens_constant;
         pointer_list reads = {0};
         formula_reads(definition, &reads);
         FOR_EACH (weft_expr, read, reads)

@@ -18,6 +18,7 @@ typedef struct model_element {
     const char *name; /* the file format's own; NULL if the file gives none */
     bool is_supported;
     weft_type type;
+    bool is_nibble; /* it has 4 bits; then constants can have it, and hold each in a `type` */
 } model_element;
 
 /* What the file declares of a value. Only an input's can be trusted. */

@@ -11,6 +11,22 @@ imported_value *imported(const importer *owner, const model_value *value)
     return &owner->values[value->index];
 }
 
+void name_operator(weft_tensor *tensor, const model_node *node)
+{
+    pointer_list pending = {0};
+    if (tensor)
+        list_append(tensor->context, &pending, tensor);
+    FOR_EACH (const weft_tensor, each, pending) {
+        if (!each->formula || each->formula->operator_name)
+            continue;
+        ((formula *)each->formula)->operator_name = node->op_type ? node->op_type : node->row->name;
+        pointer_list reads = {0};
+        formula_reads(each->formula, &reads);
+        FOR_EACH (const weft_expr, read, reads)
+            list_append(each->context, &pending, read->tensor);
+    }
+}
+
 static dependence dependence_of(const call *self)
 {
     dependence most = ON_NOTHING;
@@ -44,6 +60,7 @@ static void keep_result(const call *self, const model_value *value, weft_tensor 
         return;
     }
     tensor = named_result(self, tensor, value->name);
+    name_operator(tensor, self->node);
     if (tensor && depends == ON_SIZES)
         tensor = settle_entries(self->owner, tensor);
     else if (tensor && depends == ON_NOTHING && fixed_count(tensor) <= MOST_FOLDED_AT_ONCE)
@@ -72,8 +89,11 @@ static void convert_node(importer *owner, const model_node *node)
 
 static void convert_nodes(importer *self, const model_graph *graph)
 {
-    for (int i = 0; i < graph->node_count && !context_failed(self->context); i++)
-        convert_node(self, graph->nodes[i]);
+    for (int i = 0; i < graph->node_count; i++) {
+        if (!context_failed(self->context))
+            convert_node(self, graph->nodes[i]);
+        context_tell_progress(self->context, "converting nodes", i + 1, graph->node_count);
+    }
 }
 
 static void count_uses(importer *self, const model_graph *graph)
@@ -115,7 +135,7 @@ static void warn_of_declaration(const importer *self, const model_value *output,
 {
     model_type declared = output->declared;
     if (!declared.element.name)
-        declared.element = (model_element){"", true, tensor->type};
+        declared.element = (model_element){"", true, .type = tensor->type};
     bool agrees = declared.element.is_supported && declared.element.type == tensor->type &&
                   (declared.rank == MODEL_UNKNOWN || declared.rank == tensor->rank);
     for (int axis = 0; agrees && axis < declared.rank; axis++)
@@ -145,6 +165,35 @@ static weft_graph *finish_graph(importer *self)
                              outputs);
 }
 
+static weft_graph *convert_model(importer *self)
+{
+    convert_nodes(self, &self->model->graph);
+    weft_graph *graph = context_failed(self->context) ? NULL : finish_graph(self);
+    map_clear(&self->entries);
+    map_clear(&self->folded);
+    return graph;
+}
+
+/* A copy of an importer that has converted nothing yet. The arrays of its bindings are left out,
+ * since the copy may outlive them. */
+static importer *copy_importer(const importer *self)
+{
+    weft_context *context = self->context;
+    importer *copy = arena_copy(context, self, sizeof *self);
+    import_bindings bindings = {self->bindings->inputs, .dims = self->bindings->dims};
+    copy->bindings = arena_copy(context, &bindings, sizeof bindings);
+    copy->values =
+        arena_copy(context, self->values, self->model->value_count * sizeof(imported_value));
+    return copy;
+}
+
+static weft_graph *import_as_of_version_1(void *start)
+{
+    importer *self = copy_importer(start);
+    self->keeps_to_version_1 = true;
+    return convert_model(self);
+}
+
 weft_graph *import_graph(const model_file *model, const import_bindings *bindings)
 {
     weft_context *context = model->context;
@@ -154,9 +203,11 @@ weft_graph *import_graph(const model_file *model, const import_bindings *binding
                      .values = ARENA_NEW(context, imported_value, model->value_count)};
     count_uses(&self, &model->graph);
     bind_values(&self);
-    convert_nodes(&self, &model->graph);
-    weft_graph *graph = context_failed(context) ? NULL : finish_graph(&self);
-    map_clear(&self.entries);
-    map_clear(&self.folded);
+    importer *start = copy_importer(&self);
+    weft_graph *graph = convert_model(&self);
+    if (graph && self.has_left_version_1) {
+        graph->as_of_version_1 = import_as_of_version_1;
+        graph->model = start;
+    }
     return graph;
 }

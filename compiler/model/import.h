@@ -14,8 +14,8 @@ typedef struct import_bindings {
     /* The arrays that the graph is about to run on, one for each input, or NULL when it is being
      * compiled for later. They serve only to compute an output size that depends on data. */
     const weft_array *const *arrays;
-    /* From a model_dim's name to its extent (a weft_expr), for each name that an input has or that
-     * the user has bound. */
+    /* From a model_dim's name to its extent (a weft_expr), for each name that is settled or is a
+     * run-time size. It lasts as long as the context. */
     const pointer_map *dims;
 } import_bindings;
 

@@ -31,10 +31,16 @@ typedef struct importer {
     int64_t folded_steps;     /* so far, against MOST_FOLDED_STEPS */
     pointer_map folded;       /* tensor -> the constant that it was computed as */
     pointer_map entries;      /* small tensor that sizes decide -> an expression for each element */
+    bool keeps_to_version_1;  /* it makes the formulas that version 1 schedule files name */
+    bool has_left_version_1;  /* it has made others */
     pointer_list size_checks; /* that sizes which were computed without their floats are right */
 } importer;
 
 imported_value *imported(const importer *owner, const model_value *value);
+
+/* Gives `tensor`, and whatever it is made from that has none yet, the node's operator as its own.
+ */
+void name_operator(weft_tensor *tensor, const model_node *node);
 
 /* fold.c */
 

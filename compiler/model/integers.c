@@ -59,6 +59,7 @@ static void find_integers(importer *owner, const model_node *node)
     for (int k = 0; k < node->output_count; k++) {
         imported_value *output = node->outputs[k] ? imported(owner, node->outputs[k]) : NULL;
         found.tensor = self.outputs[k];
+        name_operator(found.tensor, node);
         if (output && weft_type_is_float(weft_tensor_type(output->tensor)))
             output->integers = found;
     }
@@ -82,12 +83,15 @@ static weft_tensor *node_in_integers(importer *owner, const model_node *node, co
                                      weft_quantization to)
 {
     call self = begin_call(owner, node, name);
-    if (self.row->quantize)
-        return self.row->quantize(&self, to);
-    if (!self.row->selects || node->output_count > 1)
-        return NULL;
-    self.inputs[0] = input_in_integers(&self, 0, NULL, to);
-    return self.inputs[0] ? self.row->convert(&self) : NULL;
+    weft_tensor *result = NULL;
+    if (self.row->quantize) {
+        result = self.row->quantize(&self, to);
+    } else if (self.row->selects && node->output_count <= 1) {
+        self.inputs[0] = input_in_integers(&self, 0, NULL, to);
+        result = self.inputs[0] ? self.row->convert(&self) : NULL;
+    }
+    name_operator(result, node);
+    return result;
 }
 
 weft_tensor *input_in_integers(const call *self, int index, const char *name, weft_quantization to)

@@ -20,6 +20,17 @@ weft_tensor *quantize_by_table(call *self, weft_quantization to);
 /* Carries the scales of a node that was converted toward the graph's inputs and outputs. */
 void note_quantization(const call *self);
 
+/* narrow_weights.c */
+
+/* Keeps `wide` from being folded, if it is made from `integers` and those are weights of a byte
+ * each. Returns `wide`. */
+weft_tensor *widened_at_run_time(const call *self, weft_tensor *wide, const weft_tensor *integers);
+/* The same integers. If they are weights that fit in 4 bits, they are read from bytes that hold two
+ * neighbours along `axis`. */
+weft_tensor *packed_in_pairs(const call *self, weft_tensor *integers, int axis);
+/* Field number `index` of a byte, whose lowest `bits` are field 0, as an int32. */
+weft_expr *bit_field(weft_expr *byte, weft_expr *index, int bits, bool is_signed);
+
 /* operators/reductions.c */
 
 weft_tensor *mean_in_integers(const call *self, weft_axis_set axes, bool keep_axes,
@@ -29,6 +40,8 @@ weft_tensor *mean_in_integers(const call *self, weft_axis_set axes, bool keep_ax
 
 weft_tensor *quantize_conv(call *self, weft_quantization to);
 weft_tensor *quantize_product(call *self, weft_quantization to);
+/* An Add of a MatMul and a constant, as one product with a bias. */
+weft_tensor *quantize_dense_layer(call *self, weft_quantization to);
 weft_tensor *convert_integer_layer(call *self);
 weft_tensor *convert_quantized_layer(call *self);
 enum {

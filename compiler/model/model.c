@@ -12,7 +12,8 @@
 /* A dimension that the file leaves open. */
 typedef struct open_dim {
     const char *name;
-    int64_t size; /* as bound, or MODEL_UNKNOWN */
+    int64_t low; /* these are equal once it is fixed */
+    int64_t high;
 } open_dim;
 
 typedef struct model_input {
@@ -36,7 +37,7 @@ static const open_dim *add_dim(weft_model *model, const char *name)
     open_dim *dim = map_get(model->dims_by_name, name);
     if (!dim) {
         dim = ARENA_NEW(model->context, open_dim, 1);
-        *dim = (open_dim){name, MODEL_UNKNOWN};
+        *dim = (open_dim){name, 0, WEFT_MAX_ELEMENTS};
         list_append(model->context, &model->dims, dim);
         map_put(model->dims_by_name, name, dim);
     }
@@ -151,16 +152,27 @@ static const char *join_name(weft_context *context, const char *list, int index,
 
 weft_status weft_model_bind_dim(weft_model *model, const char *name, int64_t size)
 {
+    return weft_model_bind_dim_range(model, name, size, size);
+}
+
+weft_status weft_model_bind_dim_range(weft_model *model, const char *name, int64_t low,
+                                      int64_t high)
+{
     weft_context *context = weft_model_context(model);
     if (!model || !name || context_failed(context))
         return weft_fail(context, WEFT_BAD_ARGUMENT, "the name of the dimension to bind is NULL");
-    if (size < 0 || size > WEFT_MAX_ELEMENTS)
+    if (low < 0 || high > WEFT_MAX_ELEMENTS)
         return weft_fail(context, WEFT_BAD_ARGUMENT,
                          "dimension '%s' cannot be %" PRId64 ": a size is from 0 to 2^44", name,
-                         size);
+                         low < 0 ? low : high);
+    if (low > high)
+        return weft_fail(context, WEFT_BAD_ARGUMENT,
+                         "dimension '%s' cannot be from %" PRId64 " down to %" PRId64, name, low,
+                         high);
     open_dim *dim = map_get(model->dims_by_name, intern_text(context, name));
     if (dim) {
-        dim->size = size;
+        dim->low = low;
+        dim->high = high;
         return WEFT_OK;
     }
     const char *known = "none";
@@ -260,8 +272,13 @@ static void measure_input(const weft_model *model, const model_input *input,
                 model->context, WEFT_BAD_DATA,
                 "input '%s' has the wrong shape: it is %s, but its axis %d is '%s', which %s %s",
                 input->value->name, weft_array_describe(model->context, array), axis, dim->name,
-                dim->size == MODEL_UNKNOWN ? "elsewhere is" : "is bound to",
-                weft_expr_text(settled));
+                dim->low < dim->high ? "elsewhere is" : "is bound to", weft_expr_text(settled));
+        else if (dim && extent && (extent->low < dim->low || extent->low > dim->high))
+            weft_fail(model->context, WEFT_BAD_DATA,
+                      "input '%s' has the wrong shape: it is %s, but its axis %d is '%s', which "
+                      "must be from %" PRId64 " to %" PRId64,
+                      input->value->name, weft_array_describe(model->context, array), axis,
+                      dim->name, dim->low, dim->high);
         else if (dim)
             map_put(extents, dim->name, extent);
     }
@@ -284,8 +301,6 @@ static weft_tensor *declared_input(weft_context *context, const model_input *inp
     }
     for (int axis = 0; axis < declared->rank; axis++) {
         const open_dim *dim = input->dims[axis];
-        if (dim && !map_get(extents, dim->name))
-            map_put(extents, dim->name, weft_size(context, dim->name));
         shape[axis] =
             dim ? map_get(extents, dim->name) : weft_index(context, declared->dims[axis].size);
     }
@@ -335,28 +350,33 @@ static const weft_array **known_values(const weft_model *model, weft_array *cons
     return arrays;
 }
 
+/* Gives an extent to each dimension that has none yet, and is fixed or else open. */
+static void add_extents(const weft_model *model, bool are_fixed, pointer_map *extents)
+{
+    FOR_EACH (const open_dim, dim, model->dims)
+        if ((dim->low == dim->high) == are_fixed && !map_get(extents, dim->name))
+            map_put(extents, dim->name,
+                    weft_size_between(model->context, dim->name, dim->low, dim->high));
+}
+
 static weft_graph *make_graph(const weft_model *model, weft_array *const *given)
 {
     weft_context *context = model->context;
     int count = model->file->graph.input_count;
     import_check_operators(model->file);
     const weft_array **arrays = known_values(model, given);
-    pointer_map extents = {0};
-    for (int i = 0; i < model->dims.count; i++) {
-        const open_dim *dim = model->dims.items[i];
-        if (dim->size != MODEL_UNKNOWN)
-            map_put(&extents, dim->name, weft_index(context, dim->size));
-    }
+    pointer_map *extents = context_new_map(context);
+    add_extents(model, true, extents);
     for (int i = 0; i < count && !context_failed(context); i++)
         if (arrays[i])
-            measure_input(model, &model->inputs[i], arrays[i], &extents);
+            measure_input(model, &model->inputs[i], arrays[i], extents);
+    if (!given)
+        add_extents(model, false, extents);
     weft_tensor **inputs = ARENA_NEW(context, weft_tensor *, count);
     for (int i = 0; i < count && !context_failed(context); i++)
-        inputs[i] = input_tensor(model, i, arrays[i], &extents);
-    import_bindings bindings = {
-        .inputs = inputs, .arrays = given ? arrays : NULL, .dims = &extents};
+        inputs[i] = input_tensor(model, i, arrays[i], extents);
+    import_bindings bindings = {.inputs = inputs, .arrays = given ? arrays : NULL, .dims = extents};
     weft_graph *graph = context_failed(context) ? NULL : import_graph(model->file, &bindings);
-    map_clear(&extents);
     context_locate_error(context, "%s", model->file->file_name);
     return graph;
 }

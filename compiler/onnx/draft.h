@@ -84,7 +84,15 @@ model_file *onnx_resolve(draft_model *draft, const char *file_name);
 /* The newest opset whose changes weft knows. */
 #define ONNX_NEWEST_OPSET 26
 
-/* Sets the node's row from its operator and opset, or else its refusal. */
+#define ONNX_RUNTIME_DOMAIN "com.microsoft"
+
+/* The nodes that stand for one of ONNX Runtime's own operators, with their rows set; none for any
+ * other node. The values between them are appended to `values`. */
+pointer_list onnx_spell_out(weft_context *context, const model_node *node, pointer_list *values);
+/* The matrix that the inputs of a MatMulNBits stand for, which are passed from its second on. */
+extern const struct model_operator onnx_blocked_weights;
+
+/* Sets the node's row from its operator and opset, or else its refusal, unless it has one. */
 void onnx_choose_operator(weft_context *context, model_node *node);
 /* `row` with the meaning that it had in `opset` of ONNX's own domain. */
 const struct model_operator *onnx_old_form(weft_context *context, const struct model_operator *row,

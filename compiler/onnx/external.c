@@ -106,7 +106,7 @@ static bool holds_range(weft_context *context, int file, const char *location, i
 static weft_array *read_range(weft_context *context, int file, const char *location, int64_t offset,
                               const tensor_layout *layout)
 {
-    weft_array *array = weft_array_create(context, layout->type, layout->rank, layout->shape);
+    weft_array *array = onnx_new_array(context, layout);
     for (int64_t done = 0; array && done < layout->bytes;) {
         char *rest = (char *)weft_array_data(array) + done;
         ssize_t count = pread(file, rest, (size_t)(layout->bytes - done), offset + done);
@@ -119,7 +119,7 @@ static weft_array *read_range(weft_context *context, int file, const char *locat
         done += count;
     }
     if (array)
-        normalise_bools(array);
+        onnx_decode_in_place(array);
     return array;
 }
 

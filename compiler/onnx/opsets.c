@@ -17,7 +17,7 @@ static const char *const first_taken[ONNX_NEWEST_OPSET + 1] = {
     [9] = "ConstantOfShape Erf IsNaN MeanVarianceNormalization Sign Where",
     [10] = "ConvInteger DequantizeLinear MatMulInteger Mod QLinearConv QLinearMatMul "
            "QuantizeLinear Resize",
-    [11] = "CumSum GatherND Range Round",
+    [11] = "CumSum DynamicQuantizeLinear GatherND Range Round",
     [12] = "GreaterOrEqual LessOrEqual",
     [14] = "HardSwish",
     [15] = "CastLike",
@@ -37,8 +37,8 @@ int onnx_first_opset(const char *domain, const char *name)
 
 static const char *advice_for(const model_node *node)
 {
-    if (strcmp(node->domain, "com.microsoft") == 0 && node->op_type[0] == 'Q')
-        return "; quantise to the QDQ format instead";
+    if (strcmp(node->domain, ONNX_RUNTIME_DOMAIN) == 0)
+        return "; use the model as it was before ONNX Runtime's optimiser fused it";
     if (find_word("Loop Scan", node->op_type) >= 0)
         return "; unroll the loop, or write a ragged reduction as ai.weft.SegmentReduce";
     if (strcmp(node->op_type, "If") == 0)
@@ -69,6 +69,8 @@ static const char *refusal_of(weft_context *context, const model_node *node, boo
 
 void onnx_choose_operator(weft_context *context, model_node *node)
 {
+    if (node->row || node->refusal)
+        return;
     const model_operator *row = find_operator(node->domain, node->op_type);
     node->refusal = refusal_of(context, node, row != NULL);
     if (!node->refusal)

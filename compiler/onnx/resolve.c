@@ -137,6 +137,16 @@ static void define_outputs(resolver *self, model_node *node)
     list_append(self->context, &self->nodes, node);
 }
 
+static void add_operator(resolver *self, model_node *node)
+{
+    pointer_list parts = onnx_spell_out(self->context, node, &self->values);
+    if (!parts.count)
+        define_outputs(self, node);
+    FOR_EACH (model_node, part, parts)
+        if (part_index == 0 || draft_count_node(self->draft))
+            define_outputs(self, part);
+}
+
 static bool can_expand(resolver *self, const scope *callee)
 {
     const draft_graph *function = callee->graph;
@@ -221,7 +231,7 @@ static void add_nodes(resolver *self, scope *place)
             return;
         model_node *node = make_node(self, place, source);
         if (!source->callee) {
-            define_outputs(self, node);
+            add_operator(self, node);
             continue;
         }
         scope callee = {

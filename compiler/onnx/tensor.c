@@ -18,7 +18,8 @@ bool onnx_tensor_layout(weft_context *context, model_element element, size_t ran
                         const int64_t *shape, tensor_layout *layout)
 {
     layout->type = element.type;
-    if (!element.is_supported) {
+    layout->is_nibble = element.is_nibble;
+    if (!element.is_supported && !element.is_nibble) {
         weft_fail(context, element.name ? WEFT_UNSUPPORTED : WEFT_BAD_FILE,
                   "its element type, %s, is not one that weft supports",
                   element.name ? element.name : "undefined");
@@ -44,13 +45,32 @@ bool onnx_tensor_layout(weft_context *context, model_element element, size_t ran
     layout->rank = (int)rank;
     layout->shape = shape;
     layout->count = is_empty ? 0 : product;
-    layout->bytes = layout->count * (int64_t)weft_type_size(layout->type);
+    layout->bytes = element.is_nibble ? (layout->count + 1) / 2
+                                      : layout->count * (int64_t)weft_type_size(layout->type);
     return true;
+}
+
+weft_array *onnx_new_array(weft_context *context, const tensor_layout *layout)
+{
+    weft_array *array = weft_array_create(context, layout->type, layout->rank, layout->shape);
+    if (array && layout->is_nibble)
+        mark_as_nibbles(array);
+    return array;
+}
+
+/* The value of the lowest 4 bits. */
+static int64_t wrap_nibble(weft_type type, int64_t value)
+{
+    return weft_type_is_signed(type) ? ((value & 15) ^ 8) - 8 : value & 15;
 }
 
 bool onnx_set_element(weft_context *context, weft_array *array, int64_t position, int64_t value)
 {
     weft_type type = weft_array_type(array);
+    if (array_holds_nibbles(array) && wrap_nibble(type, value) != value) {
+        weft_fail(context, WEFT_BAD_FILE, "its value %" PRId64 " does not fit in 4 bits", value);
+        return false;
+    }
     if (wrap_integer(type == WEFT_F16 ? WEFT_U16 : type, value) != value) {
         weft_fail(context, WEFT_BAD_FILE, "its value %" PRId64 " does not fit in %s", value,
                   type == WEFT_F16 ? "the 16 bits of a float16" : weft_type_name(type));
@@ -63,22 +83,24 @@ bool onnx_set_element(weft_context *context, weft_array *array, int64_t position
     return true;
 }
 
-void normalise_bools(weft_array *array)
+void onnx_decode_in_place(weft_array *array)
 {
-    if (weft_array_type(array) != WEFT_BOOL)
-        return;
+    weft_type type = weft_array_type(array);
     uint8_t *bytes = weft_array_data(array);
     int64_t count = weft_array_count(array);
-    for (int64_t i = 0; i < count; i++)
+    for (int64_t i = 0; type == WEFT_BOOL && i < count; i++)
         bytes[i] = bytes[i] != 0;
+    /* From the end, so that no byte is overwritten before both of its halves are read. */
+    for (int64_t i = array_holds_nibbles(array) ? count - 1 : -1; i >= 0; i--)
+        bytes[i] = (uint8_t)wrap_nibble(type, bytes[i / 2] >> i % 2 * 4);
 }
 
 static weft_array *copy_bytes(weft_context *context, const tensor_layout *layout, const void *bytes)
 {
-    weft_array *array = weft_array_create(context, layout->type, layout->rank, layout->shape);
+    weft_array *array = onnx_new_array(context, layout);
     if (array && layout->bytes > 0) {
         memcpy(weft_array_data(array), bytes, (size_t)layout->bytes);
-        normalise_bools(array);
+        onnx_decode_in_place(array);
     }
     return array;
 }
@@ -117,6 +139,20 @@ static weft_array *narrow_field(weft_context *context, const tensor_layout *layo
     return array;
 }
 
+/* Each integer of the field is one byte of the raw data. */
+static weft_array *nibble_field(weft_context *context, const tensor_layout *layout,
+                                const Onnx__Tensor *tensor)
+{
+    if (!has_length(context, tensor->n_int32_data, layout->bytes, "bytes"))
+        return NULL;
+    weft_array *array = onnx_new_array(context, layout);
+    for (int64_t i = 0; array && i < layout->bytes; i++)
+        ((uint8_t *)weft_array_data(array))[i] = (uint8_t)tensor->int32_data[i];
+    if (array)
+        onnx_decode_in_place(array);
+    return array;
+}
+
 static weft_array *decode_external(draft_model *draft, const tensor_layout *layout,
                                    const Onnx__Tensor *tensor)
 {
@@ -139,6 +175,8 @@ weft_array *onnx_decode_tensor(draft_model *draft, const Onnx__Tensor *tensor)
         return has_length(context, tensor->raw_data.len, layout.bytes, "bytes")
                    ? copy_bytes(context, &layout, tensor->raw_data.data)
                    : NULL;
+    if (layout.is_nibble)
+        return nibble_field(context, &layout, tensor);
     switch (layout.type) {
     case WEFT_F32:
         return copy_field(context, &layout, tensor->float_data, tensor->n_float_data);

@@ -138,9 +138,7 @@ static weft_array *parse_elements(scanner *self, const tensor_layout *layout)
     }
     /* A shape that the rest of the file cannot fill gets no memory. */
     bool may_fit = layout->count <= self->end - self->token.start;
-    weft_array *array =
-        may_fit ? weft_array_create(self->context, layout->type, layout->rank, layout->shape)
-                : NULL;
+    weft_array *array = may_fit ? onnx_new_array(self->context, layout) : NULL;
     int64_t count = 0;
     for (; list_continues(self, count, '}'); count++) {
         if (array && count < layout->count)

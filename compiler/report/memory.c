@@ -60,7 +60,7 @@ void add_memory_figures(json_t *report, weft_program *program)
         json_object_set_new(report, "peak", peak_json(program->code));
 }
 
-void print_memory_figures(UT_string *text, const json_t *report)
+void print_footprint(UT_string *text, const json_t *report)
 {
     if (json_object_get(report, "flash_bytes")) {
         print_field(text, "code       ", report, "code_bytes");
@@ -72,6 +72,10 @@ void print_memory_figures(UT_string *text, const json_t *report)
         print_field(text, "calls      ", report, "library_calls");
         append_text(text, " (not counted in flash and stack)\n");
     }
+}
+
+void print_peak(UT_string *text, const json_t *report)
+{
     const json_t *peak = json_object_get(report, "peak");
     if (!peak)
         return;

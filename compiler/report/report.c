@@ -1,5 +1,5 @@
-/* The report on a program. It is gathered as JSON, and the text is printed from that, so the two
- * cannot disagree. */
+/* The facts of the report on a program, as JSON. text.c prints from these, so the two forms cannot
+ * disagree. */
 
 #include "compiler/report/report.h"
 #include "ir/expr/print.h"
@@ -93,7 +93,7 @@ static json_t *tensors_json(const pointer_list *tensors)
     return list;
 }
 
-static json_t *kernel_json(const weft_program *program, const step *work)
+static json_t *kernel_json(const weft_program *program, const step *work, const char *operator_name)
 {
     weft_context *context = program->context;
     json_t *nodes = json_array();
@@ -101,6 +101,7 @@ static json_t *kernel_json(const weft_program *program, const step *work)
         json_array_append_new(nodes, name_json(context, work->origins.items[i]));
     json_t *facts = json_object();
     json_object_set_new(facts, "name", name_json(context, work->name));
+    json_object_set_new(facts, "operator", name_json(context, operator_name));
     json_object_set_new(facts, "nodes", nodes);
     if (work->function)
         json_object_set_new(facts, "calls", json_string(work->function));
@@ -127,14 +128,31 @@ static json_t *offloads_json(weft_context *context, const module *code)
     return list;
 }
 
-static json_t *report_json(weft_program *program)
+static void add_bounds(json_t *report, const module *code)
+{
+    const weft_graph *graph = code->graph;
+    if (!graph->size_count)
+        return;
+    json_t *bounds = json_array();
+    for (int i = 0; i < graph->size_count; i++)
+        json_array_append_new(bounds, json_pack("{so sI sI}", "name", size_json(graph->sizes[i]),
+                                                "low", (json_int_t)graph->sizes[i]->low, "high",
+                                                (json_int_t)graph->sizes[i]->high));
+    json_object_set_new(report, "size_bounds", bounds);
+    int64_t most = known_upper_bound(code->workspace_bytes);
+    if (most >= 0)
+        json_object_set_new(report, "max_workspace_bytes", json_integer(most));
+}
+
+json_t *report_json(weft_program *program)
 {
     weft_context *context = program->context;
     const module *code = program->code;
     const weft_graph *graph = code->graph;
+    const char **operators = kernel_operators(graph, &code->steps);
     json_t *kernels = json_array();
     for (int i = 0; i < code->steps.count; i++)
-        json_array_append_new(kernels, kernel_json(program, code->steps.items[i]));
+        json_array_append_new(kernels, kernel_json(program, code->steps.items[i], operators[i]));
     json_t *report = json_object();
     json_object_set_new(report, "target", json_string(weft_target_name(program->target)));
     json_object_set_new(report, "inputs", tensors_json(&graph->inputs));
@@ -142,6 +160,7 @@ static json_t *report_json(weft_program *program)
     json_object_set_new(report, "sizes", sizes_json(graph->size_count, graph->sizes));
     json_object_set_new(report, "quantized", json_boolean(is_quantized(graph)));
     json_object_set_new(report, "workspace_bytes", size_json(code->workspace_bytes));
+    add_bounds(report, code);
     json_object_set_new(report, "constant_bytes",
                         size_json(total_bytes(context, &code->constants)));
     add_memory_figures(report, program);
@@ -149,89 +168,6 @@ static json_t *report_json(weft_program *program)
     if (program->target->vendor)
         json_object_set_new(report, "offloads", offloads_json(context, code));
     return report;
-}
-
-static void print_tensors(UT_string *text, const char *label, const json_t *tensors)
-{
-    for (size_t i = 0; i < json_array_size(tensors); i++) {
-        const json_t *tensor = json_array_get(tensors, i);
-        print_field(text, label, tensor, "name");
-        print_field(text, ": ", tensor, "type");
-        print_field(text, "[", tensor, "shape");
-        append_text(text, "]");
-    }
-}
-
-static void print_kernel(UT_string *text, const json_t *facts)
-{
-    print_field(text, "\nkernel     ", facts, "name");
-    print_field(text, "\n  nodes    ", facts, "nodes");
-    if (json_is_true(json_object_get(facts, "only_moves_data")))
-        append_text(text, "\n  layout   it computes nothing, and only moves its data");
-    if (json_object_get(facts, "calls"))
-        print_field(text, "\n  calls    ", facts, "calls");
-    else
-        print_field(text, "\n  lanes    ", facts, "lanes");
-    bool is_parallel = json_is_true(json_object_get(facts, "parallel"));
-    if (json_object_get(facts, "group_items")) {
-        print_field(text, "\n  groups   ", facts, "groups");
-        print_field(text, "\n  items    ", facts, "group_items");
-    } else {
-        append_text(text, "\n  threads  %s", is_parallel ? "all" : "one");
-    }
-    print_field(text, "\n  bytes    ", facts, "bytes_read");
-    print_field(text, " read, ", facts, "bytes_written");
-    append_text(text, " written\n");
-}
-
-static void print_float_kernels(UT_string *text, const json_t *kernels)
-{
-    int count = 0;
-    for (size_t i = 0; i < json_array_size(kernels); i++) {
-        const json_t *facts = json_array_get(kernels, i);
-        if (json_is_true(json_object_get(facts, "computes_in_float")))
-            print_field(text, count++ ? ", " : "\nThese kernels still compute in float: ", facts,
-                        "name");
-    }
-    append_text(text, count ? "\n" : "\nEvery kernel computes in integers.\n");
-}
-
-static void print_offloads(UT_string *text, const json_t *notes)
-{
-    for (size_t i = 0; i < json_array_size(notes); i++) {
-        const json_t *note = json_array_get(notes, i);
-        bool is_called = json_object_get(note, "calls");
-        append_text(text, "%s", i ? "" : "\n");
-        print_field(text, is_called ? "offloaded  " : "fallback   ", note, "node");
-        print_field(text, ": ", note, is_called ? "calls" : "falls_back");
-        append_text(text, "\n");
-    }
-}
-
-const char *weft_program_report(weft_program *program)
-{
-    if (!program || context_failed(program->context))
-        return NULL;
-    json_t *report = report_json(program);
-    UT_string text;
-    utstring_init(&text);
-    print_field(&text, "target     ", report, "target");
-    print_tensors(&text, "\ninput      ", json_object_get(report, "inputs"));
-    print_tensors(&text, "\noutput     ", json_object_get(report, "outputs"));
-    if (json_array_size(json_object_get(report, "sizes")))
-        print_field(&text, "\nsizes      ", report, "sizes");
-    print_field(&text, "\nworkspace  ", report, "workspace_bytes");
-    print_field(&text, " bytes\nconstants  ", report, "constant_bytes");
-    append_text(&text, " bytes\n");
-    print_memory_figures(&text, report);
-    const json_t *kernels = json_object_get(report, "kernels");
-    for (size_t i = 0; i < json_array_size(kernels); i++)
-        print_kernel(&text, json_array_get(kernels, i));
-    print_offloads(&text, json_object_get(report, "offloads"));
-    if (json_is_true(json_object_get(report, "quantized")))
-        print_float_kernels(&text, kernels);
-    json_decref(report);
-    return finish_text(program->context, &text);
 }
 
 const char *weft_program_report_json(weft_program *program)

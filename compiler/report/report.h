@@ -6,6 +6,16 @@
 
 #include <jansson.h>
 
+/* report.c */
+
+/* Every fact of the report. The caller frees it. */
+json_t *report_json(weft_program *program);
+
+/* operators.c */
+
+/* For each of some steps of a graph, the operator that does most of its work. */
+const char **kernel_operators(const weft_graph *graph, const pointer_list *steps);
+
 /* values.c */
 
 json_t *name_json(weft_context *context, const char *text);
@@ -15,6 +25,7 @@ void print_field(UT_string *text, const char *before, const json_t *object, cons
 /* memory.c */
 
 void add_memory_figures(json_t *report, weft_program *program);
-void print_memory_figures(UT_string *text, const json_t *report);
+void print_footprint(UT_string *text, const json_t *report);
+void print_peak(UT_string *text, const json_t *report);
 
 #endif

@@ -2,6 +2,7 @@
  * the cost of reading the clock, and a result is the median sample, so that interruptions do not
  * count. */
 
+#include "compiler/report/report.h"
 #include "compiler/run/call.h"
 #include "runtime/shipped/threads.h"
 #include "targets/target.h"
@@ -29,6 +30,8 @@ struct weft_timing {
     bool is_counted; /* then it has one sample, in instructions */
     int64_t runs;
     int64_t bytes;
+    int64_t operations;
+    const char *operator_name;
     int threads;
     int kernel_count;
     weft_timing *kernels;
@@ -137,6 +140,7 @@ static void describe(const weft_program *program, const int64_t *sizes, weft_tim
     whole->threads =
         uses_threads(program->code) && !whole->is_counted ? weft_rt1_thread_count() : 1;
     pointer_list steps = entry_steps(code);
+    const char **operators = kernel_operators(code->graph, &steps);
     whole->kernel_count = steps.count;
     whole->kernels = ARENA_NEW(context, weft_timing, whole->kernel_count);
     for (int i = 0; i < whole->kernel_count; i++) {
@@ -147,7 +151,10 @@ static void describe(const weft_program *program, const int64_t *sizes, weft_tim
         part->threads = work->is_parallel ? whole->threads : 1;
         part->bytes = graph_evaluate_size(code->graph, sizes, total_bytes(context, &work->reads)) +
                       graph_evaluate_size(code->graph, sizes, total_bytes(context, &work->writes));
+        part->operator_name = operators[i];
+        part->operations = graph_evaluate_size(code->graph, sizes, work->operations);
         whole->bytes += part->bytes;
+        whole->operations += part->operations;
     }
 }
 
@@ -274,6 +281,18 @@ int64_t weft_timing_runs(const weft_timing *timing)
 int64_t weft_timing_bytes(const weft_timing *timing)
 {
     return timing ? timing->bytes : 0;
+}
+
+int64_t weft_timing_operations(const weft_timing *timing)
+{
+    return timing ? timing->operations : 0;
+}
+
+const char *weft_timing_operator(const weft_timing *timing)
+{
+    if (!timing)
+        return NULL;
+    return timing->operator_name ? timing->operator_name : "";
 }
 
 int weft_timing_threads(const weft_timing *timing)

@@ -47,6 +47,19 @@ static void ship_opencl(shipment *out, const weft_program *program)
     ship_runtime_file(out, "opencl_run.c");
 }
 
+/* This is C for every back end, since it runs no kernel. Its helpers get a prefix of their own, so
+ * that it can share a translation unit with the model's other files. */
+static void ship_output_shape(shipment *out, const weft_program *program)
+{
+    const char *function = weft_format(out->context, "%s_output_shape", out->name);
+    c_printer printer;
+    c_start(&printer, out->context, &c99_dialect, program->target, out->name);
+    printer.helper_prefix = function;
+    c_include(&printer, weft_format(out->context, "\"%s.h\"", out->name));
+    c_print_output_shape(&printer, program->code, function, bad_output_status(program));
+    ship_text(out, "-shape.c", c_finish(&printer, ship_opening(program)));
+}
+
 void ship_code(shipment *out, const weft_program *program)
 {
     switch (program->target->back_end) {
@@ -61,6 +74,8 @@ void ship_code(shipment *out, const weft_program *program)
         break;
     }
     ship_text(out, "-error.c", error_function_text(program, out->name));
+    if (program->code->graph->size_count)
+        ship_output_shape(out, program);
     if (uses_threads(program->code)) {
         ship_runtime_file(out, "threads.c");
         ship_runtime_file(out, "threads.h");

@@ -87,8 +87,11 @@ static void print_shape_macros(UT_string *text, const char *prefix, const weft_t
         if (is_constant(tensor->shape[axis]))
             append_text(text, "#define %s_DIM%d %" PRId64 "\n", prefix, axis,
                         tensor->shape[axis]->integer);
-    int64_t count = constant_or_unknown(tensor_element_count(tensor));
-    if (count >= 0)
+    weft_expr *elements = tensor_element_count(tensor);
+    int64_t count = known_upper_bound(elements);
+    if (!is_constant(elements))
+        prefix = weft_format(tensor->context, "%s_MAX", prefix);
+    if (count >= 0 && count <= WEFT_MAX_ELEMENTS)
         append_text(text, "#define %s_COUNT %" PRId64 "\n#define %s_BYTES %" PRId64 "\n", prefix,
                     count, prefix, count * (int64_t)weft_type_size(tensor->type));
 }
@@ -126,12 +129,17 @@ static void print_quantization_macros(UT_string *text, const char *prefix, quant
         append_text(text, "#define %s_AXIS %d\n", prefix, meaning.axis);
 }
 
+static const char *macro_prefix(const header *out, const parameter *argument)
+{
+    weft_context *context = out->context;
+    return in_case(context, weft_format(context, "%s_%s", out->name, argument->identifier), 'A');
+}
+
 static void print_tensor_macros(header *out, const parameter *argument)
 {
     weft_context *context = out->context;
     const weft_tensor *tensor = argument->tensor;
-    const char *prefix =
-        in_case(context, weft_format(context, "%s_%s", out->name, argument->identifier), 'A');
+    const char *prefix = macro_prefix(out, argument);
     append_text(&out->text, "/* %s is %s */\n", argument->identifier,
                 quoted(context, weft_tensor_describe(tensor)));
     append_text(&out->text, "#define %s_NAME %s\n", prefix, quoted(context, tensor->name));
@@ -142,22 +150,53 @@ static void print_tensor_macros(header *out, const parameter *argument)
     append_text(&out->text, "\n");
 }
 
+static void print_size_macros(header *out, const parameter *argument, const weft_expr *size)
+{
+    if (size->low == 0 && size->high == WEFT_MAX_ELEMENTS)
+        return;
+    const char *prefix = macro_prefix(out, argument);
+    append_text(&out->text, "#define %s_MIN %" PRId64 "\n#define %s_MAX %" PRId64 "\n\n", prefix,
+                size->low, prefix, size->high);
+}
+
+static void print_size_parameters(header *out)
+{
+    const char *separator = "";
+    FOR_EACH (const parameter, argument, out->parameters) {
+        if (argument->tensor)
+            continue;
+        append_text(&out->text, "%s%s", separator, argument->declaration);
+        separator = ", ";
+    }
+}
+
 static void print_workspace_size(header *out, const weft_program *program)
 {
     const module *code = program->code;
     /* A device's workspace is its handle's. */
-    int64_t bytes = is_device(program->target) ? 0 : constant_or_unknown(code->workspace_bytes);
-    append_text(&out->text, "/* The bytes of scratch memory that one call needs. */\n");
+    int64_t bytes = is_device(program->target) ? 0 : known_upper_bound(code->workspace_bytes);
+    bool varies = bytes > 0 && !is_constant(code->workspace_bytes);
+    append_text(&out->text, "/* The bytes of scratch memory that one call needs.%s */\n",
+                varies ? " The macro is enough at any size." : "");
     if (bytes >= 0)
         append_text(&out->text, "#define %s_WORKSPACE_SIZE %" PRId64 "\n",
                     in_case(out->context, out->name, 'A'), bytes);
-    int size_count = code->graph->size_count;
-    append_text(&out->text, "size_t %s_workspace_size(%s", out->name, size_count ? "" : "void");
-    for (int i = 0; i < size_count; i++) {
-        const parameter *size = out->parameters.items[out->parameters.count - size_count + i];
-        append_text(&out->text, "%s%s", i ? ", " : "", size->declaration);
-    }
+    append_text(&out->text, "size_t %s_workspace_size(%s", out->name,
+                code->graph->size_count ? "" : "void");
+    print_size_parameters(out);
     append_text(&out->text, ");\n\n");
+}
+
+static void print_output_shape(header *out)
+{
+    append_text(&out->text,
+                "/* Puts the extents of output number `index`, counted from 0, in `shape`, which "
+                "has room for\n"
+                " * that output's RANK. Returns a status as %s_run does. */\n"
+                "int %s_output_shape(int index, ",
+                out->name, out->name);
+    print_size_parameters(out);
+    append_text(&out->text, ", int64_t *shape);\n\n");
 }
 
 static void print_run(header *out)
@@ -230,13 +269,22 @@ const char *header_text(const weft_program *program, const char *name, const cha
                                "120\n#endif\n#include <CL/cl.h>\n\n");
     for (int i = 0; i < tensor_count; i++)
         print_tensor_macros(&out, out.parameters.items[i]);
+    for (int i = 0; i < graph->size_count; i++)
+        print_size_macros(&out, out.parameters.items[tensor_count + i], graph->sizes[i]);
     append_text(&out.text, "#ifdef __cplusplus\nextern \"C\" {\n#endif\n\n");
     print_workspace_size(&out, program);
+    if (graph->size_count)
+        print_output_shape(&out);
     print_run(&out);
     if (is_device(program->target))
         print_device_functions(&out);
     append_text(&out.text, "#ifdef __cplusplus\n}\n#endif\n\n#endif\n");
     return finish_text(out.context, &out.text);
+}
+
+int bad_output_status(const weft_program *program)
+{
+    return program->code->messages.count + 1;
 }
 
 const char *error_function_text(const weft_program *program, const char *name)
@@ -251,6 +299,9 @@ const char *error_function_text(const weft_program *program, const char *name)
     for (int status = 0; status <= messages->count; status++)
         append_text(&text, "    case %d:\n        return %s;\n", status,
                     quoted(program->context, status ? messages->items[status - 1] : "no error"));
+    if (program->code->graph->size_count)
+        append_text(&text, "    case %d:\n        return \"there is no output of that index\";\n",
+                    bad_output_status(program));
     append_text(&text, "    default:\n        return %s;\n    }\n}\n",
                 has_device ? "weft_rt1_opencl_error(status)" : "\"unknown status\"");
     return finish_text(program->context, &text);

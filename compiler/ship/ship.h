@@ -47,6 +47,8 @@ void ship_code(shipment *out, const weft_program *program);
 /* header.c and cmake.c */
 
 const char *header_text(const weft_program *program, const char *name, const char *file_list);
+/* What NAME_output_shape returns for an index past the outputs. */
+int bad_output_status(const weft_program *program);
 const char *error_function_text(const weft_program *program, const char *name);
 extern const char shipped_cmake_text[];
 

@@ -46,6 +46,10 @@ WEFT_API weft_expr *weft_highest(weft_context *context, weft_type type);
 
 /* A size that is given at run time. One name is one size. */
 WEFT_API weft_expr *weft_size(weft_context *context, const char *name);
+/* A size that stays from `low` to `high`, both included. Compiled code checks that, and counts on
+ * it. The same name and bounds give the same size, and equal bounds give a constant. */
+WEFT_API weft_expr *weft_size_between(weft_context *context, const char *name, int64_t low,
+                                      int64_t high);
 /* An output axis, which runs from 0 up to `extent`. The extent is made of integers and sizes. */
 WEFT_API weft_expr *weft_axis(const char *name, weft_expr *extent);
 /* An axis to reduce over, from `begin` up to `end`, and empty if `end` is not greater. The bounds

@@ -35,6 +35,9 @@ WEFT_API const char *weft_model_output_name(const weft_model *model, int index);
 /* Fixes a dimension of the inputs or outputs in every later graph. An input's unnamed dimension is
  * called "<input>_dim<axis>". Binding a name again replaces its size. */
 WEFT_API weft_status weft_model_bind_dim(weft_model *model, const char *name, int64_t size);
+/* The same, but the dimension stays a run-time size, from `low` to `high`. */
+WEFT_API weft_status weft_model_bind_dim_range(weft_model *model, const char *name, int64_t low,
+                                               int64_t high);
 /* Makes an input a constant in every later graph, with a copy of `values`. This also replaces the
  * initializer of an input that has one. */
 WEFT_API weft_status weft_model_bind_constant(weft_model *model, const char *name,

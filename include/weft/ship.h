@@ -17,5 +17,7 @@ WEFT_API const char *weft_name_from_path(weft_context *context, const char *path
  * for people, and as one JSON object. Later releases may add to either. */
 WEFT_API const char *weft_program_report(weft_program *program);
 WEFT_API const char *weft_program_report_json(weft_program *program);
+/* The report on one screen: without the list of kernels, but with those that deserve attention. */
+WEFT_API const char *weft_program_summary(weft_program *program);
 
 #endif

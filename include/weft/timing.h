@@ -27,6 +27,12 @@ WEFT_API double weft_timing_quantile(const weft_timing *timing, double share);
 WEFT_API int64_t weft_timing_runs(const weft_timing *timing);
 /* The size of the tensors that a kernel reads and writes; for a program, the sum over kernels. */
 WEFT_API int64_t weft_timing_bytes(const weft_timing *timing);
+/* The arithmetic that the definitions ask for, in floats or integers. A multiply-add counts as two
+ * operations, and any other as one. Sums whose length depends on data are left out. */
+WEFT_API int64_t weft_timing_operations(const weft_timing *timing);
+/* The operator that does most of a kernel's work, as the model's file calls it; "" for a program.
+ */
+WEFT_API const char *weft_timing_operator(const weft_timing *timing);
 /* How many threads it could use. */
 WEFT_API int weft_timing_threads(const weft_timing *timing);
 /* The timing of each of a program's kernels in turn, and NULL past the last. */

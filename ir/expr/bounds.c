@@ -158,7 +158,7 @@ static range binary_range(const weft_expr *expr)
 static range variable_range(const variable *facts)
 {
     if (facts->role == VARIABLE_SIZE)
-        return (range){0, WEFT_MAX_ELEMENTS};
+        return (range){facts->least, facts->most};
     if (!facts->begin)
         return unbounded;
     /* Nothing runs in an empty range, so any bounds will do for it. */

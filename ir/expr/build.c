@@ -145,9 +145,20 @@ weft_expr *weft_highest(weft_context *context, weft_type type)
 
 weft_expr *weft_size(weft_context *context, const char *name)
 {
+    return weft_size_between(context, name, 0, WEFT_MAX_ELEMENTS);
+}
+
+weft_expr *weft_size_between(weft_context *context, const char *name, int64_t low, int64_t high)
+{
     if (!name || !*name)
         weft_fail(context, WEFT_BAD_ARGUMENT, "a size needs a name");
-    return context_failed(context) ? NULL : make_size(context, name);
+    else if (low < 0 || low > high || high > WEFT_MAX_ELEMENTS)
+        weft_fail(context, WEFT_BAD_ARGUMENT,
+                  "the size '%s' cannot be from %lld to %lld: its bounds rise, within 0 and 2^44",
+                  name, (long long)low, (long long)high);
+    if (context_failed(context))
+        return NULL;
+    return low == high ? make_index(context, low) : make_size_between(context, name, low, high);
 }
 
 weft_expr *weft_axis(const char *name, weft_expr *extent)

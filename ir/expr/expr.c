@@ -149,7 +149,8 @@ static weft_expr *make_variable(weft_context *context, weft_type type, variable 
 
 weft_expr *make_ranged(const char *name, variable_role role, weft_expr *begin, weft_expr *end)
 {
-    return make_variable(begin->context, WEFT_INDEX, (variable){name, role, begin, end});
+    return make_variable(begin->context, WEFT_INDEX,
+                         (variable){name, role, .begin = begin, .end = end});
 }
 
 weft_expr *make_value(weft_context *context, const char *name, weft_type type)
@@ -159,11 +160,18 @@ weft_expr *make_value(weft_context *context, const char *name, weft_type type)
 
 weft_expr *make_size(weft_context *context, const char *name)
 {
-    name = intern_text(context, name);
-    weft_expr *size = map_get(context_sizes(context), name);
+    return make_size_between(context, name, 0, WEFT_MAX_ELEMENTS);
+}
+
+weft_expr *make_size_between(weft_context *context, const char *name, int64_t low, int64_t high)
+{
+    const char *key = intern_text(
+        context, weft_format(context, "%lld %lld %s", (long long)low, (long long)high, name));
+    weft_expr *size = map_get(context_sizes(context), key);
     if (!size) {
-        size = make_variable(context, WEFT_INDEX, (variable){.name = name, .role = VARIABLE_SIZE});
-        map_put(context_sizes(context), name, size);
+        variable facts = {intern_text(context, name), VARIABLE_SIZE, .least = low, .most = high};
+        size = make_variable(context, WEFT_INDEX, facts);
+        map_put(context_sizes(context), key, size);
     }
     return size;
 }

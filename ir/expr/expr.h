@@ -23,6 +23,8 @@ typedef struct variable {
     variable_role role;
     weft_expr *begin; /* begin <= variable < end. NULL for sizes and values */
     weft_expr *end;
+    int64_t least; /* of a size: least <= size <= most */
+    int64_t most;
 } variable;
 
 /* What an expression has somewhere inside it. */
@@ -94,6 +96,7 @@ weft_expr *make_like(weft_expr *model, double value);
 weft_expr *make_ranged(const char *name, variable_role role, weft_expr *begin, weft_expr *end);
 weft_expr *make_value(weft_context *context, const char *name, weft_type type);
 weft_expr *make_size(weft_context *context, const char *name);
+weft_expr *make_size_between(weft_context *context, const char *name, int64_t low, int64_t high);
 
 weft_expr *make_unary(expr_kind kind, weft_expr *value);
 weft_expr *make_binary(expr_kind kind, weft_expr *left, weft_expr *right);

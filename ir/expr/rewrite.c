@@ -90,3 +90,13 @@ void split_conjunction(weft_expr *condition, pointer_list *parts)
 {
     gather_conjuncts(condition, context_next_id(condition->context), parts);
 }
+
+int64_t known_upper_bound(weft_expr *expr)
+{
+    pointer_list sizes = {0};
+    collect(expr, EXPR_VARIABLE, &sizes);
+    FOR_EACH (const weft_expr, size, sizes)
+        if (size->high == WEFT_MAX_ELEMENTS)
+            return -1;
+    return expr->high < INT64_MAX ? expr->high : -1;
+}

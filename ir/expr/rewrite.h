@@ -35,6 +35,8 @@ bool is_at_most(weft_expr *left, weft_expr *right);
 /* The index that is at least 0 just where an inequality of indices holds; otherwise NULL. */
 weft_expr *inequality_margin(weft_expr *condition);
 
+/* The most that an index can be, or -1 if it uses a size that was given no upper bound. */
+int64_t known_upper_bound(weft_expr *expr);
 /* A bound on an index while `variable` runs through its range, as an expression without it. NULL
  * if none is known. */
 weft_expr *bound_over(weft_expr *expr, weft_expr *variable_expr, bool upper);

@@ -22,6 +22,15 @@ static void absorb_step(weft_context *context, step *whole, const step *part)
     FOR_EACH (const buffer, storage, part->writes)
         list_include(context, &whole->writes, storage);
     whole->is_parallel |= part->is_parallel;
+    list_extend(context, &whole->origins, &part->origins);
+    whole->operations = make_binary(EXPR_ADD, whole->operations, part->operations);
+}
+
+/* How often a scope runs, or 0 if the sizes alone do not decide that. */
+static weft_expr *certain_turns(weft_context *context, const scope *home)
+{
+    weft_expr *turns = home->turn && !home->condition ? home->turn->variable->end : NULL;
+    return turns && !(turns->contents & ~HAS_SIZE) ? turns : make_index(context, 0);
 }
 
 /* Gives the step at `*next`, or one step for the whole scope inside `outer` that starts there. */
@@ -32,7 +41,7 @@ static step *take_step(const module *code, const scope *outer, int *next)
     const scope *home = scope_toward(outer, steps[*next]->scope);
     if (!home)
         return steps[(*next)++];
-    step whole = {.name = home->name};
+    step whole = {.name = home->name, .operations = make_index(context, 0)};
     pointer_list loops = {0};
     pointer_list calls = {0};
     while (*next < code->steps.count && is_within(steps[*next]->scope, home)) {
@@ -41,6 +50,7 @@ static step *take_step(const module *code, const scope *outer, int *next)
         list_append(context, &loops, part->loops);
         list_append(context, &calls, part->code);
     }
+    whole.operations = make_binary(EXPR_MUL, whole.operations, certain_turns(context, home));
     whole.loops = run_in_scope(code, home, make_block(context, &loops));
     whole.code = run_in_scope(code, home, make_block(context, &calls));
     return arena_copy(context, &whole, sizeof whole);

@@ -13,11 +13,12 @@ typedef struct step {
     pointer_list writes;
     int lanes; /* of its widest vector loop, or 1 */
     bool is_parallel;
-    statement *loops;     /* as scheduled, before any pass */
-    statement *code;      /* what the entry runs for it, as the passes so far have left it */
-    statement *checks;    /* of its results, which outlining puts after the call of its kernel */
-    const char *function; /* of a vendor, if it calls one; then `loops` is that call */
-    const scope *scope;   /* the innermost loop or arm that it lies in, or NULL */
+    statement *loops;      /* as scheduled, before any pass */
+    statement *code;       /* what the entry runs for it, as the passes so far have left it */
+    statement *checks;     /* of its results, which outlining puts after the call of its kernel */
+    const char *function;  /* of a vendor, if it calls one; then `loops` is that call */
+    const scope *scope;    /* the innermost loop or arm that it lies in, or NULL */
+    weft_expr *operations; /* the arithmetic of its definitions, in terms of the graph's sizes */
 } step;
 
 /* What became of an operator that vendors have kernels for. One of the two is NULL. */

@@ -17,6 +17,7 @@ struct weft_array {
     int64_t count;
     char *data;
     void *allocation; /* NULL if the data is the caller's */
+    bool holds_nibbles;
 };
 
 /* The number of elements, or -1 after an error. */
@@ -220,4 +221,14 @@ void weft_array_set_integer(weft_array *array, int64_t position, int64_t value)
         weft_array_set_real(array, position, (double)value);
     else
         store(array, position, (element){.bits = wrap_integer(array->type, value)});
+}
+
+bool array_holds_nibbles(const weft_array *array)
+{
+    return array && array->holds_nibbles;
+}
+
+void mark_as_nibbles(weft_array *array)
+{
+    array->holds_nibbles = true;
 }

@@ -22,6 +22,10 @@ void context_adopt(weft_context *context, void (*release)(void *), void *object)
 /* Makes `array` the context's own. Returns it. */
 weft_array *context_adopt_array(weft_context *context, weft_array *array);
 
+/* Whether an int8 or uint8 array stands for a file's 4-bit integers, with a byte for each. */
+bool array_holds_nibbles(const weft_array *array);
+void mark_as_nibbles(weft_array *array);
+
 /* Whether the context is NULL or holds an error. */
 bool context_failed(const weft_context *context);
 /* Puts "<where>: " in front of the error's message, if there is an error. */

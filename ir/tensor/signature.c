@@ -51,6 +51,17 @@ static void check_arrays(const weft_graph *graph, const char *role, const pointe
     }
 }
 
+static void check_size(const weft_expr *size, int64_t value)
+{
+    const char *name = size->variable->name;
+    if (value == UNKNOWN_SIZE)
+        weft_fail(size->context, WEFT_BAD_DATA, "the arrays do not settle the size '%s'", name);
+    else if (value < size->low || value > size->high)
+        weft_fail(size->context, WEFT_BAD_DATA,
+                  "the size '%s' must be from %lld to %lld, but is %lld", name,
+                  (long long)size->low, (long long)size->high, (long long)value);
+}
+
 weft_status graph_bind_sizes(const weft_graph *graph, weft_array *const *inputs,
                              weft_array *const *outputs, int64_t *sizes)
 {
@@ -60,9 +71,7 @@ weft_status graph_bind_sizes(const weft_graph *graph, weft_array *const *inputs,
     read_sizes(graph, &graph->outputs, outputs, sizes);
     check_arrays(graph, "input", &graph->inputs, inputs, sizes);
     for (int k = 0; k < graph->size_count; k++)
-        if (sizes[k] == UNKNOWN_SIZE)
-            weft_fail(graph->context, WEFT_BAD_DATA, "the arrays do not settle the size '%s'",
-                      graph->sizes[k]->variable->name);
+        check_size(graph->sizes[k], sizes[k]);
     /* A broken assumption explains a strange output shape better than the shape does. */
     for (int i = 0; i < graph->requirements.count && !context_failed(graph->context); i++) {
         const requirement *wanted = graph->requirements.items[i];

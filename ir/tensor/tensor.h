@@ -50,7 +50,8 @@ typedef struct formula {
     /* A tensor whose memory this one takes over and changes, or NULL. That is a private copy of the
      * start of an update or a carried value, or the other arm's result. */
     weft_tensor *overwrites;
-    const scope *exit_of; /* or NULL */
+    const scope *exit_of;      /* or NULL */
+    const char *operator_name; /* of the model's node that it came from, for reports; or NULL */
 } formula;
 
 /* Whether its result depends on more than the tensors that it reads. */
@@ -101,6 +102,9 @@ struct weft_tensor {
     bool is_condition;           /* of a scope */
     const tensor_note *notes;    /* the latest first */
     quantization meaning;        /* if it has scales */
+    /* It widens a constant of narrow integers. Its readers do that themselves, so that only the
+     * integers ship. */
+    bool widens_constant;
 };
 
 /* The tensor that stands for the memory which this one shares with those that overwrite it. */
@@ -122,6 +126,10 @@ struct weft_graph {
     /* From a formula to the innermost scope that it lies in. A scope's formulas are neighbours in
      * the list, with its exits last. */
     pointer_map *scopes;
+    /* Schedule files name stages, so version 1 files need a model's graph to have the formulas that
+     * it had in that version. If it has others, this makes that graph. Otherwise it is NULL. */
+    weft_graph *(*as_of_version_1)(void *model);
+    void *model;
 };
 
 /* A tensor with no formula yet. `shape` is already checked and simplified. */

@@ -3,6 +3,11 @@
 
 #include <string.h>
 
+enum {
+    /* A smaller constant keeps its own name, even if another has the same values. */
+    LEAST_SHARED_BYTES = 256
+};
+
 buffer *make_buffer(lowering *self, const char *name, weft_type type, buffer_home home,
                     weft_expr *count)
 {
@@ -41,6 +46,32 @@ static weft_expr *stored_count(const result *value)
     return layout_count(&value->storage, tensor->rank, tensor->shape, tensor->context);
 }
 
+static const void *digest_of(weft_context *context, buffer_home home, const weft_array *values)
+{
+    size_t bytes = weft_array_bytes(values);
+    unsigned hash = 0;
+    HASH_VALUE(weft_array_data(values), bytes, hash);
+    uint64_t facts[] = {home, weft_array_type(values), bytes, hash};
+    return intern_bytes(context, facts, sizeof facts);
+}
+
+/* Equal values ship once, however many tensors or packed copies hold them. */
+static buffer *constant_buffer(lowering *self, const char *name, buffer_home home,
+                               const weft_array *values)
+{
+    size_t bytes = weft_array_bytes(values);
+    const void *digest = bytes < LEAST_SHARED_BYTES ? NULL : digest_of(self->context, home, values);
+    buffer *storage = map_get(&self->constants, digest);
+    if (storage && memcmp(weft_array_data(storage->values), weft_array_data(values), bytes) == 0)
+        return storage;
+    storage = make_buffer(self, name, weft_array_type(values), home,
+                          make_index(self->context, weft_array_count(values)));
+    storage->values = values;
+    if (digest)
+        map_put(&self->constants, digest, storage);
+    return storage;
+}
+
 buffer *buffer_of(lowering *self, const weft_tensor *tensor)
 {
     tensor = memory_owner(tensor);
@@ -50,8 +81,8 @@ buffer *buffer_of(lowering *self, const weft_tensor *tensor)
     weft_stage *stage = producer_of(self->schedule, tensor);
     const result *value = stage ? result_of(stage, tensor) : NULL;
     if (!value) {
-        storage = plain_buffer(self, tensor, BUFFER_CONSTANT);
-        storage->values = tensor->values;
+        storage = constant_buffer(self, clean_name(self->context, tensor->name), BUFFER_CONSTANT,
+                                  tensor->values);
     } else if (value->output >= 0) {
         storage = self->code->outputs.items[value->output];
     } else {
@@ -105,12 +136,16 @@ bool pack_constant(lowering *self, const weft_stage *stage)
         count *= (plan.shape[axis] + plan.blocks[axis] - 1) / plan.blocks[axis];
     }
     weft_array *packed = weft_array_create(self->context, value->tensor->type, 1, &count);
-    if (packed && count > 0)
+    if (!packed)
+        return true;
+    if (count > 0)
         pack_axis(&plan, 0, weft_array_data(packed));
-    buffer *copy =
-        make_buffer(self, stage->name, value->tensor->type,
-                    stage->is_texture ? BUFFER_TEXTURE : BUFFER_CONSTANT, stored_count(value));
-    copy->values = packed ? context_adopt_array(self->context, packed) : NULL;
+    buffer *copy = constant_buffer(self, stage->name,
+                                   stage->is_texture ? BUFFER_TEXTURE : BUFFER_CONSTANT, packed);
+    if (copy->values == packed)
+        context_adopt_array(self->context, packed);
+    else
+        weft_array_free(packed);
     map_put(&self->buffers, value->tensor, copy);
     return true;
 }

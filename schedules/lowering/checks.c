@@ -49,10 +49,12 @@ static int64_t most_elements(const checklist *self, weft_type type)
 static void check_size(checklist *self, weft_expr *size)
 {
     weft_expr *bits = make_conversion(EXPR_BITCAST, WEFT_U64, size);
-    int64_t most = most_elements(self, WEFT_U8);
-    add_check(self, make_binary_int(EXPR_LESS_EQUAL, bits, most),
-              weft_format(size->context, "the size '%s' must be from 0 to %lld",
-                          size->variable->name, (long long)most));
+    int64_t most = lesser(size->high, most_elements(self, WEFT_U8));
+    const char *message = weft_format(size->context, "the size '%s' must be from %lld to %lld",
+                                      size->variable->name, (long long)size->low, (long long)most);
+    add_check(self, make_binary_int(EXPR_LESS_EQUAL, bits, most), message);
+    if (size->low > 0)
+        add_check(self, make_unary(EXPR_NOT, make_binary_int(EXPR_LESS, bits, size->low)), message);
 }
 
 /* Empty axes count as 1, so that the strides of the others cannot overflow either. */

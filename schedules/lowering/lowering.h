@@ -9,8 +9,9 @@ typedef struct lowering {
     weft_context *context;
     const weft_schedule *schedule;
     module *code;
-    pointer_map buffers;  /* tensor -> its buffer, for those that are stored whole */
-    pointer_map statuses; /* interned message -> the status that stands for it */
+    pointer_map buffers;   /* tensor -> its buffer, for those that are stored whole */
+    pointer_map statuses;  /* interned message -> the status that stands for it */
+    pointer_map constants; /* an interned digest of a constant's values -> its buffer */
     step *current;
     int64_t stack_left; /* for the current step's inner stages */
     int64_t local_left; /* the same, of a device's local memory */
@@ -30,6 +31,11 @@ typedef struct region {
     /* What is left to compute of it, in terms of the stage's axes. */
     weft_expr *is_new;
 } region;
+
+/* operations.c */
+
+/* The arithmetic of the stage and of those inside it, in terms of the graph's sizes. */
+weft_expr *count_operations(const weft_stage *stage);
 
 /* nest.c */
 

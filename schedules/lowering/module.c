@@ -58,6 +58,7 @@ static void add_step(lowering *self, const weft_stage *stage)
                   "float32, or use the target opencl on a device that has it",
                   stage->name, target->name);
     current->checks = test_checks(self, stage);
+    current->operations = count_operations(stage);
     list_append(self->context, &self->code->steps, current);
 }
 
@@ -69,6 +70,7 @@ static void add_call(lowering *self, const weft_stage *stage)
         (step){stage->name,          stage->origins, .lanes = 1,
                .loops = call,        .code = call,   .function = stage->call->kernel->function,
                .scope = stage->scope};
+    current->operations = count_operations(stage);
     FOR_EACH (buffer, storage, call->kernel->buffers) {
         bool is_read = storage_index == 0 || storage->home == BUFFER_CONSTANT;
         note_buffer(self, is_read ? &current->reads : &current->writes, storage);
@@ -111,6 +113,7 @@ module *lower_schedule(const weft_schedule *schedule, const char *last_pass)
     connect_scopes(&self);
     map_clear(&self.buffers);
     map_clear(&self.statuses);
+    map_clear(&self.constants);
     run_passes(self.code, schedule->target, last_pass);
     return context_failed(context) ? NULL : self.code;
 }

@@ -10,7 +10,7 @@
 #define FORMAT_NAME "weft-schedule"
 
 enum {
-    FORMAT_VERSION = 1,
+    NEWEST_VERSION = 2,
     MAX_WORDS = MAX_LOOPS + 2,
     MAX_WORD_LENGTH = 1024,
 };
@@ -21,7 +21,8 @@ const char *weft_schedule_text(const weft_schedule *schedule)
         return NULL;
     UT_string text;
     utstring_init(&text);
-    append_text(&text, FORMAT_NAME " %d\n", FORMAT_VERSION);
+    /* A file gets the oldest version that can say it, so that older releases read it too. */
+    append_text(&text, FORMAT_NAME " %d\n", schedule->graph->as_of_version_1 ? NEWEST_VERSION : 1);
     FOR_EACH (const char, line, schedule->trace)
         append_text(&text, "%s\n", line);
     return finish_text(schedule->context, &text);
@@ -233,15 +234,20 @@ static void replay_step(weft_schedule *schedule, int count, const char *const *w
         known->replay(&line);
 }
 
-static void check_header(weft_context *context, int count, const char *const *words)
+static void read_header(weft_schedule *schedule, int count, const char *const *words)
 {
+    weft_context *context = schedule->context;
+    const weft_graph *graph = schedule->graph;
     if (count != 2 || strcmp(words[0], FORMAT_NAME) != 0)
         weft_fail(context, WEFT_BAD_FILE,
-                  "a schedule file starts with the line '" FORMAT_NAME " %d'", FORMAT_VERSION);
-    else if (strcmp(words[1], weft_format(context, "%d", FORMAT_VERSION)) != 0)
+                  "a schedule file starts with the line '" FORMAT_NAME " 1' or '" FORMAT_NAME
+                  " 2'");
+    else if (strcmp(words[1], "1") != 0 && strcmp(words[1], "2") != 0)
         weft_fail(context, WEFT_UNSUPPORTED,
-                  "the file has format version '%s', but this release of weft reads version %d",
-                  words[1], FORMAT_VERSION);
+                  "the file has format version '%s', but this release of weft reads up to %d",
+                  words[1], NEWEST_VERSION);
+    else if (*words[1] == '1' && graph->as_of_version_1 && !schedule->trace.count)
+        restart_schedule(schedule, graph->as_of_version_1(graph->model));
 }
 
 static bool is_blank(char letter)
@@ -290,13 +296,13 @@ weft_status weft_replay(weft_schedule *schedule, const char *text, size_t length
         if (count && has_header)
             replay_step(schedule, count, words);
         else if (count)
-            check_header(context, count, words);
+            read_header(schedule, count, words);
         has_header |= count > 0;
         at += at + 1 < end && at[0] == '\r' && at[1] == '\n' ? 2 : at < end;
         number++;
     }
     if (!has_header)
-        check_header(context, 0, NULL);
+        read_header(schedule, 0, NULL);
     context_locate_error(context, "%s:%zu", file_name ? file_name : "schedule",
                          number ? number : 1);
     return weft_context_status(context);

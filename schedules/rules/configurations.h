@@ -33,6 +33,7 @@ typedef struct tile_config {
     int depth_lanes;  /* if not 0, vectors run along the depth instead, as dot products */
     int rows;
     int columns;
+    int shared_panel; /* the columns that an earlier product packed the same weights in, or 0 */
     bool has_columns_outermost; /* otherwise the tiles of one row are neighbours in time */
     unroll_config unroll;
 } tile_config;

@@ -79,6 +79,9 @@ static bool is_worth_inlining(const planner *rules, const weft_stage *stage)
     const rule_parameters *parameters = rules->parameters;
     if (stage->reduces || stage->places || gathers_for_ragged_stage(stage))
         return false;
+    /* Weights stay narrow in memory, and are widened in registers. */
+    if (stage->results[0].tensor->widens_constant)
+        return true;
     /* A concatenation of two costs nothing, since partitioning gives each part its own loop. */
     if (stage->result_count == 1 && count_parts(stage->results[0].value) == 2 &&
         stage->readers.count <= parameters->most_concatenation_readers)

@@ -62,9 +62,11 @@ static void plan_storage(planner *rules)
 static void plan_loops(planner *rules)
 {
     pointer_list stages = list_stages(rules);
-    for (int i = stages.count - 1; i >= 0; i--)
+    for (int i = stages.count - 1; i >= 0; i--) {
         if (!is_scheduled(rules, stages.items[i]))
             schedule_group(rules, stages.items[i]);
+        context_tell_progress(rules->context, "scheduling stages", stages.count - i, stages.count);
+    }
 }
 
 /* The rules that need the final loops of a stage, or of its readers. */
@@ -87,7 +89,7 @@ weft_status apply_rules(weft_schedule *schedule, const rule_parameters *paramete
 {
     if (!schedule || context_failed(schedule->context))
         return weft_context_status(schedule ? schedule->context : NULL);
-    planner rules = {schedule, schedule->context, schedule->target, parameters, {0}};
+    planner rules = {schedule, schedule->context, schedule->target, .parameters = parameters};
     pointer_list by_user = {0};
     for (weft_stage *stage = schedule->stages; stage; stage = stage->next)
         if (stage->has_steps)
@@ -101,6 +103,7 @@ weft_status apply_rules(weft_schedule *schedule, const rule_parameters *paramete
     plan_loops(&rules);
     finish_stages(&rules, &by_user);
     map_clear(&rules.scheduled);
+    map_clear(&rules.packed);
     return weft_context_status(rules.context);
 }
 

@@ -16,6 +16,7 @@ typedef struct planner {
     const weft_target *target;
     const rule_parameters *parameters;
     pointer_map scheduled; /* the stages that the user, or a rule, has finished with */
+    pointer_map packed;    /* the values of constant weights -> the stage of their first copy */
 } planner;
 
 /* rules.c */

@@ -172,13 +172,19 @@ bool tile_product(planner *rules, weft_stage *stage)
     tile_config config;
     if (!find_product(rules, stage, &shape) || !choose_tile_vectors(rules, &shape, &config))
         return false;
-    bool was_constant = has_constant_weights(&shape);
+    const weft_array *values = shape.weights->tensor->values;
+    const weft_stage *earlier = map_get(&rules->packed, values);
+    /* Weights that several products share ship once only if all pack them alike. */
+    if (earlier && earlier->results[0].storage.blocked_axis == weights_column_axis(&shape))
+        config.shared_panel = (int)earlier->results[0].storage.block;
     store_columns_last(rules, &shape);
     weft_stage *packed = pack_weights(rules, &shape, &config);
 
     product_survey found = survey_product(rules, &shape);
     choose_tile_size(rules, &shape, &found, &config);
-    if (packed && was_constant && !config.depth_lanes)
+    if (packed && values && !earlier)
+        map_put(&rules->packed, values, packed);
+    if (packed && values && !config.depth_lanes)
         accepted(rules, weft_store_blocked(packed, weights_column_axis(&shape), config.columns));
     tiled_loops loops = {&shape, &found, .config = config};
     if (split_tile(rules, &loops)) {

@@ -135,6 +135,8 @@ const char *input_name(const weft_schedule *schedule, const weft_tensor *tensor)
 
 /* stage.c */
 
+/* Gives the schedule the first stages of `graph`, unless that is NULL, and no steps. */
+void restart_schedule(weft_schedule *schedule, const weft_graph *graph);
 /* A stage with no axes or values yet, before `next` and in the same scope; or at the end if
  * that is NULL. */
 weft_stage *add_stage(weft_schedule *schedule, const char *name, weft_stage *next);

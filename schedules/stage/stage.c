@@ -296,16 +296,12 @@ static void hold_control_values(weft_schedule *schedule)
     }
 }
 
-weft_schedule *weft_schedule_create(const weft_graph *graph, const weft_target *target)
+void restart_schedule(weft_schedule *schedule, const weft_graph *graph)
 {
-    if (!graph || context_failed(graph->context))
-        return NULL;
+    if (!graph)
+        return;
     weft_context *context = graph->context;
-    if (!target) {
-        weft_fail(context, WEFT_BAD_ARGUMENT, "a schedule needs a target");
-        return NULL;
-    }
-    weft_schedule *schedule = ARENA_NEW(context, weft_schedule, 1);
+    const weft_target *target = schedule->target;
     *schedule = (weft_schedule){context,
                                 graph,
                                 target,
@@ -327,6 +323,20 @@ weft_schedule *weft_schedule_create(const weft_graph *graph, const weft_target *
         else
             drop_unused_results(stage);
     }
+}
+
+weft_schedule *weft_schedule_create(const weft_graph *graph, const weft_target *target)
+{
+    if (!graph || context_failed(graph->context))
+        return NULL;
+    weft_context *context = graph->context;
+    if (!target) {
+        weft_fail(context, WEFT_BAD_ARGUMENT, "a schedule needs a target");
+        return NULL;
+    }
+    weft_schedule *schedule = ARENA_NEW(context, weft_schedule, 1);
+    schedule->target = target;
+    restart_schedule(schedule, graph);
     return schedule;
 }
 

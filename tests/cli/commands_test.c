@@ -2,6 +2,7 @@
 #include "tests/support/models.h"
 
 #include <jansson.h>
+#include <string.h>
 
 static const char *save_model(void)
 {
@@ -51,6 +52,42 @@ TEST(compile_writes_the_files_and_reports_as_json)
     json_t *parsed = json_loads(report, 0, NULL);
     ck_assert_uint_eq(json_array_size(json_object_get(parsed, "kernels")), 1);
     json_decref(parsed);
+}
+
+TEST(compile_prints_a_summary_and_the_kernels_on_request)
+{
+    const char *model = save_model();
+    const char *summary =
+        assert_success(RUN_WEFT("compile", model, "-o", "out", "--dim", "n=1..8"));
+    assert_contains(summary, "n from 1 to 8");
+    assert_lacks(summary, "ReduceSum");
+    assert_contains(assert_success(RUN_WEFT("compile", model, "-o", "out", "--kernels")),
+                    "operator ReduceSum");
+    static const char *const wrong[] = {"n=8..1", "n=1..", "n=..8", "n=1..-8", "n=1...8"};
+    for (int i = 0; i < COUNT(wrong); i++)
+        assert_exit(RUN_WEFT("compile", model, "-o", "out", "--dim", wrong[i]), 2, "batch=1..8");
+}
+
+TEST(bench_lists_the_slowest_kernel_first_with_its_operator_and_its_work)
+{
+    const char *model =
+        save_text("two.onnxtxt", model_text("(float[4] v, float[32, 32] x) => (a, b) {"
+                                            " a = Neg(v) b = MatMul(x, x) }"));
+    /* Instructions are counted here, so the order does not depend on the machine's load. */
+    const char *table = assert_success(RUN_WEFT("bench", model, "--target", "cortex-m4"));
+    assert_contains(strstr(table, "%  MatMul    b\n"), "%  Neg       a\n");
+    json_t *report = json_loads(
+        assert_success(RUN_WEFT("bench", model, "--seconds", "0.01", "--json")), 0, NULL);
+    int operations = 0;
+    double shares[2], rate = 0;
+    ck_assert_int_eq(json_unpack(report, "{s[{sf}{sf si sf}]}", "kernels", "share", &shares[0],
+                                 "share", &shares[1], "operations", &operations,
+                                 "gigaflops_per_second", &rate),
+                     0);
+    ck_assert_int_eq(operations, 2LL * 32 * 32 * 32);
+    ck_assert_double_eq_tol(shares[0] + shares[1], 1, 1e-4);
+    ck_assert_double_gt(rate, 0);
+    json_decref(report);
 }
 
 TEST(check_updates_passes_and_names_the_worst_element)

@@ -113,6 +113,7 @@ const int known_model_count = COUNT(known_models);
 
 const char *known_model_text(const known_model *known)
 {
-    return formatted("<opset_import: [\"\" : %d, \"ai.weft\" : 1, \"local\" : 1]> g %s",
+    return formatted("<opset_import: [\"\" : %d, \"ai.weft\" : 1, \"local\" : 1, "
+                     "\"com.microsoft\" : 1]> g %s",
                      known->opset, known->graph);
 }

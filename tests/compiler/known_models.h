@@ -16,5 +16,7 @@ extern const known_model known_models[];
 extern const int known_model_count;
 
 const char *known_model_text(const known_model *known);
+/* Interpreted, and compiled with its sizes left open. */
+void assert_known_result(const known_model *known);
 
 #endif

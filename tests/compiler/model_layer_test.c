@@ -7,8 +7,10 @@
 
 TEST(a_model_that_is_built_without_a_reader_gets_its_lookup_table)
 {
-    model_value x = {
-        "x", 0, {{"byte", true, WEFT_I8}, 1, &(model_dim){3, NULL}}, .is_listed_as_input = true};
+    model_value x = {"x",
+                     0,
+                     {{"byte", true, .type = WEFT_I8}, 1, &(model_dim){3, NULL}},
+                     .is_listed_as_input = true};
     model_value scale = {"scale", 1, .initializer = array_of(WEFT_F32, 0, NULL, VALUES(0.25))};
     model_value real = {.name = "real", .index = 2}, root = {.name = "root", .index = 3};
     model_value y = {"y", 4, .declared.rank = MODEL_UNKNOWN};

@@ -1,4 +1,5 @@
 /* The report, as text and as JSON. */
+#include "tests/support/models.h"
 #include "tests/support/programs.h"
 
 #include <jansson.h>
@@ -64,4 +65,40 @@ TEST_EACH(odd_names_stay_text, 2)
     json_unpack(report, "{s[{s[s]}]}", "kernels", "nodes", &node);
     ck_assert_pstr_eq(node, _i ? "\"\\377\\033\"" : "\"\033\\");
     json_decref(report);
+}
+
+TEST(the_summary_of_a_long_graph_fits_a_screen)
+{
+    weft_tensor *x = vector_input("x", WEFT_U8, weft_index(context, 8));
+    weft_expr *i = weft_axis("i", weft_dim(x, 0));
+    weft_tensor *outputs[40];
+    for (int k = 0; k < COUNT(outputs); k++)
+        outputs[k] =
+            weft_compute(formatted("y%d", k), WEFT_EXPRS(i), weft_cast(WEFT_F32, WEFT_AT(x, i)));
+    weft_graph *graph = weft_graph_create(context, 1, &x, COUNT(outputs), outputs);
+    weft_schedule *schedule = weft_schedule_create(graph, weft_find_target(context, "host"));
+    assert_golden("summary.txt", weft_program_summary(kept_program(schedule)));
+}
+
+TEST(a_bounded_size_bounds_the_workspace)
+{
+    weft_tensor *x = vector_input("x", WEFT_F32, weft_size_between(context, "n", 1, 64));
+    weft_tensor *y = doubled_vector("y", doubled_vector("t", x));
+    assert_contains(weft_program_summary(kept_program(plain_host_schedule(x, y))),
+                    "sizes      n from 1 to 64\nworkspace  at most 256 bytes\n");
+}
+
+static void note_activity(void *state, const char *activity, int done, int total)
+{
+    const char **finished = state;
+    if (done == total)
+        *finished = formatted("%s%s; ", *finished, activity);
+}
+
+TEST(each_part_of_a_compile_tells_its_progress)
+{
+    const char *finished = "";
+    weft_observe_progress(context, note_activity, &finished);
+    program_from("(float[4] x) => (y) { y = Relu(x) }", "host", NULL);
+    assert_contains(finished, "converting nodes; scheduling stages; lowering stages; ");
 }

@@ -37,7 +37,7 @@ const weft_target *level_at(int index)
 weft_schedule *scheduled(const weft_graph *graph, const weft_target *target, const char *steps)
 {
     weft_schedule *schedule = weft_schedule_create(graph, target);
-    const char *text = formatted("weft-schedule 1\n%s", steps ? steps : "");
+    const char *text = formatted("weft-schedule 2\n%s", steps ? steps : "");
     weft_replay(schedule, text, strlen(text), "steps");
     if (!steps)
         weft_apply_default_rules(schedule);

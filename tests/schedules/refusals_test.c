@@ -85,7 +85,7 @@ TEST(a_file_as_people_save_it_gives_the_clean_files_steps)
 
 static const char *const bad_files[][2] = {
     {"split s r1 8", "starts with the line 'weft-schedule 1'"},
-    {"weft-schedule 2", "format version '2'"},
+    {"weft-schedule 3", "format version '3'"},
     {"weft-schedule 1\nskew s r1", "file:2: there is no primitive 'skew'"},
     {"weft-schedule 1\nsplit s r1", "expected 'split STAGE LOOP FACTOR'"},
     {"weft-schedule 1\nsplit s r1 8.5", "'8.5' is not a whole number"},

@@ -7,7 +7,8 @@
 
 const char *model_text(const char *graph)
 {
-    return formatted("<ir_version: 9, opset_import: [\"\" : 21, \"ai.weft\" : 1]>\nmodel %s\n",
+    return formatted("<ir_version: 9, opset_import: [\"\" : 21, \"ai.weft\" : 1, "
+                     "\"com.microsoft\" : 1]>\nmodel %s\n",
                      graph);
 }
 

@@ -57,7 +57,7 @@ static weft_tensor *quantize_add(call *self, weft_quantization to)
 {
     weft_quantized left = quantized_input(self, 0), right = quantized_input(self, 1);
     if (!can_rescale_sum(2, (weft_quantized[]){left, right}, to))
-        return NULL;
+        return quantize_dense_layer(self, to);
     return weft_quantized_add(self->name, left, right, to);
 }
 

@@ -45,8 +45,9 @@ static weft_tensor *centred(const call *self, weft_tensor *bytes, weft_tensor *z
         return UNSUPPORTED(self, "%s and its zero point %s must be both int8 or both uint8",
                            tensor_label(bytes), tensor_label(zero_points));
     weft_tensor *operands[] = {bytes, parameter_for(self, zero_points, bytes, axis)};
-    return weft_elementwise(weft_format(self->context, "%s.centred", bytes->name), 2, operands,
-                            less_zero_point, NULL);
+    const char *name = weft_format(self->context, "%s.centred", bytes->name);
+    return widened_at_run_time(self, weft_elementwise(name, 2, operands, less_zero_point, NULL),
+                               bytes);
 }
 
 static bool is_conv(const call *self)
@@ -197,6 +198,23 @@ static weft_quantized_weights weights_by_channel(const call *self, const model_v
     return scaled_weights(self, centred(self, source.inputs[0], source.inputs[2], axis), scales);
 }
 
+/* The same for a matrix that is transposed after it is dequantised. */
+static weft_quantized_weights transposed_weights(const call *self, const model_value *value,
+                                                 int axis)
+{
+    call view = begin_call(self->owner, value->producer, value->name);
+    const model_value *source = view.node->inputs[0];
+    integer_list order = integers_attribute(&view, "perm");
+    if (self->owner->keeps_to_version_1 || !is_operator(source->producer, "DequantizeLinear") ||
+        weft_rank(view.inputs[0]) != 2 || (order.is_given && order.items[0] == 0))
+        return (weft_quantized_weights){0};
+    weft_quantized_weights weights = weights_by_channel(self, source, 1 - axis);
+    view.inputs[0] = weights.tensor;
+    weights.tensor = weights.tensor ? view.row->convert(&view) : NULL;
+    self->owner->has_left_version_1 |= weights.tensor != NULL;
+    return weights;
+}
+
 /* The second input, if it is dequantised by one scale, or by one for each along `axis`. */
 static weft_quantized_weights dequantized_weights(const call *self, int axis)
 {
@@ -207,6 +225,8 @@ static weft_quantized_weights dequantized_weights(const call *self, int axis)
         weights = weights_of_one_scale(self, whole, axis);
     else if (is_operator(value->producer, "DequantizeLinear"))
         weights = weights_by_channel(self, value, axis);
+    else if (is_operator(value->producer, "Transpose"))
+        weights = transposed_weights(self, value, axis);
     if (imported(self->owner, value)->depends == ON_NOTHING)
         weights.tensor = folded(self->owner, weights.tensor);
     return weights;
@@ -217,7 +237,8 @@ static weft_quantized_weights dequantized_weights(const call *self, int axis)
 static bool integer_bias(const call *self, weft_quantized input, weft_quantized_weights weights,
                          int axis, weft_quantization to, weft_tensor **bias)
 {
-    const weft_array *reals = known_input(self, 2);
+    const weft_array *reals =
+        self->node->input_count > 2 ? known_input(self, 2) : weft_tensor_values(self->inputs[2]);
     int64_t count = 0;
     if (!reals || !weft_as_integer(weft_dim(weights.tensor, axis), &count))
         return !self->inputs[2];
@@ -266,4 +287,22 @@ weft_tensor *quantize_product(call *self, weft_quantization to)
     if (!weights.tensor || !integer_bias(self, input, weights, axis, to, &options.bias))
         return NULL;
     return product_in_integers(self, input, weights, options, to);
+}
+
+weft_tensor *quantize_dense_layer(call *self, weft_quantization to)
+{
+    for (int side = 0; side < 2 && !self->owner->keeps_to_version_1; side++) {
+        const model_value *sums = self->node->inputs[side];
+        if (!is_operator(sums->producer, "MatMul") || imported(self->owner, sums)->use_count > 1 ||
+            !known_input(self, 1 - side) ||
+            weft_rank(self->inputs[1 - side]) > weft_rank(self->inputs[side]))
+            continue;
+        call product = begin_call(self->owner, sums->producer, self->name);
+        product.inputs[2] = self->inputs[1 - side];
+        weft_tensor *result = quantize_product(&product, to);
+        name_operator(result, product.node);
+        self->owner->has_left_version_1 |= result != NULL;
+        return result;
+    }
+    return NULL;
 }

@@ -100,9 +100,12 @@ static void search_tile_sizes(const planner *rules, const product *shape,
                               const product_survey *found, tile_config *config)
 {
     int lanes = config->column_lanes;
+    int shared = config->shared_panel / lanes;
+    if (!allows_vectors(rules, shape, lanes, (int)greater(shared, 1)))
+        shared = 0;
     double least = INFINITY;
     for (int vectors = 1; vectors <= rules->parameters->most_tile_vectors; vectors++) {
-        if (!allows_vectors(rules, shape, lanes, vectors))
+        if (!allows_vectors(rules, shape, lanes, vectors) || (shared && vectors != shared))
             continue;
         int most = most_rows(rules, shape, lanes, vectors);
         for (int rows = 1; rows <= most && (rows == 1 || found->row_dimension >= 0); rows++) {

@@ -13,7 +13,8 @@ static weft_expr *guess_sizes(rewriter *self, weft_expr *expr)
     if (expr->kind != EXPR_VARIABLE)
         return rewrite_operands(self, expr);
     bool is_size = expr->variable->role == VARIABLE_SIZE;
-    return make_index(expr->context, is_size ? ((guessing *)self)->size : expr->low);
+    int64_t likely = is_size ? lesser(((guessing *)self)->size, expr->high) : expr->low;
+    return make_index(expr->context, greater(likely, expr->low));
 }
 
 double estimate(const planner *rules, weft_expr *extent)
