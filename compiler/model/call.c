@@ -16,14 +16,14 @@ static const int64_t MOST_LISTED = 1 << 20;
 call begin_call(importer *owner, const model_node *node, const char *name)
 {
     weft_context *context = owner->context;
-    call self = {
-        owner,
-        context,
-        node,
-        node->row,
-        name,
-        ARENA_NEW(context, weft_tensor *, greater(node->input_count, MOST_FIXED_INPUTS)),
-        ARENA_NEW(context, weft_tensor *, greater(node->output_count, MOST_FIXED_OUTPUTS))};
+    call self = {owner,
+                 context,
+                 node,
+                 node->row,
+                 name,
+                 ARENA_NEW(context, weft_tensor *, greater(node->input_count, MOST_FIXED_INPUTS)),
+                 ARENA_NEW(context, weft_tensor *, greater(node->output_count, MOST_FIXED_OUTPUTS)),
+                 NULL};
     for (int i = 0; i < node->input_count; i++)
         self.inputs[i] = node->inputs[i] ? imported(owner, node->inputs[i])->tensor : NULL;
     return self;
@@ -43,7 +43,8 @@ static void check_counts(const call *self)
                   has_few ? row->least_inputs : row->most_inputs);
     }
     for (int i = 0; i < node->input_count; i++)
-        if (!node->inputs[i] && (i < row->least_inputs || is_variadic))
+        if (!node->inputs[i] && (i < row->least_inputs || is_variadic) &&
+            !(i < 32 && row->optional_inputs & INPUT(i)))
             weft_fail(self->context, WEFT_BAD_FILE, "its input %d is left out", i);
     if (node->output_count < 1)
         weft_fail(self->context, WEFT_BAD_FILE, "it has no output");
@@ -201,11 +202,13 @@ const weft_array *constant_input(const call *self, int index)
     const weft_array *values = known_input(self, index);
     if (values || !self->inputs[index])
         return values;
-    bool is_large = imported(self->owner, self->node->inputs[index])->depends == ON_NOTHING;
+    static const char *const reasons[] = {
+        [ON_NOTHING] = "is past the limit on what is computed at compile time",
+        [ON_SIZES] = "depends on run-time sizes; fix them, as with --dim NAME=N",
+        [ON_DATA] = "depends on data that changes from turn to turn of a loop"};
     return UNSUPPORTED(self, "its input %s must be a constant, but %s",
                        tensor_label(self->inputs[index]),
-                       is_large ? "is past the limit on what is computed at compile time"
-                                : "depends on run-time sizes; fix them, as with --dim NAME=N");
+                       reasons[imported(self->owner, self->node->inputs[index])->depends]);
 }
 
 /* The length of the input that holds the list `name`, or -1 after an error. */

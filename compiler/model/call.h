@@ -15,6 +15,8 @@ struct call {
     const char *name;      /* for the first output */
     weft_tensor **inputs;  /* NULL for one that is left out, up to the operator's last */
     weft_tensor **outputs; /* a converter returns the first, and puts the others here */
+    /* The values of a subgraph that the outputs are copies of, or NULL. */
+    const model_value *const *same_values;
 };
 
 /* A call of `node` on the tensors of its inputs, which the caller may still replace. */

@@ -7,6 +7,8 @@
 #include "ir/support/context.h"
 
 #define MODEL_UNKNOWN (-1)
+/* Stands for the element type of a value that is a list of tensors. */
+#define MODEL_SEQUENCE "sequence"
 
 typedef struct model_dim {
     int64_t size;     /* or MODEL_UNKNOWN */
@@ -36,6 +38,7 @@ typedef struct model_value {
     const weft_array *initializer;     /* a constant's elements, or NULL */
     const struct model_node *producer; /* or NULL */
     bool is_listed_as_input;           /* so that a user may replace its initializer */
+    bool is_subgraph_input;
 } model_value;
 
 typedef enum attribute_kind {
@@ -46,6 +49,7 @@ typedef enum attribute_kind {
     ATTRIBUTE_INTEGERS,
     ATTRIBUTE_REALS,
     ATTRIBUTE_STRINGS,
+    ATTRIBUTE_GRAPH,
     ATTRIBUTE_OTHER, /* its contents are dropped, since no operator takes them */
 } attribute_kind;
 
@@ -58,6 +62,7 @@ typedef struct model_attribute {
     const float *reals;
     const char *const *strings;
     const weft_array *tensor;
+    const struct model_graph *graph;
     model_element element; /* of an integer that stands for an element type */
 } model_attribute;
 
@@ -70,6 +75,8 @@ typedef struct model_node {
      * of each list is not NULL. */
     int input_count;
     const model_value **inputs;
+    /* The values that its subgraphs read from outside. They follow the inputs in that list. */
+    int captured_count;
     int output_count;
     const model_value **outputs;
     int attribute_count;
@@ -103,6 +110,12 @@ typedef struct model_file {
 
 /* Puts producers before their readers, or fails with the nodes of a cycle. */
 void sort_nodes(weft_context *context, model_graph *graph);
+
+/* The node's inputs and captured values together. */
+static inline int operand_count(const model_node *node)
+{
+    return node->input_count + node->captured_count;
+}
 
 /* "MaxPool node 'pool1'", or "MaxPool node that makes 'y'", then " on line 7" for a text file. */
 const char *describe_node(weft_context *context, const model_node *node);

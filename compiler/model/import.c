@@ -30,8 +30,8 @@ void name_operator(weft_tensor *tensor, const model_node *node)
 static dependence dependence_of(const call *self)
 {
     dependence most = ON_NOTHING;
-    for (int i = 0; i < self->node->input_count; i++) {
-        if (!self->inputs[i])
+    for (int i = 0; i < operand_count(self->node); i++) {
+        if (!self->node->inputs[i])
             continue;
         dependence depends = imported(self->owner, self->node->inputs[i])->depends;
         if (i < 32 && self->row->unread_inputs & INPUT(i))
@@ -70,8 +70,12 @@ static void keep_result(const call *self, const model_value *value, weft_tensor 
     kept->depends = weft_tensor_values(tensor) ? ON_NOTHING : depends;
 }
 
-static void convert_node(importer *owner, const model_node *node)
+void convert_node(importer *owner, const model_node *node)
 {
+    if (node->refusal) {
+        import_list_refusals(owner->model);
+        return;
+    }
     bool has_first = node->output_count > 0 && node->outputs[0];
     call self = begin_call(owner, node, has_first ? node->outputs[0]->name : node->op_type);
     if (check_call(&self)) {
@@ -79,7 +83,9 @@ static void convert_node(importer *owner, const model_node *node)
         self.outputs[0] = self.row->convert(&self);
         for (int k = 0; k < node->output_count && !call_failed(&self); k++)
             if (node->outputs[k])
-                keep_result(&self, node->outputs[k], self.outputs[k], depends);
+                keep_result(&self, node->outputs[k], self.outputs[k],
+                            self.same_values ? imported(owner, self.same_values[k])->depends
+                                             : depends);
         if (!call_failed(&self))
             note_quantization(&self);
     }
@@ -87,7 +93,7 @@ static void convert_node(importer *owner, const model_node *node)
         context_locate_error(owner->context, "%s", describe_node(owner->context, node));
 }
 
-static void convert_nodes(importer *self, const model_graph *graph)
+void convert_nodes(importer *self, const model_graph *graph)
 {
     for (int i = 0; i < graph->node_count; i++) {
         if (!context_failed(self->context))
@@ -106,6 +112,9 @@ static void count_uses(importer *self, const model_graph *graph)
             imported(self, node->inputs[k])->use_count++;
             imported(self, node->inputs[k])->last_reader = node;
         }
+        for (int k = 0; k < node->attribute_count; k++)
+            if (node->attributes[k].graph)
+                count_uses(self, node->attributes[k].graph);
     }
     for (int i = 0; i < graph->output_count; i++)
         imported(self, graph->outputs[i])->use_count++;

@@ -19,7 +19,9 @@ typedef struct import_bindings {
     const pointer_map *dims;
 } import_bindings;
 
-/* Fails with a list of every node that its reader refused. */
+/* Fails with a list of every node that its reader refused, in subgraphs too. */
+weft_status import_list_refusals(const model_file *model);
+/* The same, unless all of them lie in branches, which may yet turn out to be dead. */
 weft_status import_check_operators(const model_file *model);
 
 /* Sets must_be_constant[i] for each input whose values reach a shape or an axis, directly or

@@ -19,6 +19,7 @@ typedef struct imported_value {
     const model_node *last_reader;
     weft_quantized integers; /* what it is the dequantised form of, once that has been found */
     bool has_no_integers;
+    bool holds_all_bags; /* in place of one turn's; see bags.c */
 } imported_value;
 
 typedef struct importer {
@@ -37,6 +38,9 @@ typedef struct importer {
 } importer;
 
 imported_value *imported(const importer *owner, const model_value *value);
+/* Each gives tensors to the outputs of nodes whose operands have theirs. */
+void convert_node(importer *owner, const model_node *node);
+void convert_nodes(importer *self, const model_graph *graph);
 
 /* Gives `tensor`, and whatever it is made from that has none yet, the node's operator as its own.
  */

@@ -190,6 +190,11 @@ static bool find_element_type(weft_context *context, const model_value *input, w
         weft_fail(context, WEFT_UNSUPPORTED,
                   "input '%s' has no type, or is no tensor; declare it as in float[2,3]",
                   input->name);
+    else if (strcmp(element.name, MODEL_SEQUENCE) == 0)
+        weft_fail(context, WEFT_UNSUPPORTED,
+                  "input '%s' is a sequence, which weft does not support; stack its tensors into "
+                  "one, or pass values and lengths",
+                  input->name);
     else if (!element.is_supported)
         weft_fail(context, WEFT_UNSUPPORTED,
                   "input '%s' has the element type %s, which weft does not support", input->name,

@@ -204,8 +204,9 @@ static bool list_entries(importer *owner, weft_tensor *tensor, int depth)
         return true;
     const formula *definition = tensor->formula;
     int64_t count = fixed_count(tensor);
-    if (!definition || definition->value_count > 1 || definition->places || count < 0 ||
-        count > MOST_ENTRIES || depth > DEEPEST_READ || tensor->requirements.count > 0 ||
+    if (!definition || definition->value_count > 1 || definition->places ||
+        is_stateful(definition) || tensor->overwritten_by || count < 0 || count > MOST_ENTRIES ||
+        depth > DEEPEST_READ || tensor->requirements.count > 0 ||
         (definition->reduction && count_terms(definition->reduction) < 0))
         return false;
     evaluation self = {{.rule = evaluate_node}, owner, depth, false};

@@ -37,7 +37,7 @@ static void place(weft_context *context, model_graph *graph, const pointer_map *
 {
     root->progress = ON_THE_PATH;
     for (visit *top = root; top;) {
-        if (top->next_input == top->node->input_count) {
+        if (top->next_input == operand_count(top->node)) {
             top->progress = PLACED;
             graph->nodes[(*placed_count)++] = top->node;
             top = top->reader;

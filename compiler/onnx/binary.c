@@ -10,6 +10,7 @@ enum {
     WIRE_INT = 2,
     WIRE_STRING = 3,
     WIRE_TENSOR = 4,
+    WIRE_GRAPH = 5,
     WIRE_FLOATS = 6,
     WIRE_INTS = 7,
     WIRE_STRINGS = 8,
@@ -92,6 +93,25 @@ static attribute_kind read_value(draft_model *draft, const Onnx__Attribute *sour
     return ATTRIBUTE_OTHER;
 }
 
+static void read_graph(draft_model *draft, const Onnx__Graph *source, draft_graph *graph);
+
+static const draft_graph *read_subgraph(draft_model *draft, ProtobufCBinaryData bytes)
+{
+    draft_graph *graph = ARENA_NEW(draft->context, draft_graph, 1);
+    if (draft->depth == ONNX_MAX_NESTING)
+        weft_fail(draft->context, WEFT_UNSUPPORTED, "graphs nest past the limit of %d",
+                  ONNX_MAX_NESTING);
+    if (bytes.len == 0 || !draft_count_items(draft, 1))
+        return NULL;
+    const Onnx__Graph *source = wire_unpack(draft->context, draft->pool, &onnx__graph__descriptor,
+                                            bytes.data, bytes.len, "ONNX model");
+    draft->depth++;
+    if (source)
+        read_graph(draft, source, graph);
+    draft->depth--;
+    return graph;
+}
+
 static void read_attributes(draft_model *draft, Onnx__Attribute *const *sources, size_t count,
                             pointer_list *list)
 {
@@ -102,6 +122,8 @@ static void read_attributes(draft_model *draft, Onnx__Attribute *const *sources,
             attribute->reference = draft_text(draft, sources[i]->ref_attr_name);
         else
             attribute->value.kind = read_value(draft, sources[i], &attribute->value);
+        if (!attribute->reference && sources[i]->type == WIRE_GRAPH)
+            attribute->graph = read_subgraph(draft, sources[i]->g);
         context_locate_error(draft->context, "attribute '%s'", attribute->value.name);
         draft_add_attribute(draft, list, attribute);
     }
@@ -178,13 +200,14 @@ static void read_declarations(draft_model *draft, Onnx__ValueInfo *const *source
         draft_value *value = declare(draft, sources[i]->name, list);
         if (sources[i]->type && sources[i]->type->tensor_type)
             read_type(draft, sources[i]->type->tensor_type, &value->type);
+        else if (sources[i]->type && sources[i]->type->has_sequence_type)
+            value->type.element.name = MODEL_SEQUENCE;
         context_locate_error(draft->context, "tensor '%s'", value->name);
     }
 }
 
-static void read_graph(draft_model *draft, const Onnx__Graph *source)
+static void read_graph(draft_model *draft, const Onnx__Graph *source, draft_graph *graph)
 {
-    draft_graph *graph = &draft->graph;
     if (source->n_sparse_initializer > 0)
         weft_fail(draft->context, WEFT_UNSUPPORTED,
                   "sparse initializers are not supported; save the weights as dense tensors");
@@ -224,7 +247,7 @@ static void read_model(draft_model *draft, const Onnx__Model *source)
         return;
     }
     read_opsets(draft, source->opset_import, source->n_opset_import, &draft->graph);
-    read_graph(draft, source->graph);
+    read_graph(draft, source->graph, &draft->graph);
     for (size_t i = 0; i < source->n_functions && !context_failed(draft->context); i++)
         read_function(draft, source->functions[i]);
 }
@@ -234,8 +257,8 @@ model_file *onnx_read_binary(weft_context *context, const void *bytes, size_t le
 {
     if (context_failed(context))
         return NULL;
-    draft_model draft = {.context = context, .folder = folder};
     wire_pool pool = {0};
+    draft_model draft = {.context = context, .folder = folder, .pool = &pool};
     const Onnx__Model *source = wire_unpack(context, &pool, &onnx__model__descriptor, bytes, length,
                                             "ONNX model (one in text syntax must end in .onnxtxt)");
     if (source)

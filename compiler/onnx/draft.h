@@ -20,6 +20,7 @@ typedef struct draft_value {
 typedef struct draft_attribute {
     model_attribute value;
     const char *reference; /* in a function, the caller's attribute that gives the value; or NULL */
+    const struct draft_graph *graph; /* or NULL */
 } draft_attribute;
 
 typedef struct draft_node {
@@ -39,7 +40,7 @@ typedef struct draft_opset {
     int64_t version;
 } draft_opset;
 
-/* The main graph, or a function. */
+/* The main graph, a function or a subgraph. */
 typedef struct draft_graph {
     const char *name;
     const char *domain;
@@ -59,6 +60,8 @@ typedef struct draft_model {
     int64_t node_count;
     int64_t item_count;
     int64_t external_bytes;
+    struct wire_pool *pool; /* of a binary file, with the number of subgraphs around the reader */
+    int depth;
     draft_graph graph;
     pointer_list functions; /* draft_graph */
 } draft_model;

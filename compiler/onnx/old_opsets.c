@@ -84,6 +84,7 @@ static const old_form old_forms[] = {
     {"LogSoftmax Softmax", 1, 12, .variant = OVER_TRAILING_AXES},
     {"PRelu", 1, 6, .convert = convert_prelu},
     {"Resize", 10, 10, .same_as = "Upsample"},
+    {"Scan", 8, 8, "directions", .variant = FOR_EACH_OF_A_BATCH},
 };
 
 static const model_operator *changed_row(weft_context *context, const model_operator *row,

@@ -13,11 +13,11 @@ static const char *const first_taken[ONNX_NEWEST_OPSET + 1] = {
     [5] = "Reshape",
     [6] = "Cast",
     [7] = "Upsample",
-    [8] = "Expand",
-    [9] = "ConstantOfShape Erf IsNaN MeanVarianceNormalization Sign Where",
+    [8] = "Expand Scan",
+    [9] = "ConstantOfShape Erf IsNaN MeanVarianceNormalization Sign Where MaxUnpool Scatter",
     [10] = "ConvInteger DequantizeLinear MatMulInteger Mod QLinearConv QLinearMatMul "
            "QuantizeLinear Resize",
-    [11] = "CumSum DynamicQuantizeLinear GatherND Range Round",
+    [11] = "CumSum DynamicQuantizeLinear GatherND Range Round ScatterElements ScatterND",
     [12] = "GreaterOrEqual LessOrEqual",
     [14] = "HardSwish",
     [15] = "CastLike",
@@ -25,6 +25,7 @@ static const char *const first_taken[ONNX_NEWEST_OPSET + 1] = {
     [18] = "GroupNormalization",
     [20] = "Gelu",
     [23] = "RMSNormalization",
+    [24] = "TensorScatter",
 };
 
 int onnx_first_opset(const char *domain, const char *name)
@@ -39,10 +40,14 @@ static const char *advice_for(const model_node *node)
 {
     if (strcmp(node->domain, ONNX_RUNTIME_DOMAIN) == 0)
         return "; use the model as it was before ONNX Runtime's optimiser fused it";
-    if (find_word("Loop Scan", node->op_type) >= 0)
-        return "; unroll the loop, or write a ragged reduction as ai.weft.SegmentReduce";
-    if (strcmp(node->op_type, "If") == 0)
-        return "; export with fixed sizes, so that the exporter picks the branch";
+    if (strcmp(node->op_type, "NonMaxSuppression") == 0)
+        return ", since the size of its result depends on data; end the model at the boxes and "
+               "scores, or at their TopK, and suppress in the caller";
+    if (find_word("NonZero Compress Unique", node->op_type) >= 0)
+        return ", since the size of its result depends on data; keep the whole size and mask it "
+               "with Where, or take a fixed number with TopK";
+    if (strstr(node->op_type, "Sequence"))
+        return ", since it has no sequence types; use Split and Concat, or a Loop's scan outputs";
     if (strcmp(node->op_type, "Attention") == 0)
         return "; export at opset 22 or older, which spells it out";
     return "";

@@ -1,5 +1,5 @@
 /* Makes a model of a draft: each name becomes a value, and each call of one of the model's own
- * functions becomes that function's nodes. */
+ * functions becomes that function's nodes. A subgraph also sees the names around it. */
 #include "compiler/onnx/draft.h"
 
 #include <inttypes.h>
@@ -8,12 +8,14 @@ typedef struct resolver {
     draft_model *draft;
     weft_context *context;
     pointer_list values;
-    pointer_list nodes;
+    pointer_list nodes; /* of all graphs */
 } resolver;
 
-/* The main graph, or one call of a function. */
+/* The main graph, one call of a function, or a subgraph. */
 typedef struct scope {
-    const struct scope *caller;
+    struct scope *caller;
+    pointer_list *nodes;    /* of the graph that its nodes join */
+    pointer_list *captured; /* of a subgraph: the values that it reads from its caller */
     const draft_graph *graph;
     const model_node *call;
     int depth;
@@ -23,7 +25,18 @@ typedef struct scope {
 
 static bool is_defined(const model_value *value)
 {
-    return value->producer || value->initializer || value->is_listed_as_input;
+    return value->producer || value->initializer || value->is_listed_as_input ||
+           value->is_subgraph_input;
+}
+
+static model_value *add_value(resolver *self, scope *place, const char *name)
+{
+    model_value *value = ARENA_NEW(self->context, model_value, 1);
+    *value =
+        (model_value){.name = name, .index = self->values.count, .declared.rank = MODEL_UNKNOWN};
+    list_append(self->context, &self->values, value);
+    map_put(&place->values, name, value);
+    return value;
 }
 
 /* Nodes come in any order, so a value exists from its first mention. NULL if it is left out. */
@@ -34,12 +47,14 @@ static model_value *value_named(resolver *self, scope *place, const char *name)
     void *known = map_get(&place->values, name);
     if (known)
         return known == place ? NULL : known;
-    model_value *value = ARENA_NEW(self->context, model_value, 1);
-    *value =
-        (model_value){.name = name, .index = self->values.count, .declared.rank = MODEL_UNKNOWN};
-    list_append(self->context, &self->values, value);
-    map_put(&place->values, name, value);
-    return value;
+    if (!place->captured)
+        return add_value(self, place, name);
+    model_value *outer = value_named(self, place->caller, name);
+    if (outer && draft_count_items(self->draft, 1)) {
+        list_append(self->context, place->captured, outer);
+        map_put(&place->values, name, outer);
+    }
+    return outer;
 }
 
 static const model_value **values_named(resolver *self, scope *place, const pointer_list *names,
@@ -58,6 +73,8 @@ static const model_value **values_named(resolver *self, scope *place, const poin
 /* What `@name` stands for in a function: the call's attribute, else the function's default. */
 static const model_attribute *follow_reference(const scope *place, const char *name)
 {
+    while (place->captured)
+        place = place->caller;
     for (int i = 0; i < place->call->attribute_count; i++)
         if (place->call->attributes[i].name == name)
             return &place->call->attributes[i];
@@ -69,7 +86,10 @@ static const model_attribute *follow_reference(const scope *place, const char *n
     return NULL;
 }
 
-static void resolve_attributes(resolver *self, const scope *place, const draft_node *source,
+static const model_graph *resolve_subgraph(resolver *self, scope *place, const draft_graph *source,
+                                           model_node *node);
+
+static void resolve_attributes(resolver *self, scope *place, const draft_node *source,
                                model_node *node)
 {
     model_attribute *attributes =
@@ -93,6 +113,10 @@ static void resolve_attributes(resolver *self, const scope *place, const draft_n
             /* Only an operator knows which of its integers are element types. */
             if (kept->kind == ATTRIBUTE_INTEGER)
                 kept->element = onnx_element(kept->integers[0]);
+            if (attribute->graph && !source->callee) {
+                kept->kind = ATTRIBUTE_GRAPH;
+                kept->graph = resolve_subgraph(self, place, attribute->graph, node);
+            }
         }
     }
 }
@@ -121,7 +145,7 @@ static model_node *make_node(resolver *self, scope *place, const draft_node *sou
     return node;
 }
 
-static void define_outputs(resolver *self, model_node *node)
+static void define_outputs(resolver *self, const scope *place, model_node *node)
 {
     for (int i = 0; i < node->output_count; i++) {
         if (!node->outputs[i])
@@ -135,16 +159,17 @@ static void define_outputs(resolver *self, model_node *node)
     }
     onnx_choose_operator(self->context, node);
     list_append(self->context, &self->nodes, node);
+    list_append(self->context, place->nodes, node);
 }
 
-static void add_operator(resolver *self, model_node *node)
+static void add_operator(resolver *self, const scope *place, model_node *node)
 {
     pointer_list parts = onnx_spell_out(self->context, node, &self->values);
     if (!parts.count)
-        define_outputs(self, node);
+        define_outputs(self, place, node);
     FOR_EACH (model_node, part, parts)
         if (part_index == 0 || draft_count_node(self->draft))
-            define_outputs(self, part);
+            define_outputs(self, place, part);
 }
 
 static bool can_expand(resolver *self, const scope *callee)
@@ -164,9 +189,10 @@ static bool can_expand(resolver *self, const scope *callee)
 }
 
 /* Makes `copy` equal to `original`, on behalf of the call. */
-static void add_identity(resolver *self, const model_node *call, const model_value *original,
+static void add_identity(resolver *self, const scope *callee, const model_value *original,
                          const model_value *copy)
 {
+    const model_node *call = callee->call;
     const model_value **ends = ARENA_NEW(self->context, const model_value *, 2);
     ends[0] = original;
     ends[1] = copy;
@@ -180,7 +206,7 @@ static void add_identity(resolver *self, const model_node *call, const model_val
                        .output_count = 1,
                        .outputs = ends + 1};
     if (draft_count_node(self->draft))
-        define_outputs(self, arena_copy(self->context, &node, sizeof node));
+        define_outputs(self, callee, arena_copy(self->context, &node, sizeof node));
 }
 
 static void bind_parameters(resolver *self, scope *callee)
@@ -197,7 +223,7 @@ static void bind_parameters(resolver *self, scope *callee)
             continue;
         /* A function may return one of its inputs, or one result twice. */
         if (map_get(&callee->values, result->name))
-            add_identity(self, call, value_named(self, callee, result->name), call->outputs[i]);
+            add_identity(self, callee, value_named(self, callee, result->name), call->outputs[i]);
         else
             map_put(&callee->values, result->name, call->outputs[i]);
     }
@@ -231,11 +257,14 @@ static void add_nodes(resolver *self, scope *place)
             return;
         model_node *node = make_node(self, place, source);
         if (!source->callee) {
-            add_operator(self, node);
+            add_operator(self, place, node);
             continue;
         }
-        scope callee = {
-            .caller = place, .graph = source->callee, .call = node, .depth = place->depth + 1};
+        scope callee = {.caller = place,
+                        .nodes = place->nodes,
+                        .graph = source->callee,
+                        .call = node,
+                        .depth = place->depth + 1};
         if (can_expand(self, &callee)) {
             bind_parameters(self, &callee);
             add_nodes(self, &callee);
@@ -257,6 +286,9 @@ static void link_graph(weft_context *context, const draft_graph *graph,
         draft_node *node = graph->nodes.items[i];
         node->callee =
             map_get(functions, function_key(context, node->domain, node->op_type, node->overload));
+        FOR_EACH (const draft_attribute, attribute, node->attributes)
+            if (attribute->graph)
+                link_graph(context, attribute->graph, functions);
     }
 }
 
@@ -280,7 +312,7 @@ static void link_calls(draft_model *draft)
     map_clear(&functions);
 }
 
-/* The value that the main graph declares, or NULL after an error. */
+/* The value that a graph declares, or NULL after an error. */
 static model_value *declared_value(resolver *self, scope *place, const draft_value *declaration,
                                    const char *role)
 {
@@ -303,48 +335,106 @@ static void add_initializers(resolver *self, scope *place)
     }
 }
 
-static void add_inputs(resolver *self, scope *place, model_file *model)
+static void add_inputs(resolver *self, scope *place, model_graph *graph)
 {
-    model->graph.inputs = ARENA_NEW(self->context, const model_value *, place->graph->inputs.count);
+    graph->inputs = ARENA_NEW(self->context, const model_value *, place->graph->inputs.count);
     for (int i = 0; i < place->graph->inputs.count; i++) {
         const draft_value *declaration = place->graph->inputs.items[i];
         model_value *value = declared_value(self, place, declaration, "input");
         if (!value)
             return;
-        if (value->is_listed_as_input)
+        if (value->is_listed_as_input || value->is_subgraph_input)
             weft_fail(self->context, WEFT_BAD_FILE, "input '%s' is listed twice", value->name);
-        value->is_listed_as_input = true;
+        value->is_subgraph_input = place->captured != NULL;
+        value->is_listed_as_input = !place->captured;
         value->declared = declaration->type;
         if (!value->initializer)
-            model->graph.inputs[model->graph.input_count++] = value;
+            graph->inputs[graph->input_count++] = value;
     }
 }
 
-static void add_outputs(resolver *self, scope *place, model_file *model)
+static void add_outputs(resolver *self, scope *place, model_graph *graph)
 {
     if (place->graph->outputs.count == 0)
         weft_fail(self->context, WEFT_BAD_FILE, "the graph has no outputs");
-    model->graph.outputs =
-        ARENA_NEW(self->context, const model_value *, place->graph->outputs.count);
+    graph->outputs = ARENA_NEW(self->context, const model_value *, place->graph->outputs.count);
     for (int i = 0; i < place->graph->outputs.count; i++) {
         const draft_value *declaration = place->graph->outputs.items[i];
         model_value *value = declared_value(self, place, declaration, "output");
-        if (!value)
-            return;
-        if (!is_defined(value))
+        /* A captured value may be made further on, and is checked with its node's operands. */
+        bool is_captured = value && place->captured && !is_defined(value) &&
+                           list_find(place->captured, value) >= 0;
+        if (!value || (!is_captured && !is_defined(value))) {
             weft_fail(self->context, WEFT_BAD_FILE, "output '%s' is undefined: no node makes it",
-                      value->name);
-        if (!value->is_listed_as_input)
+                      declaration->name);
+            return;
+        }
+        if (!value->is_listed_as_input && !place->captured)
             value->declared = declaration->type;
-        model->graph.outputs[model->graph.output_count++] = value;
+        graph->outputs[graph->output_count++] = value;
     }
+}
+
+static void finish_graph(resolver *self, const pointer_list *nodes, model_graph *graph)
+{
+    graph->nodes = ARENA_NEW(self->context, const model_node *, nodes->count);
+    FOR_EACH (const model_node, node, *nodes)
+        graph->nodes[graph->node_count++] = node;
+    if (!context_failed(self->context))
+        sort_nodes(self->context, graph);
+}
+
+/* A subgraph's own names hide those around it, even before the node that defines them. */
+static void declare_own_names(resolver *self, scope *inner)
+{
+    pointer_list names = {0};
+    FOR_EACH (const draft_value, input, inner->graph->inputs)
+        list_append(self->context, &names, input->name);
+    FOR_EACH (const draft_value, initializer, inner->graph->initializers)
+        list_append(self->context, &names, initializer->name);
+    FOR_EACH (const draft_node, node, inner->graph->nodes)
+        list_extend(self->context, &names, &node->outputs);
+    if (!draft_count_items(self->draft, (size_t)names.count + inner->graph->outputs.count))
+        return;
+    FOR_EACH (const char, name, names)
+        if (*name && !map_get(&inner->values, name))
+            add_value(self, inner, name);
+}
+
+/* Adds what the subgraph captures to the operands of `node`. */
+static const model_graph *resolve_subgraph(resolver *self, scope *place, const draft_graph *source,
+                                           model_node *node)
+{
+    if (place->depth >= ONNX_MAX_NESTING)
+        weft_fail(self->context, WEFT_UNSUPPORTED, "graphs and calls nest past the limit of %d",
+                  ONNX_MAX_NESTING);
+    if (!draft_count_items(self->draft, (size_t)operand_count(node)))
+        return NULL;
+    pointer_list nodes = {0}, captured = {0};
+    scope inner = {place, &nodes, &captured, source, place->call, .depth = place->depth + 1};
+    model_graph *graph = ARENA_NEW(self->context, model_graph, 1);
+    declare_own_names(self, &inner);
+    add_initializers(self, &inner);
+    add_inputs(self, &inner, graph);
+    add_nodes(self, &inner);
+    add_outputs(self, &inner, graph);
+    close_scope(&inner);
+    finish_graph(self, &nodes, graph);
+    int known = operand_count(node);
+    const model_value **operands =
+        ARENA_NEW(self->context, const model_value *, known + captured.count);
+    for (int i = 0; i < known + captured.count; i++)
+        operands[i] = i < known ? node->inputs[i] : captured.items[i - known];
+    node->inputs = operands;
+    node->captured_count += captured.count;
+    return graph;
 }
 
 static void check_operands(resolver *self)
 {
     for (int i = 0; i < self->nodes.count && !context_failed(self->context); i++) {
         const model_node *node = self->nodes.items[i];
-        for (int k = 0; k < node->input_count && !context_failed(self->context); k++)
+        for (int k = 0; k < operand_count(node) && !context_failed(self->context); k++)
             if (node->inputs[k] && !is_defined(node->inputs[k]))
                 weft_fail(self->context, WEFT_BAD_FILE,
                           "%s: tensor '%s' is undefined: it is no input or initializer, and no "
@@ -370,16 +460,17 @@ model_file *onnx_resolve(draft_model *draft, const char *file_name)
 {
     weft_context *context = draft->context;
     resolver self = {.draft = draft, .context = context};
-    scope main_scope = {.graph = &draft->graph};
+    pointer_list nodes = {0};
+    scope main_scope = {.nodes = &nodes, .graph = &draft->graph};
     model_file *model = ARENA_NEW(context, model_file, 1);
     /* The limits hold for the file, and again for the graph with its calls expanded. */
     draft->node_count = draft->item_count = 0;
     link_calls(draft);
     add_initializers(&self, &main_scope);
-    add_inputs(&self, &main_scope, model);
+    add_inputs(&self, &main_scope, &model->graph);
     add_nodes(&self, &main_scope);
     check_operands(&self);
-    add_outputs(&self, &main_scope, model);
+    add_outputs(&self, &main_scope, &model->graph);
     close_scope(&main_scope);
     model->context = context;
     model->file_name = intern_text(context, file_name);
@@ -387,12 +478,7 @@ model_file *onnx_resolve(draft_model *draft, const char *file_name)
     model->values = ARENA_NEW(context, model_value *, self.values.count);
     for (int i = 0; i < self.values.count; i++)
         model->values[i] = self.values.items[i];
-    model->graph.node_count = self.nodes.count;
-    model->graph.nodes = ARENA_NEW(context, const model_node *, self.nodes.count);
-    for (int i = 0; i < self.nodes.count; i++)
-        model->graph.nodes[i] = self.nodes.items[i];
-    if (!context_failed(context))
-        sort_nodes(context, &model->graph);
+    finish_graph(&self, &nodes, &model->graph);
     warn_of_newer_opset(model);
     context_locate_error(context, "%s", file_name);
     return context_failed(context) ? NULL : model;

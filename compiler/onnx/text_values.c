@@ -17,6 +17,7 @@ typedef struct literal {
     float real;
     const char *string;
     const weft_array *tensor;
+    draft_graph *graph;
 } literal;
 
 /* What an attribute is declared to hold. */
@@ -85,6 +86,7 @@ model_type parse_type(scanner *self)
     model_type type = {.element = onnx_element(element_at(self)), .rank = MODEL_UNKNOWN};
     if (!at_type(self))
         scanner_refuse(self, "a type");
+    bool is_sequence = at_word(self, "seq");
     scanner_advance(self);
     if (type.element.name) {
         parse_shape(self, &type);
@@ -96,6 +98,7 @@ model_type parse_type(scanner *self)
             parse_type(self);
     }
     self->depth--;
+    type.element.name = is_sequence ? MODEL_SEQUENCE : NULL;
     return type;
 }
 
@@ -187,14 +190,14 @@ static void parse_tensor_or_type(scanner *self, literal *value)
     value->tensor = parse_tensor_data(self, &type);
 }
 
-/* A nested graph is checked and dropped: no operator that weft has takes one. */
 static void parse_string_or_graph(scanner *self, literal *value)
 {
     token start = self->token;
     value->string = expect_name(self, "a value");
     if (at_symbol(self, '(')) {
+        value->graph = ARENA_NEW(self->context, draft_graph, 1);
         if (enter_nesting(self))
-            parse_graph(self, &(draft_graph){0});
+            parse_graph(self, value->graph);
         self->depth--;
     } else if (start.kind == TOKEN_STRING) {
         value->kind = ATTRIBUTE_STRING;
@@ -281,8 +284,9 @@ static attribute_kind list_kind(attribute_kind item)
     }
 }
 
-static void parse_value(scanner *self, const annotation *declared, model_attribute *attribute)
+static void parse_value(scanner *self, const annotation *declared, draft_attribute *parsed)
 {
+    model_attribute *attribute = &parsed->value;
     token start = self->token;
     pointer_list items = {0};
     bool is_list = accept_symbol(self, '[');
@@ -296,6 +300,8 @@ static void parse_value(scanner *self, const annotation *declared, model_attribu
         weft_fail(self->context, WEFT_BAD_FILE, "its value is not of type %s", declared->name);
     attribute_kind kind = common_kind(self, &items, declared);
     attribute->kind = is_list ? list_kind(kind) : kind;
+    if (!is_list)
+        parsed->graph = ((const literal *)items.items[0])->graph;
     if (attribute->kind != ATTRIBUTE_OTHER)
         store_items(self->context, &items, kind, attribute);
     if (context_failed(self->context))
@@ -326,7 +332,7 @@ void parse_attribute(scanner *self, const char *name, pointer_list *list)
     if (accept_symbol(self, '@'))
         attribute->reference = expect_name(self, "the name of one of the function's attributes");
     else
-        parse_value(self, declared, &attribute->value);
+        parse_value(self, declared, attribute);
     if (self->depth == 0)
         context_locate_error(self->context, "attribute '%s'", name);
 }

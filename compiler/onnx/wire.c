@@ -46,7 +46,9 @@ void *wire_unpack(weft_context *context, wire_pool *pool, const ProtobufCMessage
                   length ? "past the limit of 2 GiB for a protocol buffer" : "empty");
         return NULL;
     }
-    pool->budget = BASE_BUDGET + (BUDGET_PER_BYTE * length);
+    /* A nested message shares the budget of its file. */
+    if (!pool->blocks)
+        pool->budget = BASE_BUDGET + (BUDGET_PER_BYTE * length);
     ProtobufCAllocator allocator = {allocate, keep, pool};
     void *message = protobuf_c_message_unpack(kind, &allocator, length, bytes);
     if (pool->is_over_budget)

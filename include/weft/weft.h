@@ -11,6 +11,7 @@
 #include <weft/array_file.h>
 #include <weft/context.h>
 #include <weft/control.h>
+#include <weft/control_ops.h>
 #include <weft/expr.h>
 #include <weft/golden.h>
 #include <weft/graph.h>

@@ -63,6 +63,22 @@ void draft_assume(draft *self, weft_expr *condition, const char *message)
         weft_format(self->context, "cannot compute '%s': %s", self->name, message);
 }
 
+void assume_shape(draft *self, const weft_tensor *tensor, weft_exprs shape)
+{
+    bool has_rank = weft_rank(tensor) == shape.count;
+    weft_expr *fits = weft_integer(self->context, WEFT_BOOL, has_rank);
+    expr_list wanted = {0};
+    for (int i = 0; i < shape.count; i++) {
+        push_expr(&wanted, weft_simplify(shape.items[i]));
+        if (has_rank)
+            fits = weft_and(fits, weft_equal(weft_dim(tensor, i), shape.items[i]));
+    }
+    if (!draft_failed(self))
+        draft_assume(self, fits,
+                     weft_format(self->context, "%s must have the shape [%s]", tensor_label(tensor),
+                                 shape_text(self->context, exprs_of(&wanted))));
+}
+
 weft_tensor *draft_attach(const draft *self, weft_tensor *tensor)
 {
     for (int i = 0; i < self->assumption_count; i++)

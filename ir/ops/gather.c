@@ -3,22 +3,12 @@
  * Indices that arrive at run time are checked before they are used. Constant ones are checked now,
  * and often follow a pattern: exporters write slices and adaptive windows as tables. Such a table
  * becomes arithmetic, so that the scheduler sees strides instead of loads. */
-#include "ir/ops/draft.h"
+#include "ir/ops/indices.h"
 
 #include <inttypes.h>
 
 /* Tables are fitted only within these bounds, which keep the products below from overflowing. */
 static const int64_t MOST_FITTED = INT32_MAX;
-
-/* One coordinate of the positions in a tensor of indices, and the axis that it points into. */
-typedef struct coordinate {
-    weft_tensor *indices;
-    int rank;      /* of the positions: a last axis that lists coordinates does not count */
-    int64_t count; /* coordinates in a position */
-    int64_t which;
-    weft_tensor *input;
-    int axis;
-} coordinate;
 
 /* index = min(first + the sum over axes of floor(i * rise / run), limit) */
 typedef struct pattern {
@@ -98,7 +88,7 @@ static weft_expr *loaded_index(const coordinate *self, weft_exprs point)
     return weft_cast(WEFT_INDEX, weft_at(self->indices, exprs_of(&indices)));
 }
 
-static weft_expr *from_the_start(weft_expr *index, weft_expr *extent)
+weft_expr *from_the_start(weft_expr *index, weft_expr *extent)
 {
     return weft_select(weft_less(index, weft_like(index, 0)), weft_add(index, extent), index);
 }
@@ -136,7 +126,7 @@ static weft_expr *constant_index(draft *result, const coordinate *self, weft_exp
     return highest < 0 ? weft_add(index, extent) : from_the_start(index, extent);
 }
 
-static weft_expr *checked_index(draft *result, const coordinate *self, weft_exprs point)
+static void check_indices(draft *result, const coordinate *self)
 {
     weft_context *context = result->context;
     weft_expr *extent = weft_dim(self->input, self->axis);
@@ -154,21 +144,32 @@ static weft_expr *checked_index(draft *result, const coordinate *self, weft_expr
                  weft_format(context, "an index in '%s' is out of range for axis %d of %s",
                              weft_tensor_name(self->indices), self->axis,
                              tensor_label(self->input)));
-    weft_expr *index = loaded_index(self, point);
+}
+
+/* A uint64 past int64's range would pass for a negative entry. */
+static bool is_table(const weft_tensor *indices)
+{
+    return weft_tensor_values(indices) && weft_tensor_type(indices) != WEFT_U64;
+}
+
+weft_expr *coordinate_at(draft *result, const coordinate *self, weft_exprs point)
+{
+    if (is_table(self->indices))
+        return constant_index(result, self, point);
+    weft_expr *index = loaded_index(self, point), *extent = weft_dim(self->input, self->axis);
     return weft_type_is_signed(weft_tensor_type(self->indices)) ? from_the_start(index, extent)
                                                                 : index;
 }
 
 static weft_expr *index_at(draft *result, const coordinate *self, weft_exprs point)
 {
-    /* A uint64 past int64's range would pass for a negative entry. */
-    bool is_table =
-        weft_tensor_values(self->indices) && weft_tensor_type(self->indices) != WEFT_U64;
-    return is_table ? constant_index(result, self, point) : checked_index(result, self, point);
+    if (!is_table(self->indices))
+        check_indices(result, self);
+    return coordinate_at(result, self, point);
 }
 
-static bool begin_gather(draft *result, const char *name, const weft_tensor *input,
-                         const weft_tensor *indices)
+bool begin_indexing(draft *result, const char *name, const weft_tensor *input,
+                    const weft_tensor *indices)
 {
     if (!draft_begin(result, name, input) || !expect_tensor(result, indices))
         return false;
@@ -181,7 +182,7 @@ static bool begin_gather(draft *result, const char *name, const weft_tensor *inp
 weft_tensor *weft_gather(const char *name, weft_tensor *input, weft_tensor *indices, int axis)
 {
     draft result;
-    if (!begin_gather(&result, name, input, indices) || !resolve_axis(&result, input, &axis))
+    if (!begin_indexing(&result, name, input, indices) || !resolve_axis(&result, input, &axis))
         return NULL;
     expr_list source = {0};
     for (int i = 0; i < weft_rank(input); i++) {
@@ -203,7 +204,7 @@ weft_tensor *weft_gather_nd(const char *name, weft_tensor *input, weft_tensor *i
                             int batch_axes)
 {
     draft result;
-    if (!begin_gather(&result, name, input, indices))
+    if (!begin_indexing(&result, name, input, indices))
         return NULL;
     coordinate each = {.indices = indices, .rank = weft_rank(indices) - 1, .input = input};
     if (batch_axes < 0 || batch_axes > each.rank || batch_axes >= weft_rank(input))

@@ -1,6 +1,9 @@
 /* Operators on ragged segments. Their offsets are scans of the lengths, and their checks are small
  * reductions that run before any value is touched. */
+#include "ir/ops/indices.h"
 #include "ir/ops/rows.h"
+
+#include <weft/control_ops.h>
 
 /* Elements in a block of the "blocked" form: enough to pay for finding its first segment. */
 static const int64_t BLOCK_ELEMENTS = 4096;
@@ -269,26 +272,59 @@ static weft_expr *reduce_segment(weft_reduction kind, weft_expr *axis, weft_expr
     return weft_cast(type, sum);
 }
 
+static bool begin_segments(draft *result, const char *name, const weft_tensor *values,
+                           const weft_tensor *bounds, weft_reduction kind)
+{
+    if (!draft_begin(result, name, values ? values : bounds) || !expect_segments(result, values))
+        return false;
+    if (kind != WEFT_REDUCE_SUM && kind != WEFT_REDUCE_MEAN && kind != WEFT_REDUCE_MAX &&
+        kind != WEFT_REDUCE_MIN)
+        weft_fail(result->context, WEFT_BAD_ARGUMENT,
+                  "a segment has only a sum, a mean, a maximum and a minimum");
+    return !draft_failed(result);
+}
+
+/* The draft has the axis of the segments, which the bounds use. */
+static weft_tensor *finish_segments(draft *result, weft_tensor *values, weft_expr *begin,
+                                    weft_expr *end, weft_reduction kind)
+{
+    begin = weft_relu(begin);
+    end = weft_min(end, weft_dim(values, 0));
+    expr_list indices = {1, {weft_reduce_axis("r0", begin, end)}};
+    for (int i = 1; i < weft_rank(values); i++)
+        push_expr(&indices, draft_axis(result, NULL, weft_dim(values, i)));
+    weft_expr *element = weft_at(values, exprs_of(&indices));
+    if (!element)
+        return NULL;
+    return draft_finish(result,
+                        reduce_segment(kind, indices.items[0], weft_sub(end, begin), element));
+}
+
 weft_tensor *weft_reduce_segments(const char *name, weft_tensor *values, weft_tensor *lengths,
                                   weft_reduction kind)
 {
     draft result;
-    if (!draft_begin(&result, name, values ? values : lengths) ||
-        !expect_segments(&result, values) || !expect_counts(&result, lengths, "lengths", true))
+    if (!begin_segments(&result, name, values, lengths, kind) ||
+        !expect_counts(&result, lengths, "lengths", true))
         return NULL;
-    if (kind != WEFT_REDUCE_SUM && kind != WEFT_REDUCE_MEAN && kind != WEFT_REDUCE_MAX &&
-        kind != WEFT_REDUCE_MIN)
-        return REFUSE(&result, "a segment has only a sum, a mean, a maximum and a minimum");
     weft_tensor *offsets = checked_offsets(&result, lengths, values);
     weft_expr *segment = draft_axis(&result, "segment", weft_dim(lengths, 0));
-    weft_expr *begin = weft_relu(index_in(offsets, segment));
-    weft_expr *end = weft_min(index_in(offsets, weft_add_int(segment, 1)), weft_dim(values, 0));
-    expr_list indices = {1, {weft_reduce_axis("r0", begin, end)}};
-    for (int i = 1; i < weft_rank(values); i++)
-        push_expr(&indices, draft_axis(&result, NULL, weft_dim(values, i)));
-    weft_expr *element = weft_at(values, exprs_of(&indices));
-    if (!element)
+    weft_expr *begin = index_in(offsets, segment);
+    return finish_segments(&result, values, begin, index_in(offsets, weft_add_int(segment, 1)),
+                           kind);
+}
+
+weft_tensor *weft_reduce_ranges(const char *name, weft_tensor *values, weft_tensor *begins,
+                                weft_tensor *ends, weft_reduction kind)
+{
+    draft result;
+    if (!begin_segments(&result, name, values, begins, kind) ||
+        !expect_counts(&result, begins, "beginnings", true) ||
+        !expect_counts(&result, ends, "ends", true))
         return NULL;
-    return draft_finish(&result,
-                        reduce_segment(kind, indices.items[0], weft_sub(end, begin), element));
+    assume_shape(&result, ends, weft_shape(begins));
+    weft_expr *segment = draft_axis(&result, "segment", weft_dim(begins, 0));
+    weft_expr *begin = from_the_start(index_in(begins, segment), weft_dim(values, 0));
+    weft_expr *end = from_the_start(index_in(ends, segment), weft_dim(values, 0));
+    return finish_segments(&result, values, begin, end, kind);
 }

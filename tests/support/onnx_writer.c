@@ -24,12 +24,14 @@ static Onnx__Tensor *tensor_message(weft_context *owner, const char *name, const
     return tensor;
 }
 
+static Onnx__Graph *graph_message(weft_context *owner, const model_graph *source);
+
 static Onnx__Attribute *attribute_message(weft_context *owner, const model_attribute *source)
 {
     static const int wire_types[] = {
-        [ATTRIBUTE_REAL] = 1,     [ATTRIBUTE_INTEGER] = 2, [ATTRIBUTE_STRING] = 3,
-        [ATTRIBUTE_TENSOR] = 4,   [ATTRIBUTE_OTHER] = 5,   [ATTRIBUTE_REALS] = 6,
-        [ATTRIBUTE_INTEGERS] = 7, [ATTRIBUTE_STRINGS] = 8,
+        [ATTRIBUTE_REAL] = 1,   [ATTRIBUTE_INTEGER] = 2,  [ATTRIBUTE_STRING] = 3,
+        [ATTRIBUTE_TENSOR] = 4, [ATTRIBUTE_GRAPH] = 5,    [ATTRIBUTE_OTHER] = 13,
+        [ATTRIBUTE_REALS] = 6,  [ATTRIBUTE_INTEGERS] = 7, [ATTRIBUTE_STRINGS] = 8,
     };
     Onnx__Attribute *attribute = NEW_MESSAGE(owner, attribute);
     size_t count = (size_t)source->count;
@@ -50,6 +52,10 @@ static Onnx__Attribute *attribute_message(weft_context *owner, const model_attri
         attribute->s = (char *)source->strings[0];
     if (source->kind == ATTRIBUTE_TENSOR)
         attribute->t = tensor_message(owner, "", source->tensor);
+    attribute->has_g = source->graph != NULL;
+    if (source->graph)
+        attribute->g.data = (uint8_t *)pack_message(
+            owner, &graph_message(owner, source->graph)->base, &attribute->g.len);
     return attribute;
 }
 
@@ -110,6 +116,20 @@ static Onnx__ValueInfo **declarations(weft_context *owner, int count,
     return list;
 }
 
+/* Without initializers: those of subgraphs join the main graph's. */
+static Onnx__Graph *graph_message(weft_context *owner, const model_graph *source)
+{
+    Onnx__Graph *graph = NEW_MESSAGE(owner, graph);
+    graph->node = ARENA_NEW(owner, Onnx__Node *, source->node_count);
+    for (int i = 0; i < source->node_count; i++)
+        graph->node[graph->n_node++] = node_message(owner, source->nodes[i]);
+    graph->n_input = (size_t)source->input_count;
+    graph->input = declarations(owner, source->input_count, source->inputs);
+    graph->n_output = (size_t)source->output_count;
+    graph->output = declarations(owner, source->output_count, source->outputs);
+    return graph;
+}
+
 static void import_domain(weft_context *owner, Onnx__Model *model, const model_node *node)
 {
     for (size_t i = 0; i < model->n_opset_import; i++)
@@ -125,22 +145,15 @@ Onnx__Model *onnx_message_of(const model_file *model)
 {
     weft_context *owner = model->context;
     Onnx__Model *message = NEW_MESSAGE(owner, model);
-    Onnx__Graph *graph = message->graph = NEW_MESSAGE(owner, graph);
+    Onnx__Graph *graph = message->graph = graph_message(owner, &model->graph);
     message->opset_import = ARENA_NEW(owner, Onnx__Opset *, model->graph.node_count);
-    graph->node = ARENA_NEW(owner, Onnx__Node *, model->graph.node_count);
-    for (int i = 0; i < model->graph.node_count; i++) {
+    for (int i = 0; i < model->graph.node_count; i++)
         import_domain(owner, message, model->graph.nodes[i]);
-        graph->node[graph->n_node++] = node_message(owner, model->graph.nodes[i]);
-    }
     graph->initializer = ARENA_NEW(owner, Onnx__Tensor *, model->value_count);
     for (int i = 0; i < model->value_count; i++)
         if (model->values[i]->initializer)
             graph->initializer[graph->n_initializer++] =
                 tensor_message(owner, model->values[i]->name, model->values[i]->initializer);
-    graph->n_input = (size_t)model->graph.input_count;
-    graph->input = declarations(owner, model->graph.input_count, model->graph.inputs);
-    graph->n_output = (size_t)model->graph.output_count;
-    graph->output = declarations(owner, model->graph.output_count, model->graph.outputs);
     return message;
 }
 

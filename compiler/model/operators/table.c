@@ -3,17 +3,13 @@
 
 #include <string.h>
 
-const operator_table *const operator_tables[] = {&pool_operators,
-                                                 &reduction_operators,
-                                                 &elementwise_operators,
-                                                 &view_operators,
-                                                 &constant_operators,
-                                                 &layer_operators,
-                                                 &resize_operators,
-                                                 &quantized_operators,
-                                                 &weft_pool_operators,
-                                                 &ragged_operators,
-                                                 NULL};
+const operator_table *const operator_tables[] = {&pool_operators,        &reduction_operators,
+                                                 &elementwise_operators, &view_operators,
+                                                 &constant_operators,    &layer_operators,
+                                                 &resize_operators,      &quantized_operators,
+                                                 &recurrent_operators,   &scatter_operators,
+                                                 &control_operators,     &weft_pool_operators,
+                                                 &ragged_operators,      NULL};
 
 const model_operator *find_operator(const char *domain, const char *name)
 {
@@ -29,5 +25,5 @@ const model_operator *find_operator(const char *domain, const char *name)
 
 bool is_operator(const model_node *node, const char *name)
 {
-    return node && strcmp(node->row->name, name) == 0;
+    return node && node->row && strcmp(node->row->name, name) == 0;
 }
