@@ -183,13 +183,20 @@ weft_schedule *copy_schedule(const weft_schedule *schedule)
     return replay_lines(schedule, &schedule->trace);
 }
 
+/* An outermost loop or arm is timed as one kernel, under its own name. */
+static const char *timed_as(weft_stage *stage)
+{
+    const weft_stage *root = outermost_stage(stage);
+    return root->scope ? scope_toward(NULL, root->scope)->name : root->name;
+}
+
 static const weft_stage *random_stage(const edit *self, const weft_schedule *schedule,
                                       const char *kernel_name)
 {
     const weft_stage *found = NULL;
     int seen = 0;
     for (weft_stage *stage = schedule->stages; stage; stage = stage->next)
-        if (stage->loop_count && strcmp(outermost_stage(stage)->name, kernel_name) == 0 &&
+        if (stage->loop_count && strcmp(timed_as(stage), kernel_name) == 0 &&
             roll(self, ++seen) == 0)
             found = stage;
     return found;

@@ -89,11 +89,11 @@ static void become_view(const batcher *self, formula *definition)
     for (int i = 0; i < definition->rank; i++)
         indices[i + 1] = definition->axes[i];
     definition->reduction = NULL;
+    definition->is_batched = true;
     for (int k = 0; k < definition->value_count; k++) {
         weft_tensor *tensor = definition->tensors[k];
         definition->values[k] = make_read(map_get(&self->batched, tensor), indices, NULL);
         tensor->alternatives.count = 0;
-        tensor->notes = NULL;
     }
 }
 
@@ -124,9 +124,8 @@ static variation variation_of(const batcher *self, const formula *definition)
     }
     if (!varies)
         return SAME_IN_EVERY_TURN;
-    bool is_too_large = definition->reduction &&
-                        saturating_mul(tensor_element_count(first)->low, turn->variable->end->low) >
-                            MOST_BATCHED_ELEMENTS;
+    bool is_too_large = saturating_mul(tensor_element_count(first)->low, turn->variable->end->low) >
+                        MOST_BATCHED_ELEMENTS;
     return definition->rank == WEFT_MAX_RANK || is_too_large ? NEEDS_ITS_TURN : FOLLOWS_THE_TURN;
 }
 

@@ -150,6 +150,30 @@ static weft_context *context_of_loop(const weft_repeat_options *options)
                                                           : NULL;
 }
 
+static void build_loop(const char *name, const char *user, const weft_repeat_options *options,
+                       weft_expr *count, weft_tensor **results)
+{
+    weft_context *context = count->context;
+    scope *loop = ARENA_NEW(context, scope, 1);
+    loop->name = intern_text(context, name);
+    loop->turn = make_ranged("turn", VARIABLE_TURN, make_index(context, 0), count);
+    if (options->condition)
+        loop->condition =
+            flag_of(context, user, part_name(context, name, "begins", 0), options->condition);
+    weft_tensor **carried = ARENA_NEW(context, weft_tensor *, options->carried_count + 1);
+    for (int k = 0; k < options->carried_count; k++) {
+        carried[k] = copy_of(part_name(context, name, "start", k), options->initial[k]);
+        /* Until its successor exists, this tells the body that the value is not its formula's. */
+        carried[k]->overwritten_by = carried[k];
+    }
+    weft_turn turn = {loop->turn, carried,
+                      ARENA_NEW(context, weft_tensor *, options->carried_count + 1),
+                      ARENA_NEW(context, weft_tensor *, options->stacked_count + 1), NULL};
+    if (!context_failed(context))
+        options->body(&turn, options->data);
+    close_loop(loop, user, options, &turn, results);
+}
+
 weft_status weft_repeat(const char *name, weft_repeat_options options, weft_tensor **results)
 {
     weft_context *context = context_of_loop(&options);
@@ -161,30 +185,15 @@ weft_status weft_repeat(const char *name, weft_repeat_options options, weft_tens
         return weft_fail(context, WEFT_BAD_ARGUMENT,
                          "%s needs a body, a value to carry or stack, and a place for the results",
                          user);
-    for (int k = 0; k < total; k++)
-        results[k] = NULL;
-    weft_expr *count = context_failed(context) ? NULL : checked_count(context, user, &options);
-    if (!count ||
-        !check_tensors(context, user, "initial value", options.carried_count, options.initial))
-        return weft_context_status(context);
-    scope *loop = ARENA_NEW(context, scope, 1);
-    loop->name = intern_text(context, name);
-    loop->turn = make_ranged("turn", VARIABLE_TURN, make_index(context, 0), count);
-    if (options.condition)
-        loop->condition =
-            flag_of(context, user, part_name(context, name, "begins", 0), options.condition);
-    weft_tensor **carried = ARENA_NEW(context, weft_tensor *, options.carried_count + 1);
-    for (int k = 0; k < options.carried_count; k++) {
-        carried[k] = copy_of(part_name(context, name, "start", k), options.initial[k]);
-        /* Until its successor exists, this tells the body that the value is not its formula's. */
-        carried[k]->overwritten_by = carried[k];
-    }
-    weft_turn turn = {loop->turn, carried,
-                      ARENA_NEW(context, weft_tensor *, options.carried_count + 1),
-                      ARENA_NEW(context, weft_tensor *, options.stacked_count + 1), NULL};
-    if (!context_failed(context))
-        options.body(&turn, options.data);
-    close_loop(loop, user, &options, &turn, results);
+    /* `results` may be the array of initial values, so it is written last. */
+    weft_tensor **made = context ? ARENA_NEW(context, weft_tensor *, total) : NULL;
+    weft_expr *count =
+        !made || context_failed(context) ? NULL : checked_count(context, user, &options);
+    if (count &&
+        check_tensors(context, user, "initial value", options.carried_count, options.initial))
+        build_loop(name, user, &options, count, made);
+    for (int64_t k = 0; k < total; k++)
+        results[k] = made && !context_failed(context) ? made[k] : NULL;
     return weft_context_status(context);
 }
 
@@ -218,7 +227,7 @@ weft_status weft_branch(const char *name, weft_expr *condition, int count,
     int64_t known = -1;
     if (holds && !weft_as_integer(condition, &known))
         known = -1;
-    bool is_valid = holds &&
+    bool is_valid = made && holds &&
                     (known == 0 || check_tensors(context, user, "true value", count, if_true)) &&
                     (known == 1 || check_tensors(context, user, "false value", count, if_false));
     if (is_valid && known < 0 && check_forms(context, user, count, if_true, if_false)) {
@@ -287,7 +296,7 @@ weft_tensor *weft_update(const char *name, weft_tensor *start, const weft_reduce
     weft_context *context = start ? start->context : weft_expr_context(value);
     name = name ? name : "update";
     const char *user = weft_format(context, "update '%s'", name);
-    if (!check_tensors(context, user, "start value", 1, &start) ||
+    if (!check_tensors(context, user, "start value", 1, &start) || !start ||
         !check_exprs(context, user, WEFT_EXPRS(value)) || !check_exprs(context, user, axes) ||
         !check_type(user, "the value", value, start->type) ||
         !check_axes(user, axes, VARIABLE_AXIS))

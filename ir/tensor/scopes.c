@@ -53,9 +53,16 @@ static item *add_item(placer *self, const void *key)
 static void add_need(placer *self, item *user, const weft_tensor *tensor, bool is_read)
 {
     weft_context *context = self->graph->context;
-    const formula *source = tensor ? tensor->formula : NULL;
+    if (!tensor || !tensor->formula)
+        return;
+    const formula *source = tensor->formula;
     item *needed =
-        map_get(&self->items, source && source->exit_of ? (void *)source->exit_of : (void *)source);
+        map_get(&self->items, source->exit_of ? (void *)source->exit_of : (void *)source);
+    if (!needed && source->exit_of)
+        weft_fail(context, WEFT_BAD_ARGUMENT,
+                  "a requirement on one result of '%s' cannot use another, '%s', since they are "
+                  "computed together; put it on a tensor that reads them",
+                  source->exit_of->name, tensor->name);
     if (!needed)
         return;
     list_append(context, &user->needs, needed);

@@ -52,6 +52,7 @@ typedef struct formula {
     weft_tensor *overwrites;
     const scope *exit_of;      /* or NULL */
     const char *operator_name; /* of the model's node that it came from, for reports; or NULL */
+    bool is_batched;           /* it has become a view of what is computed for all turns together */
 } formula;
 
 /* Whether its result depends on more than the tensors that it reads. */

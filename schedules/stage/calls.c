@@ -72,7 +72,8 @@ weft_tensor *copied_for_call(const weft_stage *stage)
         return NULL;
     const weft_stage *source = producer_of(stage->schedule, read->tensor);
     const vendor_call *call = reading_call(stage);
-    if (!call && source && is_kept_in_memory(stage))
+    /* A branch's arms share their result's memory, so a call from before them cannot use it. */
+    if (!call && source && source->scope == stage->scope && is_kept_in_memory(stage))
         call = source->call;
     /* The caller's tensors have only their elements' alignment. */
     if (!call || call->kernel->needs_alignment ||

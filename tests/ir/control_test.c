@@ -3,6 +3,7 @@
 #include "tests/support/models.h"
 #include "tests/support/opencl.h"
 
+#include "compiler/tune/moves.h"
 #include "ir/tensor/tensor.h"
 
 #include <string.h>
@@ -265,6 +266,108 @@ TEST(what_needs_no_carried_value_runs_before_the_loop)
     const char *turns = strstr(weft_program_loops(program), "for turn in 0..3:");
     assert_lacks(turns, "x[");
     assert_lacks(turns, " r[");
+}
+
+TEST(the_tuner_reaches_the_stages_of_a_loop)
+{
+    weft_graph *graph = recurrent_network(3);
+    weft_schedule *start = scheduled(graph, level_at(0), "");
+    dice chance = {{1, 2, 3}};
+    int changed = 0;
+    for (int draw = 0; draw < 100; draw++) {
+        const weft_schedule *drawn = random_neighbour(start, "cell", &chance);
+        changed += drawn && strstr(weft_schedule_text(drawn), " mixed ");
+    }
+    ck_assert_int_gt(changed, 0);
+}
+
+static void sum_distances(weft_turn *turn, void *points)
+{
+    weft_expr *i = weft_axis("i", weft_dim(points, 0));
+    weft_expr *gap = weft_sub(WEFT_AT(points, i), WEFT_AT(points, turn->number));
+    weft_tensor *distances = weft_compute("distances", WEFT_EXPRS(i), weft_abs(gap));
+    turn->stacked[0] = weft_reduce_over("total", distances, WEFT_REDUCE_SUM, WEFT_AXIS(0), false);
+}
+
+TEST_EACH(a_small_result_is_batched_only_if_its_sources_are_small, 2)
+{
+    weft_tensor *points = input_of("points", WEFT_F32, SHAPE(_i ? 30000 : 30));
+    weft_tensor *result = NULL;
+    weft_repeat("loop",
+                (weft_repeat_options){weft_dim(points, 0), .stacked_count = 1,
+                                      .body = sum_distances, .data = points},
+                &result);
+    ck_assert_int_eq(strstr(weft_graph_text(GRAPH(result)), "distances.all") == NULL, _i);
+}
+
+/* An int8 layer from 8 elements to 8, for which the vendors have kernels. */
+static weft_tensor *dense(weft_tensor *input)
+{
+    weft_tensor *weights = weft_constant(context, "w", random_array(WEFT_I8, SHAPE(8, 8)));
+    return weft_quantized_matmul("dense", (weft_quantized){input, 0.1, 0},
+                                 (weft_quantized_weights){weights, 1, (double[]){0.01}},
+                                 (weft_matmul_options){0}, (weft_quantization){WEFT_I8, 0.3, 0});
+}
+
+TEST(a_vendors_call_before_a_branch_keeps_its_result_apart)
+{
+    weft_tensor *inputs[] = {input_of("takes", WEFT_BOOL, 0, NULL),
+                             input_of("x", WEFT_I8, SHAPE(1, 8))};
+    weft_tensor *layer = dense(inputs[1]);
+    weft_tensor *outputs[2] = {0};
+    weft_branch("choice", value_of(inputs[0]), 1, &inputs[1], &layer, outputs);
+    outputs[1] = weft_zip("least", outputs[0], layer, weft_min);
+    weft_graph *graph = weft_graph_create(context, 2, inputs, 2, outputs);
+    weft_schedule *schedule = scheduled(graph, weft_find_target(context, "hifi4"), NULL);
+    assert_contains(weft_schedule_text(schedule), "offload dense");
+    assert_matches(compiled(schedule), graph,
+                   INPUTS(SCALAR(WEFT_BOOL, 1), random_array(WEFT_I8, SHAPE(1, 8))), 0);
+}
+
+static void dense_row(weft_turn *turn, void *rows)
+{
+    turn->stacked[0] =
+        dense(weft_slice("row", rows, (weft_range[]){{turn->number, INDEX(1), 1}, {0}}));
+}
+
+TEST(a_batched_layer_counts_as_a_fallback)
+{
+    weft_tensor *result = NULL;
+    weft_repeat("loop",
+                (weft_repeat_options){INDEX(3), .stacked_count = 1, .body = dense_row,
+                                      .data = input_of("x", WEFT_I8, SHAPE(3, 8))},
+                &result);
+    weft_graph *graph = GRAPH(result);
+    const weft_target *target = weft_find_target(context, "hifi4");
+    assert_matches(compiled(scheduled(graph, target, NULL)), graph, random_inputs(graph, 0), 0);
+    target = weft_target_with(context, target, WEFT_TARGET_FALLBACK, "no");
+    compiled(scheduled(graph, target, NULL));
+    assert_error(WEFT_UNSUPPORTED, "'dense': it is computed for all turns of its loop together");
+}
+
+static weft_repeat_options fibonacci_from(weft_tensor **pair)
+{
+    pair[0] = input_of("a", WEFT_I32, 0, NULL);
+    pair[1] = input_of("b", WEFT_I32, 0, NULL);
+    return (weft_repeat_options){INDEX(4), NULL, 2, pair, 1, fibonacci, NULL};
+}
+
+TEST(the_results_may_replace_the_initial_values)
+{
+    weft_tensor *state[3];
+    weft_repeat("fibonacci", fibonacci_from(state), state);
+    weft_graph *graph = GRAPH(state[0]);
+    assert_gives(program_on(0, graph), graph, INPUTS(SCALAR(WEFT_I32, 1), SCALAR(WEFT_I32, 1)),
+                 SCALAR(WEFT_I32, 5));
+}
+
+TEST(a_requirement_on_one_result_cannot_use_another)
+{
+    weft_tensor *initial[2];
+    weft_tensor *results[3];
+    weft_repeat("fibonacci", fibonacci_from(initial), results);
+    GRAPH(weft_require(results[0], is_above_one(results[1]), "too small"));
+    assert_error(WEFT_BAD_ARGUMENT, "on one result of 'fibonacci' cannot use another");
 }
 
 static void leak(weft_turn *turn, void *place)
