@@ -17,10 +17,8 @@ static statement *run_in_scope(const module *code, const scope *home, statement 
 
 static void absorb_step(weft_context *context, step *whole, const step *part)
 {
-    FOR_EACH (const buffer, storage, part->reads)
-        list_include(context, &whole->reads, storage);
-    FOR_EACH (const buffer, storage, part->writes)
-        list_include(context, &whole->writes, storage);
+    list_extend(context, &whole->reads, &part->reads);
+    list_extend(context, &whole->writes, &part->writes);
     whole->is_parallel |= part->is_parallel;
     list_extend(context, &whole->origins, &part->origins);
     whole->operations = make_binary(EXPR_ADD, whole->operations, part->operations);
@@ -31,6 +29,19 @@ static weft_expr *certain_turns(weft_context *context, const scope *home)
 {
     weft_expr *turns = home->turn && !home->condition ? home->turn->variable->end : NULL;
     return turns && !(turns->contents & ~HAS_SIZE) ? turns : make_index(context, 0);
+}
+
+static void drop_repeats(pointer_list *buffers)
+{
+    pointer_map seen = {0};
+    int count = 0;
+    FOR_EACH (buffer, storage, *buffers) {
+        if (!map_get(&seen, storage))
+            buffers->items[count++] = storage;
+        map_put(&seen, storage, storage);
+    }
+    buffers->count = count;
+    map_clear(&seen);
 }
 
 /* Gives the step at `*next`, or one step for the whole scope inside `outer` that starts there. */
@@ -51,6 +62,8 @@ static step *take_step(const module *code, const scope *outer, int *next)
         list_append(context, &calls, part->code);
     }
     whole.operations = make_binary(EXPR_MUL, whole.operations, certain_turns(context, home));
+    drop_repeats(&whole.reads);
+    drop_repeats(&whole.writes);
     whole.loops = run_in_scope(code, home, make_block(context, &loops));
     whole.code = run_in_scope(code, home, make_block(context, &calls));
     return arena_copy(context, &whole, sizeof whole);
