@@ -74,7 +74,7 @@ TEST(attributes_keep_their_kinds_and_values)
     ck_assert_int_eq(find_attribute(node, "none")->kind, ATTRIBUTE_REALS);
     assert_close(find_attribute(node, "t")->tensor, array_of(WEFT_I8, SHAPE(2), VALUES(-128, 127)),
                  0);
-    ck_assert_int_eq(find_attribute(node, "body")->kind, ATTRIBUTE_OTHER);
+    ck_assert_int_eq(find_attribute(node, "body")->kind, ATTRIBUTE_GRAPH);
 }
 
 TEST(an_input_with_an_initializer_is_no_input)
