@@ -69,7 +69,10 @@ WEFT_API weft_status weft_unroll(weft_loop *loop);
 
 /* for c in 0..8: f(c)   becomes   f(<0, 1, ..., 7>)
  * The loop is the innermost, and its guards become masks. If it reduces, each lane has its own
- * accumulator, and a tree merges the lanes after the reduction's loops. */
+ * accumulator, and a tree merges the lanes after the reduction's loops. If it scans:
+ * for i in 0..4: { s += f(i); y[i] = s }   becomes   v = f(<0, 1, 2, 3>)
+ *                                                    v += v shifted by 1; v += v shifted by 2
+ *                                                    y[<0, 1, 2, 3>] = s + v; s += v[3] */
 WEFT_API weft_status weft_vectorize(weft_loop *loop);
 
 /* for n in 0..64: f(n)   becomes   parallel n in 0..64: f(n)
@@ -85,20 +88,29 @@ typedef enum weft_binding {
  * On a device, each iteration becomes a work-group or a work-item. A stage has one loop of groups,
  * and inside it any loops of items, whose extents multiply. The items of a reduction loop merge
  * their states in a tree. Its groups cannot, so it is factored as by weft_rfactor, and the partial
- * stage's axis is bound. */
+ * stage's axis is bound. The same goes for the groups of a scan. Its items scan in rounds through
+ * local memory, as lanes do; they are the stage's only items, with at most its vector loop inside.
+ */
 WEFT_API weft_status weft_bind(weft_loop *loop, weft_binding binding);
 
 /* for b: for r: sum += f(b, r)   becomes, on b,   for b: for r: sum.partial[b] += f(b, r)
  *                                                 for b: sum += sum.partial[b]
  * The new stage, given in `partial` if that is not NULL, has the output axes, then the factored
- * loop as one more, then the other reduction loops. */
+ * loop as one more, then the other reduction loops.
+ *
+ * A scan is split once, and factored at the outer part:
+ * for b: for r: { s += f(b, r); y[b, r] = s }   becomes
+ * for b: { s = 0; for r: { s += f(b, r); y.partial[b, r] = s } }
+ * for b: { y.carry[b] = s; s += y.partial[b, last] }
+ * for b: for r: y[b, r] = y.carry[b] + y.partial[b, r]
+ * Only in y.carry does a block wait for the one before, and that scan can be factored again. */
 WEFT_API weft_status weft_rfactor(weft_loop *loop, weft_stage **partial);
 
 /* for b: for r: sum += f(b, r)   becomes, on b,   for b: part = 0
  *                                                        for r: part += f(b, r)
  *                                                        sum += part
- * Each iteration of a reduction loop has accumulators of its own. So a float sum of any length
- * keeps its rounding error small, with no second stage and no workspace. */
+ * Each iteration of a loop that reduces or scans has accumulators of its own. So a float sum of any
+ * length keeps its rounding error small, with no second stage and no workspace. */
 WEFT_API weft_status weft_subtotal(weft_loop *loop);
 
 /* for i: square[i] = x[i] * x[i]   becomes   for i: sum += x[i] * x[i]

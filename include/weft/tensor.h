@@ -36,6 +36,8 @@ WEFT_API weft_expr *weft_at(weft_tensor *tensor, weft_exprs indices);
 
 /* How a reduction combines its elements. Schedules regroup and reorder the elements, so `merge`
  * must be associative and commutative, up to rounding. (Argmax is, as it breaks ties by index.)
+ * A scan keeps its elements in order, with the earlier ones in `left`, so there `merge` need only
+ * be associative.
  * The callbacks build expressions, and are only called inside weft_reduce and its relatives. */
 typedef struct weft_reducer {
     const char *name;

@@ -62,6 +62,11 @@ loop_kind kind_at(const nest *self, int position);
 /* Wraps `body` in the conditions on the outputs that lie directly inside the loop, and in those on
  * the reduction if `is_update`. */
 statement *guard_level(const nest *self, int position, bool is_update, statement *body);
+/* Wraps `body` in the loops from position `first` up to `end`, with their guards, their prefetches
+ * and the stages that are placed at them. */
+statement *wrap_loops(nest *self, int first, int end, bool is_update, statement *body);
+/* Stores the stage's values, where `state` is the result of its reduction. */
+statement *store_results(nest *self, weft_expr *const *state);
 
 /* prefetch.c */
 
@@ -82,7 +87,8 @@ typedef struct tile {
     weft_expr *slot; /* of lane 0 */
     weft_expr *lane; /* the counter of the vector loop that reduces, or 0 */
     int64_t lanes;
-    bool adds_lanes; /* then the lanes have one accumulator after all */
+    bool adds_lanes;          /* then the lanes have one accumulator after all */
+    const struct tile *total; /* the tile that this one holds subtotals for, or NULL */
 } tile;
 
 int tile_start(const weft_stage *stage);
@@ -106,6 +112,14 @@ statement *merge_lanes(const tile *self);
 
 /* Leaves the whole state with the first of the work-items that share a reduction. */
 statement *merge_items(const tile *self);
+
+/* scan.c */
+
+/* The position of the first loop whose iterations a scan takes at once, in work-items or lanes. It
+ * is the number of loops if there is none, or if the stage is no scan. */
+int scan_step_start(const weft_stage *stage);
+/* The loops from there on: they take in `element`, store their results, and advance the carry. */
+statement *scan_step(const tile *carry, weft_expr *const *element);
 
 /* counters.c */
 

@@ -41,7 +41,7 @@ static bool has_sliding_window(const weft_loop *loop)
 }
 
 /* A sliding window counts on each earlier iteration, so no guard may skip it. */
-static statement *wrap_loops(nest *self, int first, int end, bool is_update, statement *body)
+statement *wrap_loops(nest *self, int first, int end, bool is_update, statement *body)
 {
     for (int i = end - 1; i >= first; i--) {
         const weft_loop *loop = self->stage->loops[i];
@@ -55,19 +55,7 @@ static statement *wrap_loops(nest *self, int first, int end, bool is_update, sta
     return body;
 }
 
-typedef struct finishing {
-    rewriter base;
-    weft_expr *const *state;
-} finishing;
-
-static weft_expr *read_state(rewriter *self, weft_expr *expr)
-{
-    if (expr->kind == EXPR_STATE)
-        return ((finishing *)self)->state[expr->integer];
-    return expr->contents & HAS_STATE ? rewrite_operands(self, expr) : expr;
-}
-
-static statement *store_results(nest *self, weft_expr *const *state)
+statement *store_results(nest *self, weft_expr *const *state)
 {
     const weft_stage *stage = self->stage;
     weft_expr *indices[WEFT_MAX_RANK];
@@ -75,35 +63,34 @@ static statement *store_results(nest *self, weft_expr *const *state)
         indices[i] = at_point(self, stage->places ? stage->places[i] : stage->axes[i]);
     weft_expr *places[WEFT_MAX_TUPLE] = {0};
     weft_expr *values[WEFT_MAX_TUPLE] = {0};
-    finishing final = {{.rule = read_state}, state};
     for (int k = 0; k < stage->result_count; k++) {
         weft_tensor *tensor = stage->results[k].tensor;
         places[k] = make_read(tensor, indices,
                               stage->places ? at_point(self, stage->is_inside)
                                             : make_bool(stage->context, true));
-        values[k] = rewrite(&final.base, at_point(self, stage->results[k].value));
+        values[k] = apply_epilogue(at_point(self, stage->results[k].value), state);
     }
-    map_clear(&final.base.done);
     statement *store = make_store(stage->result_count, places, values);
     store->is_nontemporal = stage->is_nontemporal;
     return store;
 }
 
-/* The innermost statement of a reduction, with `each_step` after it. */
-static statement *update_once(const tile *self, statement *each_step)
+/* The innermost statement of a reduction, or one step of a scan. */
+static statement *update_once(const tile *self)
 {
     nest *loops = self->loops;
     const weft_stage *stage = loops->stage;
     weft_expr *element[WEFT_MAX_TUPLE] = {0};
     for (int k = 0; k < self->state_count; k++)
         element[k] = at_point(loops, stage->reducing.element[k]);
+    if (stage->reducing.is_scan)
+        return scan_step(self, element);
     statement *update = add_prefetches(loops, merge_into(self, self->lane, element));
-    return guard_levels(&loops->reduce_guards, stage->loop_count, stage->loop_count,
-                        make_sequence(update, each_step));
+    return guard_levels(&loops->reduce_guards, stage->loop_count, stage->loop_count, update);
 }
 
 /* The loops that update a tile. Inside a loop with subtotals, a fresh tile takes its place. */
-static statement *update_tile(const tile *self, statement *each_step)
+static statement *update_tile(const tile *self)
 {
     nest *loops = self->loops;
     const weft_stage *stage = loops->stage;
@@ -111,11 +98,12 @@ static statement *update_tile(const tile *self, statement *each_step)
         if (!stage->loops[i]->has_subtotals)
             continue;
         tile part = make_tile(loops, i + 1);
-        statement *body = make_sequence(start_tile(&part), update_tile(&part, each_step));
+        part.total = self;
+        statement *body = make_sequence(start_tile(&part), update_tile(&part));
         body = allocate_tile(&part, make_sequence(body, merge_subtotals(self, &part)));
         return wrap_loops(loops, self->first, i + 1, true, body);
     }
-    return wrap_loops(loops, self->first, stage->loop_count, true, update_once(self, each_step));
+    return wrap_loops(loops, self->first, scan_step_start(stage), true, update_once(self));
 }
 
 /* A bound on the iterations that do anything: the inner part of a split has at most the whole's. */
@@ -147,15 +135,15 @@ static weft_expr *has_one_block(const tile *self)
 
 /* Most sums that may be long turn out short. They get loops of their own, which run the first block
  * straight into the tile. */
-static statement *update_short_or_long(const tile *self, statement *each_step)
+static statement *update_short_or_long(const tile *self)
 {
     nest *loops = self->loops;
-    statement *any_length = update_tile(self, each_step);
+    statement *any_length = update_tile(self);
     weft_expr *is_short = has_one_block(self);
     if (is_constant(is_short))
         return any_length;
-    statement *body = update_once(self, each_step);
-    for (int i = loops->stage->loop_count - 1; i >= self->first; i--) {
+    statement *body = update_once(self);
+    for (int i = scan_step_start(loops->stage) - 1; i >= self->first; i--) {
         if (!loops->stage->loops[i]->has_subtotals) {
             body = wrap_loops(loops, i, i + 1, true, body);
             continue;
@@ -171,29 +159,33 @@ static statement *update_short_or_long(const tile *self, statement *each_step)
     return make_if(is_short, body, any_length);
 }
 
+/* Merges the accumulators of lanes and of work-items, and stores the results. */
+static statement *finish_reduction(const tile *self)
+{
+    nest *loops = self->loops;
+    weft_expr *state[WEFT_MAX_TUPLE] = {0};
+    load_state(self, make_index(loops->stage->context, 0), state);
+    statement *store = store_results(loops, state);
+    int shared = shared_reduction(loops->stage);
+    if (shared < 0)
+        return over_tile(self, true, make_sequence(merge_lanes(self), store));
+    statement *merging =
+        make_sequence(over_tile(self, false, merge_lanes(self)), merge_items(self));
+    store = make_if(fold_int(EXPR_EQUAL, loops->counters[shared], 0), store, NULL);
+    return make_sequence(merging, over_tile(self, true, store));
+}
+
+/* A scan stores a result in each step, and so has nothing to finish. */
 static statement *lower_reduction(nest *loops)
 {
     const weft_stage *stage = loops->stage;
     tile self = make_tile(loops, tile_start(stage));
-    weft_expr *state[WEFT_MAX_TUPLE] = {0};
-    load_state(&self, make_index(stage->context, 0), state);
-
-    statement *finish = store_results(loops, state);
-    statement *merging = NULL;
-    int shared = shared_reduction(stage);
-    if (shared < 0) {
-        finish = make_sequence(merge_lanes(&self), finish);
-    } else {
-        merging = make_sequence(over_tile(&self, false, merge_lanes(&self)), merge_items(&self));
-        finish = make_if(fold_int(EXPR_EQUAL, loops->counters[shared], 0), finish, NULL);
-    }
-    statement *update = update_short_or_long(&self, stage->reducing.is_scan ? finish : NULL);
+    statement *finish = stage->reducing.is_scan ? NULL : finish_reduction(&self);
+    /* Every item runs the barriers of both arms of a branch, so a second version saves nothing. */
+    bool has_barriers = stage->reducing.is_scan && shared_reduction(stage) >= 0;
+    statement *update = has_barriers ? update_tile(&self) : update_short_or_long(&self);
     update = guard_levels(&loops->reduce_guards, -1, self.first - 1, update);
-
-    statement *body = make_sequence(make_sequence(start_tile(&self), update), merging);
-    if (!stage->reducing.is_scan)
-        body = make_sequence(body, over_tile(&self, true, finish));
-    return allocate_tile(&self, body);
+    return allocate_tile(&self, make_sequence(make_sequence(start_tile(&self), update), finish));
 }
 
 static void note_in_step(step *current, const weft_stage *stage)

@@ -19,7 +19,7 @@ tile make_tile(nest *loops, int first)
 {
     const weft_stage *stage = loops->stage;
     weft_expr *zero = make_index(stage->context, 0);
-    tile self = {loops, first, stage->reducing.state_count, {0}, zero, zero, 1, false};
+    tile self = {loops, first, stage->reducing.state_count, {0}, zero, zero, .lanes = 1};
     int64_t count = 1;
     for (int i = stage->loop_count - 1; i >= tile_start(stage); i--) {
         const weft_loop *loop = stage->loops[i];
@@ -63,14 +63,7 @@ statement *merge_into(const tile *self, weft_expr *lane, weft_expr *const *eleme
     weft_expr *state[WEFT_MAX_TUPLE] = {0};
     weft_expr *merged[WEFT_MAX_TUPLE] = {0};
     load_state(self, lane, state);
-    rewriter arguments = {0};
-    for (int k = 0; k < self->state_count; k++) {
-        map_put(&arguments.done, reducing->left[k], state[k]);
-        map_put(&arguments.done, reducing->right[k], element[k]);
-    }
-    for (int k = 0; k < self->state_count; k++)
-        merged[k] = rewrite(&arguments, reducing->merged[k]);
-    map_clear(&arguments.done);
+    merge_states(reducing, state, element, merged);
     statement *store = make_store(self->state_count, state, merged);
     store->adds_lanes = self->adds_lanes;
     return store;

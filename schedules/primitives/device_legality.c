@@ -20,8 +20,6 @@ static objection object_to_groups(const weft_loop *loop, int position)
     if (stage->computed_at)
         return OBJECT(stage, "bind it to items",
                       "a stage that is computed inside another has no loop of groups");
-    if (loop->reduces)
-        return OBJECT(stage, "bind another axis", "each step of a scan needs the one before");
     if (loop->extent->contents & ~HAS_SIZE)
         return OBJECT(stage, "bind a loop further out", "the extent of '%s' varies", loop->name);
     for (int i = 0; i < position; i++) {
@@ -49,11 +47,33 @@ static const weft_loop *items_around(const weft_stage *stage)
     return NULL;
 }
 
+/* The items of a scan meet at barriers in each step, and those stand outside every loop of items.
+ */
+static objection object_to_shared_scan(const weft_loop *loop, int position)
+{
+    const weft_stage *stage = loop->stage;
+    for (int i = 0; i < stage->loop_count; i++) {
+        const weft_loop *other = stage->loops[i];
+        if (i != position && other->kind == LOOP_ITEMS)
+            return OBJECT(
+                stage, "bind the other loop to groups",
+                "the scan over '%s' takes all of a group's items, and leaves none for '%s'",
+                loop->name, other->name);
+        if (i > position && !(other->reduces && other->kind == LOOP_VECTOR))
+            return OBJECT(stage, "bind the scan's innermost loop, or vectorize that one first",
+                          "'%s' lies inside the items of the scan, and is not its vector loop",
+                          other->name);
+    }
+    return NO_OBJECTION;
+}
+
 static objection object_to_items(const weft_loop *loop, int position)
 {
     const weft_stage *stage = loop->stage;
-    if (loop->reduces && stage->reducing.is_scan)
-        return OBJECT(stage, "bind another axis", "each step of a scan needs the one before");
+    objection why = loop->reduces && stage->reducing.is_scan ? object_to_shared_scan(loop, position)
+                                                             : NO_OBJECTION;
+    if (why.reason)
+        return why;
     if (loop->reduces && shared_reduction(stage) != position)
         return OBJECT(stage, "fuse the reduction's loops, then split and bind the result",
                       "two reduction loops would be bound to items");

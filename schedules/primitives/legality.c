@@ -14,8 +14,6 @@ static objection object_to_vector(const weft_loop *loop, int position)
         return OBJECT(stage, "split it by the vector width, then vectorize the inner loop",
                       "its extent is %s, and a vector has at most %d lanes",
                       weft_expr_text(loop->extent), most);
-    if (loop->reduces && stage->reducing.is_scan)
-        return OBJECT(stage, "vectorize another axis", "each step of a scan needs the one before");
     if (loop->computed.count || loop->stored.count)
         return OBJECT(stage, "place that stage at a loop further out",
                       "no stage can be placed inside the vector loop '%s'", loop->name);
@@ -30,7 +28,7 @@ static objection object_to_parallel(const weft_loop *loop, int position)
         return OBJECT(stage, is_device(target) ? "bind it" : "leave the loop as it is",
                       "the target has no threads");
     if (loop->reduces && stage->reducing.is_scan)
-        return OBJECT(stage, "parallelise another axis",
+        return OBJECT(stage, "split it, rfactor the outer part, and parallelise the blocks",
                       "each step of a scan needs the one before");
     if (loop->reduces)
         return OBJECT(stage, "rfactor it, then parallelise that axis of the partial stage",
@@ -55,7 +53,7 @@ static objection object_to_parallel(const weft_loop *loop, int position)
 static objection object_to_subtotals(const weft_loop *loop)
 {
     const weft_stage *stage = loop->stage;
-    if (!loop->reduces || stage->reducing.is_scan)
+    if (!loop->reduces)
         return OBJECT(stage, "a loop over a reduction axis", "it is not a reduction loop");
     if (loop->kind != LOOP_SERIAL && loop->kind != LOOP_UNROLLED)
         return OBJECT(stage, "split it, and take subtotals in the outer loop",
@@ -80,7 +78,11 @@ static objection object_to_range(const weft_loop *loop, int position)
 
 static objection object_to_tile(const weft_stage *stage)
 {
-    int64_t bytes = state_bytes(stage) * (1 + count_subtotals(stage));
+    /* The rounds of a scan in lanes go back and forth between two more copies. */
+    int vector = first_of_kind(stage, LOOP_VECTOR);
+    bool scans_lanes =
+        stage->reducing.is_scan && vector < stage->loop_count && stage->loops[vector]->reduces;
+    int64_t bytes = state_bytes(stage) * (1 + count_subtotals(stage) + 2 * scans_lanes);
     for (int i = first_tiled(stage); i < stage->loop_count; i++) {
         const weft_loop *loop = stage->loops[i];
         if ((!loop->reduces && loop->kind != LOOP_ITEMS) || loop->kind == LOOP_VECTOR)

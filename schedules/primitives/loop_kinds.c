@@ -48,9 +48,11 @@ weft_status weft_parallel(weft_loop *loop)
 static weft_status bind_partial(weft_loop *loop)
 {
     weft_stage *partial = NULL;
+    /* The blocks of a scan take the place of its axis, and those of a reduction come last. */
+    int axis = loop->stage->reducing.is_scan ? __builtin_ctz(loop->axes) : loop->stage->rank;
     if (weft_rfactor(loop, &partial) != WEFT_OK)
         return loop_status(loop);
-    return weft_bind(axis_loop(partial, partial->rank - 1), WEFT_WORK_GROUPS);
+    return weft_bind(axis_loop(partial, axis), WEFT_WORK_GROUPS);
 }
 
 weft_status weft_bind(weft_loop *loop, weft_binding binding)
@@ -65,7 +67,7 @@ weft_status weft_bind(weft_loop *loop, weft_binding binding)
         return refuse(
             stage, "bind", loop,
             (objection){"the target has no work-groups", "parallel, or an OpenCL target"});
-    if (binding == WEFT_WORK_GROUPS && loop->reduces && !stage->reducing.is_scan)
+    if (binding == WEFT_WORK_GROUPS && loop->reduces)
         return bind_partial(loop);
     return set_kind(loop, binding == WEFT_WORK_GROUPS ? LOOP_GROUPS : LOOP_ITEMS, "bind");
 }

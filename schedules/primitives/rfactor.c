@@ -1,12 +1,30 @@
 /* rfactor: one reduction becomes two. The first keeps a state for each value of the factored loop,
- * and the second merges those. A reducer declares that this is sound. */
+ * and the second merges those. A reducer declares that this is sound.
+ *
+ * A scan becomes three stages: the scans within blocks, a scan of the blocks' totals, and the merge
+ * of the two. That keeps the elements in order. */
 #include "schedules/primitives/primitive.h"
+
+/* The split that cut a scan into the blocks that `loop` runs through, if the scan has no other
+ * loops than its two parts; or NULL. */
+static const relation *split_into_blocks(const weft_loop *loop)
+{
+    FOR_EACH (const relation, parts, loop->stage->relations)
+        if (parts->is_split && parts->outer == loop && parts->whole->index < loop->stage->rank &&
+            loop_position(parts->inner) >= 0)
+            return parts;
+    return NULL;
+}
 
 static objection object_to_factoring(const weft_loop *loop)
 {
     const weft_stage *stage = loop->stage;
-    if (!loop->reduces || stage->reducing.is_scan)
+    if (!loop->reduces)
         return OBJECT(stage, "a loop over a reduction axis", "it is not a reduction loop");
+    const relation *blocks = split_into_blocks(loop);
+    if (stage->reducing.is_scan && !blocks)
+        return OBJECT(stage, "split the scan's loop once, then rfactor the outer part",
+                      "a scan is factored only into blocks of neighbouring elements");
     if (loop->extent->contents & ~HAS_SIZE)
         return OBJECT(stage, "split it, then rfactor the inner loop",
                       "its extent differs from one output to the next");
@@ -24,7 +42,8 @@ static objection object_to_factoring(const weft_loop *loop)
         if (source->computed_at)
             return OBJECT(stage, "rfactor before compute_at", "it reads '%s', which is placed",
                           source->name);
-    weft_expr *count = fold(EXPR_MUL, tensor_element_count(stage->results[0].tensor), loop->extent);
+    weft_expr *growth = blocks ? blocks->inner->extent : loop->extent;
+    weft_expr *count = fold(EXPR_MUL, tensor_element_count(stage->results[0].tensor), growth);
     if (stage->rank == WEFT_MAX_RANK || reducing > WEFT_MAX_RANK ||
         count->low > WEFT_MAX_ELEMENTS || stage->history.count == MAX_HISTORY)
         return OBJECT(stage, "fuse some loops first", "the partial stage would be too large");
@@ -34,8 +53,9 @@ static objection object_to_factoring(const weft_loop *loop)
 static weft_expr *add_loop_as_axis(weft_stage *partial, const weft_loop *loop, bool reduces)
 {
     weft_expr *zero = make_index(partial->context, 0);
-    weft_expr *axis =
-        make_ranged(loop->name, reduces ? VARIABLE_REDUCE_AXIS : VARIABLE_AXIS, zero, loop->extent);
+    bool is_output = !reduces || loop->stage->reducing.is_scan;
+    weft_expr *axis = make_ranged(loop->name, is_output ? VARIABLE_AXIS : VARIABLE_REDUCE_AXIS,
+                                  zero, loop->extent);
     add_axis(partial, axis, zero, loop->extent, reduces);
     return axis;
 }
@@ -69,6 +89,16 @@ static void define_partial(weft_stage *partial, const weft_stage *stage, const w
     rewrite_stage(partial, &renaming);
 }
 
+static weft_stage *add_part(weft_stage *stage, const char *suffix)
+{
+    weft_stage *part = add_stage(stage->schedule,
+                                 weft_format(stage->context, "%s.%s", stage->name, suffix), stage);
+    part->is_rewritten = true;
+    list_extend(stage->context, &part->origins, &stage->origins);
+    return part;
+}
+
+/* Makes a tensor of each value of the state, and so completes the stage. */
 static void add_partial_results(weft_stage *partial)
 {
     weft_expr *shape[WEFT_MAX_RANK];
@@ -82,6 +112,7 @@ static void add_partial_results(weft_stage *partial)
         add_result(partial, make_tensor(partial->context, name, state->type, partial->rank, shape),
                    state);
     }
+    update_reads(partial);
 }
 
 /* Forgets the reduction's loops and where they came from. The factored loop stays, as the one
@@ -126,7 +157,118 @@ static void merge_partials(weft_loop *factored, const weft_stage *partial)
     for (int k = 0; k < partial->result_count; k++)
         stage->reducing.element[k] =
             make_read(partial->results[k].tensor, stage->axes, stage->reducing.condition);
-    stage->is_rewritten = true;
+}
+
+static weft_stage *factor_reduction(weft_loop *loop)
+{
+    weft_stage *partial = add_part(loop->stage, "partial");
+    define_partial(partial, loop->stage, loop);
+    add_partial_results(partial);
+    merge_partials(loop, partial);
+    return partial;
+}
+
+/* A new scan by the same reducer, along `inner`. It has the stage's axes, but with `outer` (unless
+ * that is NULL) and `inner` in place of the one that the stage scans. */
+static weft_stage *add_scan(const char *suffix, const weft_loop *outer, const weft_loop *inner)
+{
+    weft_stage *stage = inner->stage;
+    weft_stage *scan = add_part(stage, suffix);
+    scan->reduces = true;
+    scan->reducing = stage->reducing;
+    for (int i = 0; i < stage->rank; i++) {
+        if (!axis_loop(stage, i)->reduces) {
+            add_axis(scan, stage->axes[i], stage->begins[i], axis_loop(stage, i)->extent, false);
+            continue;
+        }
+        if (outer)
+            add_loop_as_axis(scan, outer, false);
+        scan->reducing.axes[0] = add_loop_as_axis(scan, inner, true);
+    }
+    scan->rank = scan->axis_count;
+    put_scan_last(scan);
+    return scan;
+}
+
+/* The last block stops where the scan does, and the rest of it is never needed. */
+static weft_stage *scan_within_blocks(const relation *split)
+{
+    const weft_stage *stage = split->whole->stage;
+    int axis = split->whole->index;
+    weft_stage *partial = add_scan("partial", split->outer, split->inner);
+    weft_expr *start = make_binary(EXPR_MUL, partial->axes[axis], split->inner->extent);
+    weft_expr *position = fold(EXPR_ADD, start, partial->axes[axis + 1]);
+    partial->reducing.condition =
+        make_both(fold(EXPR_LESS, position, split->whole->extent), stage->reducing.condition);
+    rewriter renaming = {0};
+    map_put(&renaming.done, stage->axes[axis], position);
+    rewrite_stage(partial, &renaming);
+    add_partial_results(partial);
+    return partial;
+}
+
+/* The state at one place of one block, in the row that `reader` is at. */
+static void read_block(const weft_stage *partial, const weft_stage *reader, weft_expr *block,
+                       weft_expr *place, weft_expr **state)
+{
+    weft_expr *indices[WEFT_MAX_RANK];
+    int count = 0;
+    for (int i = 0; i < reader->rank; i++) {
+        bool is_scanned = axis_loop(reader, i)->reduces;
+        indices[count++] = is_scanned ? block : reader->axes[i];
+        if (is_scanned)
+            indices[count++] = place;
+    }
+    weft_expr *guard = fold(EXPR_LESS_EQUAL, make_like(block, 0), block);
+    for (int k = 0; k < partial->result_count; k++)
+        state[k] = make_read(partial->results[k].tensor, indices, guard);
+}
+
+/* A block's carry is the state of all the blocks before it. */
+static weft_stage *scan_totals(const relation *split, const weft_stage *partial)
+{
+    weft_stage *carry = add_scan("carry", NULL, split->outer);
+    reduction *reducing = &carry->reducing;
+    weft_expr *block = reducing->axes[0];
+    weft_expr *total[WEFT_MAX_TUPLE] = {0};
+    read_block(partial, carry, fold_int(EXPR_SUB, block, 1),
+               fold_int(EXPR_SUB, split->inner->extent, 1), total);
+    reducing->condition = make_bool(carry->context, true);
+    for (int k = 0; k < reducing->state_count; k++)
+        reducing->element[k] =
+            simplify(make_select(fold_int(EXPR_LESS, block, 1), reducing->identity[k], total[k]));
+    add_partial_results(carry);
+    return carry;
+}
+
+/* The stage keeps its loops and its epilogue, and no longer scans. */
+static void merge_carries(const relation *split, const weft_stage *partial, const weft_stage *carry)
+{
+    weft_stage *stage = split->whole->stage;
+    weft_expr *position = stage->axes[split->whole->index];
+    weft_expr *block = fold(EXPR_FLOOR_DIV, position, split->inner->extent);
+    weft_expr *state[WEFT_MAX_TUPLE] = {0};
+    weft_expr *earlier[WEFT_MAX_TUPLE] = {0};
+    read_block(partial, stage, block, fold(EXPR_FLOOR_MOD, position, split->inner->extent), state);
+    weft_expr *indices[WEFT_MAX_RANK];
+    for (int i = 0; i < stage->rank; i++)
+        indices[i] = i == split->whole->index ? block : stage->axes[i];
+    for (int k = 0; k < carry->result_count; k++)
+        earlier[k] = make_read(carry->results[k].tensor, indices, make_bool(stage->context, true));
+    merge_states(&stage->reducing, earlier, state, state);
+    for (int k = 0; k < stage->result_count; k++)
+        stage->results[k].value = simplify(apply_epilogue(stage->results[k].value, state));
+    stage->reduces = stage->reducing.is_scan = false;
+    FOR_EACH (weft_loop, loop, stage->history)
+        loop->reduces = false;
+}
+
+static weft_stage *factor_scan(const weft_loop *loop)
+{
+    const relation *split = split_into_blocks(loop);
+    weft_stage *partial = scan_within_blocks(split);
+    merge_carries(split, partial, scan_totals(split, partial));
+    return partial;
 }
 
 weft_status weft_rfactor(weft_loop *loop, weft_stage **partial)
@@ -139,14 +281,8 @@ weft_status weft_rfactor(weft_loop *loop, weft_stage **partial)
     objection why = object_to_factoring(loop);
     if (why.reason)
         return refuse(stage, "rfactor", loop, why);
-    weft_stage *first =
-        add_stage(stage->schedule, weft_format(stage->context, "%s.partial", stage->name), stage);
-    define_partial(first, stage, loop);
-    add_partial_results(first);
-    first->is_rewritten = true;
-    list_extend(stage->context, &first->origins, &stage->origins);
-    update_reads(first);
-    merge_partials(loop, first);
+    weft_stage *first = stage->reducing.is_scan ? factor_scan(loop) : factor_reduction(loop);
+    stage->is_rewritten = true;
     update_reads(stage);
     if (partial)
         *partial = first;

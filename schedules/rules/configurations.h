@@ -27,6 +27,12 @@ typedef struct block_config {
     double terms; /* in a block; 0 leaves the reduction whole */
 } block_config;
 
+/* A scan in three stages: scans within blocks, a scan of their totals, and the merge of the two. */
+typedef struct scan_config {
+    int64_t block;   /* in elements; 0 leaves the scan whole */
+    int merge_lanes; /* of the last stage's vectors */
+} scan_config;
+
 /* A register tile for a sum of products. */
 typedef struct tile_config {
     int column_lanes; /* the accumulators in one register; 1 without vectors */

@@ -195,7 +195,7 @@ static loop_list split_for_subtotals(planner *rules, weft_stage *stage, int64_t 
 void add_subtotals(planner *rules, weft_stage *stage)
 {
     const rule_parameters *parameters = rules->parameters;
-    if (!stage->reduces || stage->reducing.is_scan || stage->call || count_subtotals(stage) ||
+    if (!stage->reduces || stage->call || count_subtotals(stage) ||
         most_steps(stage) <= parameters->longest_whole_sum || !has_float_sum(stage))
         return;
     loop_list blocks = split_for_subtotals(rules, stage, parameters->subtotal_steps);

@@ -55,6 +55,7 @@ static void plan_storage(planner *rules)
             continue;
         lay_out_stage(rules, stage);
         block_reduction(rules, stage);
+        block_scan(rules, stage);
     }
 }
 

@@ -52,6 +52,12 @@ void block_reduction(planner *rules, weft_stage *stage);
  * extents, never by a guess. */
 void add_subtotals(planner *rules, weft_stage *stage);
 
+/* scans.c: long scans. */
+
+/* Factors a scan into blocks if its rows are too few to share out. The stage then only merges, and
+ * its loops are finished. The two new scans are left to the later rules. */
+void block_scan(planner *rules, weft_stage *stage);
+
 /* grouping.c: the loops of a stage at the top level, and of the producers that go inside it. */
 
 void schedule_group(planner *rules, weft_stage *root);

@@ -140,6 +140,8 @@ void gather_values(const weft_stage *stage, const loop_table *extents, loop_tabl
 int64_t tree_bytes(const weft_stage *stage)
 {
     int64_t bytes = shared_reduction(stage) >= 0 ? state_bytes(stage) : 0;
+    if (stage->reducing.is_scan)
+        bytes *= 2; /* each round reads one copy and writes the other */
     for (int i = first_tiled(stage); i < stage->loop_count; i++)
         if (!stage->loops[i]->reduces || stage->loops[i]->kind == LOOP_ITEMS)
             bytes = saturating_mul(bytes, greater(stage->loops[i]->extent->high, 1));

@@ -146,6 +146,39 @@ void rewrite_stage(weft_stage *stage, rewriter *self)
     map_clear(&self->done);
 }
 
+void merge_states(const reduction *reducing, weft_expr *const *left, weft_expr *const *right,
+                  weft_expr **merged)
+{
+    rewriter arguments = {0};
+    for (int k = 0; k < reducing->state_count; k++) {
+        map_put(&arguments.done, reducing->left[k], left[k]);
+        map_put(&arguments.done, reducing->right[k], right[k]);
+    }
+    for (int k = 0; k < reducing->state_count; k++)
+        merged[k] = rewrite(&arguments, reducing->merged[k]);
+    map_clear(&arguments.done);
+}
+
+typedef struct finishing {
+    rewriter base;
+    weft_expr *const *state;
+} finishing;
+
+static weft_expr *read_state(rewriter *self, weft_expr *expr)
+{
+    if (expr->kind == EXPR_STATE)
+        return ((finishing *)self)->state[expr->integer];
+    return expr->contents & HAS_STATE ? rewrite_operands(self, expr) : expr;
+}
+
+weft_expr *apply_epilogue(weft_expr *value, weft_expr *const *state)
+{
+    finishing final = {{.rule = read_state}, state};
+    value = rewrite(&final.base, value);
+    map_clear(&final.base.done);
+    return value;
+}
+
 void update_reads(weft_stage *stage)
 {
     if (stage->reduces)

@@ -146,6 +146,8 @@ void define_stage(weft_stage *stage, const formula *definition);
 void redefine_stage(weft_stage *stage, const formula *definition);
 void add_axis(weft_stage *stage, weft_expr *axis, weft_expr *begin, weft_expr *extent,
               bool reduces);
+/* Moves a scan's one loop to the end, where one running state is enough. */
+void put_scan_last(weft_stage *stage);
 result *add_result(weft_stage *stage, weft_tensor *tensor, weft_expr *value);
 /* A new stage that copies `source` into a new tensor. */
 weft_stage *add_copy(weft_schedule *schedule, const char *name, weft_tensor *source,
@@ -198,6 +200,12 @@ weft_expr *guarded_read(weft_tensor *tensor, weft_expr *const *indices);
 weft_expr *guard_reads(weft_expr *expr);
 /* Rewrites and simplifies each expression of the stage, and clears the rewriter. */
 void rewrite_stage(weft_stage *stage, rewriter *self);
+/* The reducer's merge of two states, of which `left` stands for the earlier elements. `merged` may
+ * be either of them. */
+void merge_states(const reduction *reducing, weft_expr *const *left, weft_expr *const *right,
+                  weft_expr **merged);
+/* One of a stage's values, with `state` as the result of its reduction. */
+weft_expr *apply_epilogue(weft_expr *value, weft_expr *const *state);
 /* Brings `inputs`, `sources` and the sources' `readers` up to date. */
 void update_reads(weft_stage *stage);
 /* Replaces each read of a stage that has been inlined by that stage's value. */

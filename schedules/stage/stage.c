@@ -61,8 +61,7 @@ result *add_result(weft_stage *stage, weft_tensor *tensor, weft_expr *value)
     return added;
 }
 
-/* A scan's loop goes last, so that one running state is enough. */
-static void put_scan_last(weft_stage *stage)
+void put_scan_last(weft_stage *stage)
 {
     int position = first_reducing(stage);
     weft_loop *scan = stage->loops[position];
@@ -354,7 +353,8 @@ bool sums_across_lanes(const weft_stage *stage)
 {
     const reduction *reducing = &stage->reducing;
     return stage->schedule->target->has_scalar_dot_product && stage->reduces &&
-           reducing->state_count == 1 && reducing->element[0]->type == WEFT_I32 &&
+           !reducing->is_scan && reducing->state_count == 1 &&
+           reducing->element[0]->type == WEFT_I32 &&
            reducing->merged[0] == make_binary(EXPR_ADD, reducing->left[0], reducing->right[0]);
 }
 

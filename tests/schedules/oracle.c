@@ -23,6 +23,30 @@ weft_graph *graph_of(int count, weft_tensor *const *outputs)
                              outputs);
 }
 
+static void map_to_itself(weft_context *owner, const weft_type *types, weft_expr **state)
+{
+    state[0] = weft_integer(owner, types[0], 1);
+    state[1] = weft_integer(owner, types[1], 0);
+}
+
+static void compose_maps(weft_expr *const *first, weft_expr *const *second, weft_expr **state)
+{
+    state[0] = weft_mul(first[0], second[0]);
+    state[1] = weft_add(weft_mul(first[1], second[0]), second[1]);
+}
+
+weft_expr *scan_affine_maps(weft_expr *axis, weft_expr *element)
+{
+    static const weft_reducer compose = {"compose", 2, 2, NULL, map_to_itself, compose_maps};
+    weft_expr *number = weft_cast(WEFT_U32, weft_cast(WEFT_I32, element));
+    /* An odd factor loses no bits, so every earlier element counts. Maps that are linear in one
+     * number would share a fixed point and commute, hence the square. */
+    weft_expr *factor = weft_add_int(weft_mul_int(number, 2), 3);
+    weft_expr *maps = weft_scan(&compose, axis, WEFT_EXPRS(factor, weft_mul(number, number)));
+    weft_expr *image = weft_mul_int(weft_add(maps, weft_state(maps, 1)), 2654435761);
+    return weft_div(image, weft_like(image, 1 << 29));
+}
+
 int level_count(void)
 {
     return (int)greater(host_x86_level() - 1, 1);

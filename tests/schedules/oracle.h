@@ -13,6 +13,10 @@ weft_graph *graph_of(int count, weft_tensor *const *outputs);
     graph_of((int)(sizeof((weft_tensor *[]){__VA_ARGS__}) / sizeof(weft_tensor *)),                \
              (weft_tensor *[]){__VA_ARGS__})
 
+/* A scan whose reducer is associative but not commutative: it composes maps x -> a * x + b of
+ * wrapping integers, which it makes from `element`. The result is from 0 to 7. */
+weft_expr *scan_affine_maps(weft_expr *axis, weft_expr *element);
+
 /* How many levels of x86-64 this machine runs, and each of them in turn, round and round. */
 int level_count(void);
 const weft_target *level_at(int index);

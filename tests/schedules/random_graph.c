@@ -170,6 +170,13 @@ static weft_tensor *tuple(site *self)
 
 static weft_tensor *scan(site *self)
 {
+    if (ONE_IN(3)) {
+        /* Small and seldom near a whole number, so that no earlier rounding changes the maps. */
+        weft_expr *real = weft_cast(WEFT_F32, element(self));
+        real = weft_min(weft_abs(real), weft_like(real, LARGEST_WHOLE));
+        real = weft_add(real, weft_like(real, 0.371));
+        return define(self, scan_affine_maps(self->axes[self->axis], real));
+    }
     if (ONE_IN(2))
         return define(
             self, weft_scan(random_reducer(), self->axes[self->axis], WEFT_EXPRS(element(self))));

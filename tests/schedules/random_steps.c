@@ -106,7 +106,12 @@ static bool try_tile(weft_stage *stage, bool is_wild)
 static bool try_rfactor(weft_stage *stage, bool is_wild)
 {
     weft_loop *loop = any_loop(stage);
-    if (!is_wild && (!loop->reduces || stage->reducing.is_scan))
+    if (!is_wild && !loop->reduces)
+        return false;
+    /* A scan is factored at the outer part of its only split. */
+    if (!is_wild && stage->reducing.is_scan && loop->index < stage->rank)
+        weft_split(loop, any_factor(), &loop, NULL);
+    else if (!is_wild && stage->reducing.is_scan && !is_outer_part(loop))
         return false;
     weft_rfactor(loop, NULL);
     return true;
@@ -215,7 +220,7 @@ static bool try_parallel(weft_stage *stage, bool is_wild)
 static bool try_subtotal(weft_stage *stage, bool is_wild)
 {
     weft_loop *loop = any_loop(stage);
-    if (!is_wild && (!loop->reduces || stage->reducing.is_scan))
+    if (!is_wild && !loop->reduces)
         return false;
     weft_subtotal(loop);
     return true;

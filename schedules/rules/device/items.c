@@ -39,15 +39,32 @@ static double most_tree_items(const planner *rules, const survey *found)
     const device_limits *device = &rules->target->device;
     double room = (double)device->local_bytes * rules->parameters->tree_local_share;
     double each = (double)state_bytes(found->stage) * power_of_two_above(lanes_along(found, false));
-    return power_of_two_below(fmin(device->group_items, room / each));
+    double copies = found->stage->reducing.is_scan ? 2 : 1;
+    return power_of_two_below(fmin(device->group_items, room / each / copies));
+}
+
+/* Each step of a shared scan pays for its barriers, so it gets an item for each vector if it can.
+ * A length that is known only at run time may be long, which matters most where rows are few. */
+static int choose_scan_items(const planner *rules, const survey *found)
+{
+    const rule_parameters *parameters = rules->parameters;
+    double to_fill = rules->target->device.resident_items / fmax(count_output_items(found), 1);
+    double steps = found->terms / lanes_along(found, true);
+    if (!last_dimension(found)->is_constant && found->outputs < parameters->least_tasks)
+        steps = (double)axis_loop(found->stage, last_dimension(found)->axes[0])->extent->high;
+    if (steps < parameters->least_scan_items || !reduces_along_memory(found))
+        return 1;
+    return items_for(fmin(steps, fmax(to_fill, parameters->group_items)),
+                     most_tree_items(rules, found));
 }
 
 int choose_reduction_items(const planner *rules, const survey *found)
 {
     const rule_parameters *parameters = rules->parameters;
-    if (!has_reducing_dimension(found) || found->stage->reducing.is_scan ||
-        found->terms <= parameters->most_unshared_terms)
+    if (!has_reducing_dimension(found) || found->terms <= parameters->most_unshared_terms)
         return 1;
+    if (found->stage->reducing.is_scan)
+        return choose_scan_items(rules, found);
     double steps = found->terms / lanes_along(found, true);
     double to_fill = rules->target->device.resident_items / fmax(count_output_items(found), 1);
     double to_coalesce = reduces_along_memory(found) ? parameters->coalesced_items : 1;
@@ -70,6 +87,8 @@ device_config choose_items(const planner *rules, const survey *found, uint32_t s
         rows *= found->dimensions[i].mask & shared ? found->dimensions[i].extent : 1;
     double outputs = count_output_items(found) / rows;
     double most = (double)parameters->group_items / config.reduction_items;
+    if (found->stage->reducing.is_scan && config.reduction_items > 1)
+        most = 1; /* a shared scan takes all of a group's items */
     config.output_items = items_for(outputs, most);
     if (config.reduction_items > 1 && !reduces_along_memory(found)) {
         double fitting = most_tree_items(rules, found) / config.reduction_items;

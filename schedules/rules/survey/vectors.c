@@ -41,30 +41,39 @@ static double work_with(const planner *rules, const survey *found, const dimensi
                         double lanes)
 {
     double used_lanes = vector ? fmin(lanes, vector->extent) : 1;
+    bool is_scan = found->stage->reducing.is_scan;
     double per_term = found->stage->reduces ? found->term_cost : 0;
     double per_output = found->value_cost;
     FOR_EACH (const memory_access, access, found->accesses) {
-        bool is_vector = vector && (access->is_in_reduction || !vector->reduces);
+        bool is_vector = vector && (access->is_in_reduction || !vector->reduces || is_scan);
         double stride = is_vector ? stride_of(rules, access, innermost_axis(vector)) : 0;
         *(access->is_in_reduction ? &per_term : &per_output) +=
             access_cost(rules, stride, used_lanes, access->is_store);
     }
     /* The instructions for each point. A partial vector takes a whole one. */
     double share = vector && vector->extent > 0 ? ceil(vector->extent / lanes) / vector->extent : 1;
+    if (vector && vector->reduces && is_scan) {
+        /* Each round is a shuffle and a merge, and so is passing on the carry. */
+        double rounds = (log2(used_lanes) + 1) * (1 + found->merge_cost);
+        return found->outputs * found->terms * share * (per_term + rounds + per_output);
+    }
     if (vector && vector->reduces) {
         double merging_lanes = log2(used_lanes) * (1 + found->merge_cost);
         return found->outputs * (found->terms * share * per_term + merging_lanes + 1 + per_output);
     }
-    double stores = found->stage->reduces && found->stage->reducing.is_scan ? found->terms : 1;
+    double stores = is_scan ? found->terms : 1;
     return found->outputs * share * (found->terms * per_term + stores * per_output);
 }
 
-static bool can_vectorize(const survey *found, const dimension *axes)
+static bool can_vectorize(const planner *rules, const survey *found, const dimension *axes)
 {
     const weft_stage *stage = found->stage;
     if (is_ragged_stage(stage))
         return axes == last_dimension(found);
-    return axes->reduces ? !stage->reducing.is_scan : !(axes->mask & found->limits.scalar);
+    /* Without shuffles, the rounds of a scan would only be extra passes over its elements. */
+    if (axes->reduces)
+        return !stage->reducing.is_scan || !rules->target->keeps_vector_loops;
+    return !(axes->mask & found->limits.scalar);
 }
 
 /* How many vectors to work on side by side, where one would leave the core waiting for its last
@@ -94,6 +103,9 @@ static int choose_width(const planner *rules, const survey *found)
         width /= 2;
     if (axes->stride * lanes > parameters->most_dense_span * rules->target->vector_bytes)
         return width;
+    /* More registers would add a round to a scan, whose vectors already wait only for a carry. */
+    if (axes->reduces && found->stage->reducing.is_scan)
+        return width;
     double room = axes->extent;
     if (axes->reduces)
         room = fmin(room, found->terms / parameters->least_terms_per_lane);
@@ -110,8 +122,11 @@ void choose_vectors(const planner *rules, survey *found)
     for (int i = found->dimension_count - 1; i >= 0; i--) {
         const dimension *axes = &found->dimensions[i];
         element_sizes sizes = sizes_along(rules, found, innermost_axis(axes));
+        /* A processor shuffles the states of a scan cheaply only within one register. */
+        if (axes->reduces && found->stage->reducing.is_scan && !is_device(rules->target))
+            sizes.narrowest = sizes.widest;
         double lanes = rules->target->vector_bytes / sizes.narrowest;
-        if (lanes < 2 || !can_vectorize(found, axes))
+        if (lanes < 2 || !can_vectorize(rules, found, axes))
             continue;
         double work = work_with(rules, found, axes, lanes);
         if (work >= found->work)
