@@ -139,8 +139,8 @@ const char *c_unique_name(c_printer *printer, pointer_map *taken, const char *ro
     const char *wanted = intern_text(context, weft_format(context, "%s_%s", role, stem));
     const char *identifier = wanted;
     int *uses = map_get(taken, wanted);
-    for (int number = uses ? *uses : 0; map_get(taken, identifier); *uses = number)
-        identifier = intern_text(context, weft_format(context, "%s_%d", wanted, ++number + 1));
+    while (uses && map_get(taken, identifier))
+        identifier = intern_text(context, weft_format(context, "%s_%d", wanted, ++*uses + 1));
     map_put(taken, identifier, ARENA_NEW(context, int, 1));
     return identifier;
 }

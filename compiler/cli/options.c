@@ -137,7 +137,7 @@ void print_options(const command *owner)
 
 const char *option_at(const invocation *self, const char *name, int index)
 {
-    for (int i = 0; i < self->option_count; i++)
+    for (int i = 0; i < self->option_count && self->options[i].row; i++)
         if (strcmp(self->options[i].row->name, name) == 0 && index-- == 0)
             return self->options[i].value;
     return NULL;

@@ -3,6 +3,8 @@
  * are one reduction. */
 #include "compiler/model/call.h"
 
+#include <assert.h>
+
 /* Two terms are as good as they are. */
 static const int FEWEST_TERMS = 3;
 
@@ -85,6 +87,7 @@ weft_tensor *rolled_sum(const call *self)
     if (is_partial_sum(self->owner, self->node->outputs[0]))
         return NULL;
     pointer_list terms = terms_of(self);
+    assert(terms.items);
     term first = term_of(self->owner, terms.items[0]);
     if (terms.count < FEWEST_TERMS || terms.count != first.count)
         return NULL;

@@ -275,7 +275,7 @@ weft_expr *quotient_of_products(weft_context *context, weft_exprs dividend, weft
     weft_expr *left = one;
     FOR_EACH (weft_expr, factor, below) {
         int found = is_constant(factor) ? -1 : list_find(&above, factor);
-        if (found < 0)
+        if (found < 0 || !above.items)
             left = weft_mul(left, factor);
         else
             above.items[found] = one;

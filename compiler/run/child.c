@@ -6,6 +6,7 @@
 #include "runtime/drivers/driver.h"
 #include "targets/vendors/vendor.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <math.h>
@@ -247,6 +248,7 @@ static void prepare_to_count(const weft_program *program, build *made)
         return;
     const char *plugin = build_plugin(context, made->folder, target->toolchain->emulator_plugin);
     pointer_list *words = &made->child.words;
+    assert(words->items);
     const char *executable = words->items[--words->count];
     for (const char *const *word = WORDS("-E", "WEFT_NUM_THREADS=1", "-plugin", plugin, executable);
          *word; word++)

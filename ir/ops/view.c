@@ -106,10 +106,11 @@ weft_tensor *weft_slice(const char *name, weft_tensor *input, const weft_range *
     draft result;
     if (!draft_begin(&result, name, input))
         return NULL;
-    if (!ranges && weft_rank(input) > 0)
+    int rank = weft_rank(input);
+    if (!ranges && rank > 0)
         return REFUSE(&result, "the ranges of '%s' are NULL", name);
     expr_list indices = {0};
-    for (int i = 0; i < weft_rank(input); i++) {
+    for (int i = 0; i < rank; i++) {
         weft_range range = ranges[i];
         weft_expr *index =
             draft_axis(&result, NULL, range.count ? range.count : weft_dim(input, i));

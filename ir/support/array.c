@@ -26,7 +26,7 @@ static int64_t count_elements(weft_context *context, int rank, const int64_t *sh
     /* Empty axes are left out of the limit's product, so that no stride overflows either. */
     int64_t product = 1;
     bool is_empty = false;
-    for (int i = 0; i < rank; i++) {
+    for (int i = 0; shape && i < rank; i++) {
         if (shape[i] < 0) {
             weft_fail(context, WEFT_BAD_ARGUMENT, "axis %d has the negative extent %" PRId64, i,
                       shape[i]);
@@ -58,7 +58,7 @@ static weft_array *new_header(weft_context *context, weft_type type, int rank, c
         return NULL;
     }
     *array = (weft_array){.type = type, .rank = rank, .count = count};
-    for (int i = 0; i < rank; i++)
+    for (int i = 0; shape && i < rank; i++)
         array->shape[i] = shape[i];
     return array;
 }

@@ -227,7 +227,7 @@ weft_status weft_branch(const char *name, weft_expr *condition, int count,
     int64_t known = -1;
     if (holds && !weft_as_integer(condition, &known))
         known = -1;
-    bool is_valid = made && holds &&
+    bool is_valid = holds && made &&
                     (known == 0 || check_tensors(context, user, "true value", count, if_true)) &&
                     (known == 1 || check_tensors(context, user, "false value", count, if_false));
     if (is_valid && known < 0 && check_forms(context, user, count, if_true, if_false)) {

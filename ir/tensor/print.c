@@ -74,7 +74,7 @@ static void print_formulas(UT_string *text, const weft_graph *graph)
     const scope *open = NULL;
     FOR_EACH (const formula, definition, graph->formulas) {
         const scope *home = map_get(graph->scopes, definition);
-        while (!is_within(home, open))
+        while (open && !is_within(home, open))
             open = open->parent;
         while (open != home)
             print_heading(text, open = scope_toward(open, home));

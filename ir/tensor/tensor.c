@@ -321,10 +321,10 @@ weft_tensor *weft_compute_ragged(const char *name, weft_exprs shape, weft_exprs 
     if (places.count != shape.count || places.count < 1)
         weft_fail(context, WEFT_BAD_ARGUMENT, "%s needs a shape, and a place for each extent",
                   user);
-    if (!check_exprs(context, user, WEFT_EXPRS(value)) || !check_exprs(context, user, shape) ||
-        !check_exprs(context, user, axes) || !check_exprs(context, user, places) ||
-        !check_rank(context, user, shape.count) || !check_axes(user, axes, VARIABLE_AXIS) ||
-        !check_ragged(user, &draft, axes, places))
+    if (!check_exprs(context, user, WEFT_EXPRS(value)) || !value ||
+        !check_exprs(context, user, shape) || !check_exprs(context, user, axes) ||
+        !check_exprs(context, user, places) || !check_rank(context, user, shape.count) ||
+        !check_axes(user, axes, VARIABLE_AXIS) || !check_ragged(user, &draft, axes, places))
         return NULL;
     weft_tensor *tensor = checked_tensor(context, user, draft.name, value->type, shape);
     if (!tensor)

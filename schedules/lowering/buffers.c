@@ -114,7 +114,7 @@ static void pack_axis(packing *self, int axis, char *place)
     int64_t block = self->blocks[axis];
     for (int64_t i = 0; i < self->shape[axis]; i++) {
         int64_t position =
-            block == 1 ? i * self->strides[axis] : i / block * self->strides[axis] + i % block;
+            block <= 1 ? i * self->strides[axis] : i / block * self->strides[axis] + i % block;
         pack_axis(self, axis + 1, place + (size_t)position * self->element_bytes);
     }
 }

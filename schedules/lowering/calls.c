@@ -79,7 +79,7 @@ void note_offloads(lowering *self)
                 weft_format(self->context, "%s\n  '%s': %s", fallbacks, note.node, note.reason);
     }
     const char *is_allowed = target->options[WEFT_TARGET_FALLBACK];
-    if (*fallbacks && is_allowed && *is_allowed == 'n')
+    if (target->vendor && *fallbacks && is_allowed && *is_allowed == 'n')
         weft_fail(self->context, WEFT_UNSUPPORTED,
                   "falling back from %s to generated code is forbidden, and these would:%s",
                   target->vendor->name, fallbacks);

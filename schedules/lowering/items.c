@@ -2,6 +2,8 @@
  * theirs directly, and what is left goes through a tree in local memory. */
 #include "schedules/lowering/lowering.h"
 
+#include <assert.h>
+
 typedef struct tree {
     const tile *states;
     weft_context *context;
@@ -96,6 +98,7 @@ static statement *merge_in_memory(const tree *self, int64_t spacing)
 static int64_t count_neighbours(const tree *self)
 {
     int64_t size = self->states->loops->stage->schedule->target->device.sub_group_items;
+    assert(self->stride > 0);
     if (!size || self->items % size || size % self->stride)
         return 1;
     int64_t count = 1;

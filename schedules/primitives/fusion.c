@@ -3,6 +3,8 @@
 #include "schedules/primitives/pairing.h"
 #include "schedules/primitives/primitive.h"
 
+#include <assert.h>
+
 enum {
     MAX_STAGE_NODES = 100000
 };
@@ -196,6 +198,7 @@ static void translate_values(weft_stage *stage, const weft_stage *consumer, cons
                              weft_expr **values)
 {
     weft_expr *point[WEFT_MAX_RANK];
+    assert(pairs->reads.items);
     paired_point(consumer, pairs->reads.items[0], &pairs->order, stage->axes, point);
     rewriter translation = {0};
     for (int i = 0; i < consumer->rank; i++)

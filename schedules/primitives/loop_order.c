@@ -179,7 +179,7 @@ static objection object_to_order(const weft_stage *stage, int count, weft_loop *
 weft_status weft_reorder(int count, weft_loop *const *loops)
 {
     weft_loop *first = count > 0 && loops ? loops[0] : NULL;
-    if (!loop_is_ready(first, "reorder"))
+    if (!loop_is_ready(first, "reorder") || !first)
         return loop_status(first);
     weft_stage *stage = first->stage;
     const char *arguments = "";

@@ -119,7 +119,7 @@ weft_status weft_store_as(weft_stage *stage, int count, const int *order)
     if (why.reason)
         return refuse(stage, "store_as", NULL, why);
     for (int k = 0; k < stage->result_count; k++)
-        for (int i = 0; i < rank; i++)
+        for (int i = 0; order && i < rank; i++)
             stage->results[k].storage.order[i] = order[i];
     stage->is_laid_out = true;
     return record_step(stage, "store_as", arguments);

@@ -1,6 +1,8 @@
 /* Checking a primitive's arguments, refusing it, and recording it. */
 #include "schedules/primitives/primitive.h"
 
+#include <assert.h>
+
 bool stage_is_ready(const weft_stage *stage, const char *primitive)
 {
     if (!stage || context_failed(stage->context))
@@ -59,6 +61,7 @@ const char *loop_names(const weft_stage *stage, const weft_loop *marked)
     const char *names = stage->loop_count ? "" : "none";
     for (int i = 0; i < stage->loop_count; i++) {
         const weft_loop *loop = stage->loops[i];
+        assert(loop);
         names = weft_format(stage->context, "%s%s%s%s%s", names, i ? ", " : "",
                             loop == marked ? "[" : "", loop->name, loop == marked ? "]" : "");
     }

@@ -86,7 +86,7 @@ static value reshape(const layer *self)
     int64_t groups = ONE_OF(2, 3, 4);
     int64_t extent = fixed_extent(self, self->axis);
     bool splits = extent && extent % groups == 0 && self->rank < 5;
-    weft_expr *shape[WEFT_MAX_RANK];
+    weft_expr *shape[WEFT_MAX_RANK] = {0};
     int rank = 0;
     for (int i = 0; i < self->rank; i++) {
         weft_expr *size = weft_dim(self->input.tensor, i);
@@ -486,8 +486,8 @@ void add_random_network(const char *name, bool may_be_offloaded, pointer_list *o
         layer self = {formatted("%s.%d", name, i),
                       input,
                       values[random_between(0, i - 1)],
-                      input.tensor->rank,
-                      (int)random_between(0, input.tensor->rank - 1),
+                      weft_rank(input.tensor),
+                      (int)random_between(0, weft_rank(input.tensor) - 1),
                       may_be_offloaded};
         values[i] = makers[random_between(0, COUNT_OF(makers) - 1)](&self);
         i += is_usable(values[i]);

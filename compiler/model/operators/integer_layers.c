@@ -4,6 +4,7 @@
 #include "ir/ops/fixed_point.h"
 #include "ir/tensor/tensor.h"
 
+#include <assert.h>
 #include <math.h>
 
 /* How far rounding a bias to the steps of the sum may move the result, in its own steps. */
@@ -251,6 +252,7 @@ static bool integer_bias(const call *self, weft_quantized input, weft_quantized_
         return false;
     *bias = make_constant(self->context, self->inputs[2]->name,
                           context_adopt_array(self->context, integers));
+    assert(weights.scales);
     double beta = real_attribute(self, "beta", 1);
     for (int64_t i = 0; i < count; i++) {
         double step = input.scale * weights.scales[weights.scale_count == 1 ? 0 : i];
