@@ -12,6 +12,7 @@
 #include <weft/context.h>
 #include <weft/control.h>
 #include <weft/control_ops.h>
+#include <weft/exact.h>
 #include <weft/expr.h>
 #include <weft/golden.h>
 #include <weft/graph.h>

@@ -1,21 +1,8 @@
 /* Convolutions and matrix products. Each is one sum of products, and they differ only in where the
  * two factors are read. So the float, integer and quantised forms share one geometry. */
-#include "ir/ops/fixed_point.h"
-#include "ir/ops/operation.h"
+#include "ir/ops/contraction.h"
 
 #include <inttypes.h>
-#include <math.h>
-
-typedef struct contraction {
-    draft result;
-    expr_list reduce_axes;
-    weft_expr *is_inside; /* NULL if there is no padding */
-    weft_expr *left;
-    weft_expr *right;
-    weft_expr *channel; /* the output axis that scales and biases run along */
-    int64_t taps;       /* in one sum; WEFT_MAX_ELEMENTS if a run-time size decides */
-    operation what;
-} contraction;
 
 static bool is_narrow_integer(weft_type type)
 {
@@ -86,8 +73,8 @@ static weft_expr *grouped_channel(contraction *self, const weft_tensor *input,
     return weft_simplify(weft_add(weft_mul(group, weft_dim(weights, 1)), within));
 }
 
-static bool begin_conv(contraction *self, const char *name, weft_tensor *input,
-                       weft_tensor *weights, weft_conv_options options)
+bool begin_conv(contraction *self, const char *name, weft_tensor *input, weft_tensor *weights,
+                weft_conv_options options)
 {
     draft *result = &self->result;
     if (!begin_contraction(self, name, input, weights) ||
@@ -160,8 +147,8 @@ static weft_expr *matrix_element(draft *result, const matrix *self, weft_exprs b
     return weft_at(self->tensor, exprs_of(&indices));
 }
 
-static bool begin_matmul(contraction *self, const char *name, weft_tensor *left, weft_tensor *right,
-                         weft_matmul_options options)
+bool begin_matmul(contraction *self, const char *name, weft_tensor *left, weft_tensor *right,
+                  weft_matmul_options options)
 {
     draft *result = &self->result;
     if (!begin_contraction(self, name, left, right))
@@ -194,7 +181,7 @@ static bool begin_matmul(contraction *self, const char *name, weft_tensor *left,
     return !draft_failed(result);
 }
 
-static weft_expr *sum_of_products(const contraction *self, weft_expr *left, weft_expr *right)
+weft_expr *sum_of_products(const contraction *self, weft_expr *left, weft_expr *right)
 {
     weft_exprs axes = exprs_of(&self->reduce_axes);
     weft_expr *product = weft_mul(left, right);
@@ -206,6 +193,8 @@ static weft_expr *sum_of_products(const contraction *self, weft_expr *left, weft
 static weft_type result_type(const contraction *self)
 {
     weft_type type = weft_expr_type(self->left);
+    if (self->has_wide_sums)
+        return WEFT_I64;
     return is_narrow_integer(type) ? WEFT_I32 : type;
 }
 
@@ -228,14 +217,13 @@ static weft_tensor *finish_contraction(const contraction *self, weft_expr *bias)
     return describe_as(draft_finish(&self->result, weft_cast(type, sum)), &self->what);
 }
 
-static weft_expr *channel_count(const contraction *self, const weft_tensor *weights)
+weft_expr *channel_count(const contraction *self, const weft_tensor *weights)
 {
     return self->what.channel_axis < 0 ? weft_index(self->result.context, 1)
                                        : weft_dim(weights, self->what.channel_axis);
 }
 
-static bool expect_channel_bias(contraction *self, const weft_tensor *weights,
-                                const weft_tensor *bias)
+bool expect_channel_bias(contraction *self, const weft_tensor *weights, const weft_tensor *bias)
 {
     weft_context *context = self->result.context;
     draft_assume(&self->result,
@@ -272,185 +260,4 @@ weft_tensor *weft_matmul(const char *name, weft_tensor *left, weft_tensor *right
     if (!begin_matmul(&self, name, left, right, options))
         return NULL;
     return finish_contraction(&self, options.bias ? broadcast_bias(&self, options.bias) : NULL);
-}
-
-/* What a quantised layer needs to know of each output channel. */
-typedef struct channel_totals {
-    int64_t count;
-    double *sums;       /* of the weights, if they are constant */
-    double *magnitudes; /* a bound on the sum of their sizes */
-    channel_factors scaling;
-} channel_totals;
-
-static void total_weights(const contraction *self, const weft_tensor *weights,
-                          const channel_totals *totals)
-{
-    const weft_array *values = weft_tensor_values(weights);
-    if (!values || (weft_rank(weights) > 2 && self->what.channel_axis > 0)) {
-        double largest = reach_of((weft_quantized){(weft_tensor *)weights, 1, 0});
-        for (int64_t channel = 0; channel < totals->count; channel++) {
-            totals->magnitudes[channel] = largest * (double)self->taps;
-            totals->sums[channel] = NAN;
-        }
-        return;
-    }
-    int64_t run = self->what.channel_axis == 0 ? self->taps : 1;
-    for (int64_t position = 0; position < weft_array_count(values); position++) {
-        double weight = weft_array_get_real(values, position);
-        totals->sums[position / run % totals->count] += weight;
-        totals->magnitudes[position / run % totals->count] += fabs(weight);
-    }
-}
-
-/* Fills `totals`, whose count is set. Gives the array that holds them, for the caller to free. */
-static weft_array *measure_channels(const contraction *self, weft_quantized input,
-                                    weft_quantized_weights weights, weft_quantization to,
-                                    channel_totals *totals)
-{
-    int64_t count = totals->count;
-    weft_array *room = weft_array_create(self->result.context, WEFT_F64, 2, (int64_t[]){3, count});
-    if (!room)
-        return NULL;
-    double *rows = weft_array_data(room);
-    *totals =
-        (channel_totals){count, rows + count, rows + (2 * count), {weights.scale_count, rows, 0}};
-    for (int64_t i = 0; i < weights.scale_count; i++)
-        rows[i] = input.scale * weights.scales[i] / to.scale;
-    total_weights(self, weights.tensor, totals);
-    const weft_array *bias = weft_tensor_values(self->what.bias);
-    for (int64_t i = 0; i < count; i++) {
-        double given = bias ? weft_array_get_real(bias, i) : 0;
-        totals->scaling.largest_sum = fmax(totals->scaling.largest_sum,
-                                           fabs(given) + (reach_of(input) * totals->magnitudes[i]));
-    }
-    return room;
-}
-
-/* Where every tap is read, the input's zero point adds the same to each sum of a channel. Then it
- * moves into the bias, and the products are of the bytes as they are stored. */
-static weft_tensor *finish_quantized(const contraction *self, weft_quantized input,
-                                     const weft_array *bias, const channel_totals *totals,
-                                     weft_quantization to)
-{
-    bool folds = !self->is_inside && !isnan(totals->sums[0]);
-    weft_array *offsets = weft_array_create(self->result.context, WEFT_I32, 1, &totals->count);
-    bool has_offsets = false;
-    for (int64_t i = 0; offsets && i < totals->count; i++) {
-        double given = bias ? weft_array_get_real(bias, i) : 0;
-        double offset = given - (folds ? (double)input.zero_point * totals->sums[i] : 0);
-        weft_array_set_integer(offsets, i, (int64_t)offset);
-        has_offsets |= offset != 0;
-    }
-    weft_tensor *table = constant_part(&self->result, "bias", offsets);
-    weft_expr *left = folds ? weft_cast(WEFT_I32, self->left) : centred_integer(input, self->left);
-    weft_expr *sum = sum_of_products(self, left, weft_cast(WEFT_I32, self->right));
-    if (has_offsets)
-        sum = weft_add(sum, WEFT_AT(table, self->channel));
-    return draft_finish(&self->result, rescaled_by_channel(&self->result, &totals->scaling, sum,
-                                                           self->channel, to));
-}
-
-static bool has_fixed_channels(const contraction *self, int64_t *count)
-{
-    return weft_as_integer(channel_count(self, self->what.weights.tensor), count) && *count > 0 &&
-           (!self->what.bias || weft_tensor_values(self->what.bias));
-}
-
-static bool has_scale_for_each(weft_quantized_weights weights, int64_t count)
-{
-    return weights.scales && (weights.scale_count == 1 || weights.scale_count == count);
-}
-
-static bool is_scale(double value)
-{
-    return value > 0 && isfinite(value);
-}
-
-static bool expect_layer(contraction *self, weft_quantized_weights weights, const weft_tensor *bias,
-                         int64_t *count)
-{
-    weft_context *context = self->result.context;
-    if (!has_fixed_channels(self, count))
-        weft_fail(context, WEFT_UNSUPPORTED,
-                  "'%s' needs a fixed, positive number of outputs, and a constant bias",
-                  self->result.name);
-    else if (!has_scale_for_each(weights, *count))
-        weft_fail(context, WEFT_BAD_ARGUMENT, "%s needs one scale, or one for each output",
-                  tensor_label(weights.tensor));
-    for (int64_t i = 0; i < weights.scale_count && !draft_failed(&self->result); i++)
-        if (!is_scale(weights.scales[i]))
-            weft_fail(context, WEFT_BAD_ARGUMENT,
-                      "a scale of %s is %g, but must be positive and finite",
-                      tensor_label(weights.tensor), weights.scales[i]);
-    return !draft_failed(&self->result) &&
-           (!bias || expect_channel_bias(self, weights.tensor, bias));
-}
-
-static weft_tensor *quantized_layer(contraction *self, weft_quantized input,
-                                    weft_quantized_weights weights, weft_quantization to)
-{
-    const weft_tensor *bias = self->what.bias;
-    channel_totals totals = {0};
-    if (!expect_rescalable(&self->result, input, to) ||
-        !expect_layer(self, weights, bias, &totals.count))
-        return NULL;
-    weft_array *room = measure_channels(self, input, weights, to, &totals);
-    if (!room)
-        return NULL;
-    weft_tensor *result = finish_quantized(self, input, weft_tensor_values(bias), &totals, to);
-    weft_array_free(room);
-    self->what.input = input;
-    self->what.to = to;
-    self->what.weights = weights;
-    return describe_as(result, &self->what);
-}
-
-weft_tensor *weft_quantized_conv(const char *name, weft_quantized input,
-                                 weft_quantized_weights weights, weft_conv_options options,
-                                 weft_quantization to)
-{
-    contraction self;
-    if (!begin_conv(&self, name, input.tensor, weights.tensor, options))
-        return NULL;
-    return quantized_layer(&self, input, weights, to);
-}
-
-weft_tensor *weft_quantized_matmul(const char *name, weft_quantized left,
-                                   weft_quantized_weights right, weft_matmul_options options,
-                                   weft_quantization to)
-{
-    contraction self;
-    if (!begin_matmul(&self, name, left.tensor, right.tensor, options))
-        return NULL;
-    return quantized_layer(&self, left, right, to);
-}
-
-static bool can_rescale_layer(const contraction *self, weft_quantized input,
-                              weft_quantized_weights weights, weft_quantization to)
-{
-    channel_totals totals = {0};
-    bool fits = is_scale(input.scale) && has_fixed_channels(self, &totals.count) &&
-                has_scale_for_each(weights, totals.count);
-    for (int64_t i = 0; fits && i < weights.scale_count; i++)
-        fits = is_scale(weights.scales[i]);
-    weft_array *room = fits ? measure_channels(self, input, weights, to, &totals) : NULL;
-    fits = room && can_rescale_by_channel(&totals.scaling);
-    weft_array_free(room);
-    return fits;
-}
-
-bool can_rescale_conv(weft_quantized input, weft_quantized_weights weights,
-                      weft_conv_options options, weft_quantization to)
-{
-    contraction self;
-    return weights.tensor && begin_conv(&self, "layer", input.tensor, weights.tensor, options) &&
-           can_rescale_layer(&self, input, weights, to);
-}
-
-bool can_rescale_matmul(weft_quantized left, weft_quantized_weights right,
-                        weft_matmul_options options, weft_quantization to)
-{
-    contraction self;
-    return right.tensor && begin_matmul(&self, "layer", left.tensor, right.tensor, options) &&
-           can_rescale_layer(&self, left, right, to);
 }

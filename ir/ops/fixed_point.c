@@ -54,7 +54,7 @@ double reach_of(weft_quantized input)
     return fmax(zero - lowest_of(type), highest_of(type) - zero);
 }
 
-static void expect_quantization(const draft *result, weft_quantization given)
+bool expect_quantization(const draft *result, weft_quantization given)
 {
     weft_type type = given.type;
     if (type != WEFT_I8 && type != WEFT_U8 && type != WEFT_I16 && type != WEFT_U16)
@@ -67,6 +67,7 @@ static void expect_quantization(const draft *result, weft_quantization given)
              (double)given.zero_point > highest_of(type))
         weft_fail(result->context, WEFT_BAD_ARGUMENT, "the zero point %" PRId64 " does not fit %s",
                   given.zero_point, weft_type_name(type));
+    return !draft_failed(result);
 }
 
 bool expect_rescalable(const draft *result, weft_quantized from, weft_quantization to)
@@ -75,8 +76,7 @@ bool expect_rescalable(const draft *result, weft_quantized from, weft_quantizati
         return false;
     weft_type type = weft_tensor_type(from.tensor);
     expect_quantization(result, (weft_quantization){type, from.scale, from.zero_point});
-    expect_quantization(result, to);
-    return !draft_failed(result);
+    return expect_quantization(result, to);
 }
 
 static bool is_exact(const weighted_sum *sum, int shift)

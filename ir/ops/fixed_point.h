@@ -13,7 +13,8 @@ typedef struct rescaling {
     weft_expr *bound; /* then this is the bound, in terms of sizes */
 } rescaling;
 
-/* Fails and gives false unless both quantisations are well-formed. */
+/* Each fails and gives false unless the quantisations are well-formed. */
+bool expect_quantization(const draft *result, weft_quantization given);
 bool expect_rescalable(const draft *result, weft_quantized from, weft_quantization to);
 /* The narrowest type that holds any sum. */
 weft_type rescaling_sum_type(const rescaling *self);

@@ -18,6 +18,7 @@ typedef struct operation {
     operation_kind kind;
     weft_quantized input; /* its scale is 0 unless the operator rescales */
     weft_quantization to;
+    bool is_exact; /* it is from weft/exact.h, so a kernel has to give the very same integers */
 
     int spatial_count;
     window_axis axes[WEFT_MAX_SPATIAL];

@@ -5,6 +5,7 @@
 
 #include <math.h>
 #include <string.h>
+#include <weft/exact.h>
 
 typedef struct pool pool;
 
@@ -257,4 +258,31 @@ weft_tensor *weft_quantized_average_pool(const char *name, weft_quantized input,
     }
     self.rescale.bound = product_of(self.blank.context, exprs_of(&bounds));
     return describe_pool(&self, finish_pool(&self), (operation){.kind = OPERATION_AVERAGE_POOL});
+}
+
+static weft_expr *finish_exactly(const pool *self, draft *result, weft_expr *sum)
+{
+    weft_type type = weft_expr_type(sum) == WEFT_I64 ? WEFT_I64 : WEFT_I32;
+    weft_expr *count = weft_cast(type, count_taps(self, result, false));
+    weft_expr *half = weft_shift_right(count, weft_like(count, 1));
+    sum = weft_cast(type, sum);
+    sum = weft_add(sum, weft_select(weft_less(sum, weft_like(sum, 0)), weft_neg(half), half));
+    return weft_cast(self->rescale.to.type, weft_div(sum, count));
+}
+
+weft_tensor *weft_exact_average_pool(const char *name, weft_tensor *input, weft_window window)
+{
+    pool self = {
+        .reducer = &weft_sum,
+        .prepare = prepare_integers,
+        .finish = finish_exactly,
+        .rescale = {{input, 1, 0}, {weft_tensor_type(input), 1, 0}, 1, NULL},
+    };
+    if (!begin_pool(&self, name, input, &window) ||
+        !expect_quantization(&self.blank, self.rescale.to))
+        return NULL;
+    for (int i = 0; i < self.spatial_count; i++)
+        self.rescale.most_terms *= (double)self.axes[i].most_taps;
+    return describe_pool(&self, finish_pool(&self),
+                         (operation){.kind = OPERATION_AVERAGE_POOL, .is_exact = true});
 }
