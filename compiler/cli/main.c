@@ -26,7 +26,7 @@ static const command commands[] = {
 
 static void print_overview(FILE *stream)
 {
-    fputs("weft compiles ONNX models into small, self-contained code.\n\n"
+    fputs("weft compiles ONNX and TFLite models into small, self-contained code.\n\n"
           "usage: weft COMMAND [OPTION...]\n\n",
           stream);
     for (int i = 0; i < COUNT_OF(commands); i++)
@@ -43,12 +43,12 @@ static void print_help(const command *subject)
     printf("usage: weft %s %s%s[OPTION...]\n\n%s.\n", subject->name, subject->operands,
            *subject->operands ? " " : "", subject->summary);
     if (strstr(subject->operands, "MODEL"))
-        puts("MODEL is an ONNX file, or ONNX's text syntax in a .onnxtxt file.");
+        puts("MODEL is an ONNX file, ONNX's text syntax in a .onnxtxt file, or a .tflite file.");
     if (strstr(subject->operands, "INPUT"))
         puts("INPUT is a .npy or .pb file, in the graph's order or as NAME=FILE.");
     if (strstr(subject->operands, "CASE_DIR"))
-        puts("CASE_DIR holds model.onnx or model.onnxtxt, and test_data_set_0/input_0.npy, "
-             "output_0.npy, ...");
+        puts("CASE_DIR holds model.onnx, model.onnxtxt or model.tflite, and "
+             "test_data_set_0/input_0.npy, output_0.npy, ...");
     putchar('\n');
     print_options(subject);
 }

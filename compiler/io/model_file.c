@@ -2,6 +2,7 @@
 #include "compiler/io/array_file.h"
 #include "compiler/model/model.h"
 #include "compiler/onnx/onnx.h"
+#include "compiler/tflite/tflite.h"
 
 #include <stdlib.h>
 
@@ -17,6 +18,7 @@ static const model_format formats[] = {
     {".onnx", ONNX_MAX_BINARY_BYTES, onnx_read_binary},
     {".onnxtxt", ONNX_MAX_TEXT_BYTES, onnx_read_text},
     {".onnxtext", ONNX_MAX_TEXT_BYTES, onnx_read_text},
+    {".tflite", TFLITE_MAX_BYTES, tflite_read},
 };
 
 static const model_format *format_of(const char *file_name)

@@ -35,9 +35,10 @@ typedef struct model_value {
     const char *name; /* interned */
     int index;        /* below the file's value_count, for tables */
     model_type declared;
-    const weft_array *initializer;     /* a constant's elements, or NULL */
-    const struct model_node *producer; /* or NULL */
-    bool is_listed_as_input;           /* so that a user may replace its initializer */
+    const weft_array *initializer;      /* a constant's elements, or NULL */
+    const struct model_node *producer;  /* or NULL */
+    const struct quantization *meaning; /* of its integers, if the file gives one; or NULL */
+    bool is_listed_as_input;            /* so that a user may replace its initializer */
     bool is_subgraph_input;
 } model_value;
 
@@ -90,6 +91,13 @@ typedef struct model_node {
     int line;        /* in a text file; otherwise 0 */
 } model_node;
 
+/* What a model keeps from one call to the next. */
+typedef struct model_state {
+    const model_value *before;  /* as a call begins; it has no producer and no initializer */
+    const model_value *initial; /* `before` in the first call; it depends on no input */
+    const model_value *after;   /* `before` in the next call */
+} model_state;
+
 typedef struct model_graph {
     int input_count; /* without those that have an initializer */
     const model_value **inputs;
@@ -97,6 +105,8 @@ typedef struct model_graph {
     const model_value **outputs;
     int node_count; /* producers first, and otherwise in the file's order */
     const model_node **nodes;
+    int state_count;
+    const model_state *states;
 } model_graph;
 
 /* Values belong to the file and not to a graph, so one table by `index` serves all its graphs. */

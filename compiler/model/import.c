@@ -67,6 +67,8 @@ static void keep_result(const call *self, const model_value *value, weft_tensor 
         tensor = folded(self->owner, tensor);
     imported_value *kept = imported(self->owner, value);
     kept->tensor = tensor;
+    if (tensor && value->meaning)
+        tensor->meaning = *value->meaning;
     kept->depends = weft_tensor_values(tensor) ? ON_NOTHING : depends;
 }
 
@@ -135,6 +137,8 @@ static void bind_values(importer *self)
         if (input->tensor->values)
             continue;
         input->depends = ON_DATA;
+        if (model->graph.inputs[i]->meaning)
+            input->tensor->meaning = *model->graph.inputs[i]->meaning;
         list_append(self->context, &self->inputs, input->tensor);
     }
 }
@@ -210,6 +214,11 @@ weft_graph *import_graph(const model_file *model, const import_bindings *binding
                      .model = model,
                      .bindings = bindings,
                      .values = ARENA_NEW(context, imported_value, model->value_count)};
+    if (model->graph.state_count > 0) {
+        weft_fail(context, WEFT_UNSUPPORTED,
+                  "it keeps state between calls, which is not supported");
+        return NULL;
+    }
     count_uses(&self, &model->graph);
     bind_values(&self);
     importer *start = copy_importer(&self);

@@ -45,19 +45,24 @@ static void list_series(weft_context *context, const char *folder, const char *s
     free(entries);
 }
 
-/* The path of whichever of the two exists. */
-static const char *find_either(weft_context *context, const char *folder, const char *stem,
-                               const char *first, const char *second)
+/* The path of the one file that has `stem` and one of `extensions`, which end with NULL. */
+static const char *find_one_of(weft_context *context, const char *folder, const char *stem,
+                               const char *const *extensions)
 {
-    const char *first_path = weft_format(context, "%s/%s%s", folder, stem, first);
-    const char *second_path = weft_format(context, "%s/%s%s", folder, stem, second);
-    bool has_first = access(first_path, F_OK) == 0;
-    if (has_first == (access(second_path, F_OK) == 0))
-        weft_fail(context, WEFT_BAD_FILE,
-                  has_first ? "%s has both %s%s and %s%s; remove one"
-                            : "%s has neither %s%s nor %s%s",
-                  folder, stem, first, stem, second);
-    return has_first ? first_path : second_path;
+    const char *found = NULL, *wanted = "";
+    for (int i = 0; extensions[i]; i++) {
+        const char *name = weft_format(context, "%s%s", stem, extensions[i]);
+        wanted = weft_format(context, "%s%s%s", wanted, i > 0 ? " nor " : "", name);
+        if (access(weft_format(context, "%s/%s", folder, name), F_OK) != 0)
+            continue;
+        if (found)
+            weft_fail(context, WEFT_BAD_FILE, "%s has both %s and %s; remove one", folder, found,
+                      name);
+        found = name;
+    }
+    if (!found)
+        weft_fail(context, WEFT_BAD_FILE, "%s has neither %s", folder, wanted);
+    return weft_format(context, "%s/%s", folder, found ? found : stem);
 }
 
 weft_model *weft_golden_model(weft_context *context, const char *folder)
@@ -69,7 +74,9 @@ weft_model *weft_golden_model(weft_context *context, const char *folder)
     if (access(weft_format(context, "%s/.", folder), F_OK) != 0)
         weft_fail(context, WEFT_SYSTEM_ERROR, "cannot open the folder '%s': %s", folder,
                   strerror(errno));
-    return weft_model_load(context, find_either(context, folder, "model", ".onnx", ".onnxtxt"));
+    return weft_model_load(context,
+                           find_one_of(context, folder, "model",
+                                       (const char *[]){".onnx", ".onnxtxt", ".tflite", NULL}));
 }
 
 static int count_files(const data_set *set, const char *stem, const char *extension)
@@ -82,8 +89,8 @@ static int count_files(const data_set *set, const char *stem, const char *extens
 static weft_array *load_numbered(const data_set *set, const char *stem, int index)
 {
     const char *name = weft_format(set->context, "%s_%d", stem, index);
-    return weft_array_load(set->context,
-                           find_either(set->context, set->folder, name, ".npy", ".pb"));
+    return weft_array_load(set->context, find_one_of(set->context, set->folder, name,
+                                                     (const char *[]){".npy", ".pb", NULL}));
 }
 
 /* A file that is never read would pass for one that is checked. */

@@ -2,7 +2,7 @@
  *
  * A case is a folder, laid out as ONNX's own tests are:
  *
- *   model.onnx or model.onnxtxt
+ *   model.onnx, model.onnxtxt or model.tflite
  *   test_data_set_<N>/input_<K>.npy or .pb
  *   test_data_set_<N>/output_<K>.npy or .pb */
 #ifndef WEFT_GOLDEN_H

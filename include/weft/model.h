@@ -1,4 +1,4 @@
-/* Models: ONNX files, and the graphs that are made from them.
+/* Models: ONNX and TFLite files, and the graphs that are made from them.
  *
  * A model is a file as it was read. It may leave sizes open, and take its axes from an input. Bind
  * what is known, then make a graph. One model can make any number of graphs. */
@@ -9,8 +9,8 @@
 
 typedef struct weft_model weft_model;
 
-/* Reads ONNX's text syntax if `path` ends in ".onnxtxt", and its binary format otherwise. External
- * data must lie in the model's folder or below it. */
+/* Reads TFLite's format if `path` ends in ".tflite", ONNX's text syntax if it ends in ".onnxtxt",
+ * and ONNX's binary format otherwise. External data must lie in the model's folder or below it. */
 WEFT_API weft_model *weft_model_load(weft_context *context, const char *path);
 /* The same from memory. `file_name` picks the format and appears in messages. No file is opened,
  * so external data is refused. */
