@@ -3,6 +3,7 @@
 #include "compiler/tune/moves.h"
 #include "tests/fuzz/exercise.h"
 #include "tests/support/onnx_writer.h"
+#include "tests/support/tflite_writer.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -27,6 +28,15 @@ static void write_model(weft_context *context, const char *folder, int number, c
         write_seed(context, folder, "onnx", number, bytes, size);
     }
     free(text);
+}
+
+static void write_tflite_models(weft_context *context, const char *folder)
+{
+    for (int i = 0; i < TFLITE_SAMPLE_COUNT; i++) {
+        size_t size = 0;
+        const void *bytes = write_tflite(context, tflite_samples[i].text, &size);
+        write_seed(context, folder, "tflite", i, bytes, size);
+    }
 }
 
 static void write_arrays(weft_context *context, const char *folder)
@@ -61,6 +71,7 @@ int main(int count, char **arguments)
     weft_context *context = weft_context_create();
     for (int i = 2; i < count; i++)
         write_model(context, arguments[1], i, arguments[i]);
+    write_tflite_models(context, arguments[1]);
     write_arrays(context, arguments[1]);
     write_schedules(context, arguments[1]);
     int status = context_failed(context) ? EXIT_FAILURE : EXIT_SUCCESS;
