@@ -162,3 +162,11 @@ weft_expr *index_without_floats(importer *owner, weft_expr *entry)
                      make_binary(EXPR_EQUAL, make_cast(entry->type, index), entry));
     return index;
 }
+
+fraction exact_fraction(weft_expr *entry)
+{
+    translation self = {0};
+    fraction found = fraction_of(&self, entry);
+    map_clear(&self.fractions);
+    return found;
+}

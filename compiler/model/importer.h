@@ -83,5 +83,7 @@ weft_expr *quotient_of_products(weft_context *context, weft_exprs dividend, weft
 
 /* The index that equals an integer entry with floats inside, or NULL if none is known. */
 weft_expr *index_without_floats(importer *owner, weft_expr *entry);
+/* What a float entry would be if nothing were rounded. Its terms are NULL if that is not known. */
+fraction exact_fraction(weft_expr *entry);
 
 #endif

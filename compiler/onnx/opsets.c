@@ -11,21 +11,24 @@ static const char *const first_taken[ONNX_NEWEST_OPSET + 1] = {
     [2] = "Pad Split",
     [4] = "Concat",
     [5] = "Reshape",
-    [6] = "Cast",
-    [7] = "Upsample",
+    [6] = "Cast Selu Tile",
+    [7] = "Acos Asin Atan Cos Sin Tan Upsample",
     [8] = "Expand Scan",
-    [9] = "ConstantOfShape Erf IsNaN MeanVarianceNormalization Sign Where MaxUnpool Scatter",
+    [9] = "Acosh Asinh Atanh ConstantOfShape Cosh Erf EyeLike IsNaN MeanVarianceNormalization "
+          "OneHot Shrink Sign Sinh Where MaxUnpool Scatter",
     [10] = "ConvInteger DequantizeLinear MatMulInteger Mod QLinearConv QLinearMatMul "
-           "QuantizeLinear Resize",
-    [11] = "CumSum DynamicQuantizeLinear GatherND Range Round ScatterElements ScatterND",
-    [12] = "GreaterOrEqual LessOrEqual",
-    [14] = "HardSwish",
+           "QuantizeLinear Resize IsInf ReverseSequence ThresholdedRelu",
+    [11] = "BitShift CumSum DynamicQuantizeLinear GatherElements GatherND Range Round "
+           "ScatterElements ScatterND",
+    [12] = "Celu Einsum GreaterOrEqual LessOrEqual",
+    [14] = "HardSwish Trilu",
     [15] = "CastLike",
+    [16] = "GridSample",
     [17] = "LayerNormalization",
-    [18] = "GroupNormalization",
-    [20] = "Gelu",
-    [23] = "RMSNormalization",
-    [24] = "TensorScatter",
+    [18] = "BitwiseAnd BitwiseNot BitwiseOr BitwiseXor GroupNormalization Mish",
+    [20] = "AffineGrid Gelu",
+    [23] = "Attention RMSNormalization RotaryEmbedding",
+    [24] = "Swish TensorScatter",
 };
 
 int onnx_first_opset(const char *domain, const char *name)
@@ -48,8 +51,6 @@ static const char *advice_for(const model_node *node)
                "with Where, or take a fixed number with TopK";
     if (strstr(node->op_type, "Sequence"))
         return ", since it has no sequence types; use Split and Concat, or a Loop's scan outputs";
-    if (strcmp(node->op_type, "Attention") == 0)
-        return "; export at opset 22 or older, which spells it out";
     return "";
 }
 

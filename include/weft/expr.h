@@ -93,6 +93,9 @@ WEFT_API weft_expr *weft_exp(weft_expr *value);
 WEFT_API weft_expr *weft_log(weft_expr *value);
 WEFT_API weft_expr *weft_tanh(weft_expr *value);
 WEFT_API weft_expr *weft_erf(weft_expr *value);
+WEFT_API weft_expr *weft_sin(weft_expr *value);
+WEFT_API weft_expr *weft_cos(weft_expr *value);
+WEFT_API weft_expr *weft_atan(weft_expr *value);
 WEFT_API weft_expr *weft_pow(weft_expr *base, weft_expr *exponent);
 
 /* Comparisons give bool. With a NaN, only weft_not_equal is true. */

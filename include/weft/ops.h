@@ -5,6 +5,8 @@
  * extent may be a run-time size; what an operator assumes of one, it checks with weft_require. A
  * negative axis counts from the end. float16 is computed in float32 and rounded once.
  *
+ * functions.h, layers.h, rearrange.h and sampling.h have more operators, under the same rules.
+ *
  * In the structs here, a field that is zero asks for its default. They will never gain fields. */
 #ifndef WEFT_OPS_H
 #define WEFT_OPS_H

@@ -14,11 +14,15 @@
 #include <weft/control_ops.h>
 #include <weft/exact.h>
 #include <weft/expr.h>
+#include <weft/functions.h>
 #include <weft/golden.h>
 #include <weft/graph.h>
+#include <weft/layers.h>
 #include <weft/model.h>
 #include <weft/ops.h>
 #include <weft/program.h>
+#include <weft/rearrange.h>
+#include <weft/sampling.h>
 #include <weft/schedule.h>
 #include <weft/ship.h>
 #include <weft/target.h>

@@ -38,6 +38,9 @@ typedef enum expr_family {
     KIND(EXPR_LOG,            "log",            FAMILY_TRANSCENDENTAL) \
     KIND(EXPR_TANH,           "tanh",           FAMILY_TRANSCENDENTAL) \
     KIND(EXPR_ERF,            "erf",            FAMILY_TRANSCENDENTAL) \
+    KIND(EXPR_SIN,            "sin",            FAMILY_TRANSCENDENTAL) \
+    KIND(EXPR_COS,            "cos",            FAMILY_TRANSCENDENTAL) \
+    KIND(EXPR_ATAN,           "atan",           FAMILY_TRANSCENDENTAL) \
     KIND(EXPR_POW,            "pow",            FAMILY_TRANSCENDENTAL) \
     KIND(EXPR_ADD,            "add",            FAMILY_ARITHMETIC) \
     KIND(EXPR_SUB,            "sub",            FAMILY_ARITHMETIC) \

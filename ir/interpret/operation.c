@@ -27,6 +27,12 @@ static double real_function(expr_kind kind, double value)
         return log(value);
     case EXPR_TANH:
         return tanh(value);
+    case EXPR_SIN:
+        return sin(value);
+    case EXPR_COS:
+        return cos(value);
+    case EXPR_ATAN:
+        return atan(value);
     default:
         assert(kind == EXPR_ERF);
         return erf(value);

@@ -6,6 +6,7 @@
 #include "ir/ops/indices.h"
 
 #include <inttypes.h>
+#include <weft/rearrange.h>
 
 /* Tables are fitted only within these bounds, which keep the products below from overflowing. */
 static const int64_t MOST_FITTED = INT32_MAX;
@@ -197,6 +198,27 @@ weft_tensor *weft_gather(const char *name, weft_tensor *input, weft_tensor *indi
         weft_exprs point = {only.rank, result.axes.items + axis};
         push_expr(&source, index_at(&result, &only, point));
     }
+    return draft_finish(&result, weft_at(input, exprs_of(&source)));
+}
+
+weft_tensor *weft_gather_elements(const char *name, weft_tensor *input, weft_tensor *indices,
+                                  int axis)
+{
+    draft result;
+    if (!begin_indexing(&result, name, input, indices) || !resolve_axis(&result, input, &axis))
+        return NULL;
+    if (weft_rank(indices) != weft_rank(input))
+        return REFUSE(&result, "the indices %s need as many axes as %s", tensor_label(indices),
+                      tensor_label(input));
+    weft_exprs point = draft_axes(&result, weft_shape(indices));
+    for (int i = 0; i < point.count; i++)
+        if (i != axis)
+            draft_assume(&result, weft_less_equal(weft_dim(indices, i), weft_dim(input, i)),
+                         weft_format(result.context, "the indices %s pass the end of axis %d of %s",
+                                     tensor_label(indices), i, tensor_label(input)));
+    expr_list source = copy_exprs(point);
+    source.items[axis] =
+        index_at(&result, &(coordinate){indices, point.count, 1, 0, input, axis}, point);
     return draft_finish(&result, weft_at(input, exprs_of(&source)));
 }
 

@@ -170,6 +170,12 @@ static weft_expr *legal_operation(weft_expr *expr)
         return expand_tanh(operands[0]);
     case EXPR_ERF:
         return expand_erf(operands[0]);
+    case EXPR_SIN:
+        return expand_sin(operands[0]);
+    case EXPR_COS:
+        return expand_cos(operands[0]);
+    case EXPR_ATAN:
+        return expand_atan(operands[0]);
     case EXPR_POW: {
         weft_expr *simple = expand_simple_pow(operands[0], operands[1]);
         return simple ? simple : expand_pow(operands[0], operands[1]);

@@ -2,16 +2,11 @@
  * Each reduces its argument to a short interval, where a Chebyshev fit takes over. */
 #include "schedules/passes/math.h"
 
+#include "schedules/passes/math_notation.h"
+
 #include <math.h>
 
-/* Coefficients from the highest power down. */
-typedef struct polynomial {
-    int count;
-    double coefficients[24];
-} polynomial;
-
 typedef struct format {
-    weft_type bits_type;
     int fraction_bits;
     int bias;
     /* ln 2 in two parts. The first is short enough to multiply any exponent exactly. */
@@ -29,7 +24,6 @@ typedef struct format {
 } format;
 
 static const format single_format = {
-    WEFT_I32,
     23,
     127,
     0x1.62ep-1,
@@ -50,7 +44,6 @@ static const format single_format = {
 };
 
 static const format double_format = {
-    WEFT_I64,
     52,
     1023,
     0x1.62e42ffp-1,
@@ -88,49 +81,6 @@ static const format *format_of(const weft_expr *value)
     return value->type == WEFT_F32 ? &single_format : &double_format;
 }
 
-static weft_expr *add(weft_expr *left, weft_expr *right)
-{
-    return make_binary(EXPR_ADD, left, right);
-}
-
-static weft_expr *subtract(weft_expr *left, weft_expr *right)
-{
-    return make_binary(EXPR_SUB, left, right);
-}
-
-static weft_expr *multiply(weft_expr *left, weft_expr *right)
-{
-    return make_binary(EXPR_MUL, left, right);
-}
-
-/* An operation whose right operand is a constant. */
-static weft_expr *with(expr_kind kind, weft_expr *left, double right)
-{
-    return make_binary(kind, left, make_like(left, right));
-}
-
-static weft_expr *both(weft_expr *left, weft_expr *right)
-{
-    return make_binary(EXPR_AND, left, right);
-}
-
-static weft_expr *to_bits(weft_expr *value)
-{
-    return make_conversion(EXPR_BITCAST, format_of(value)->bits_type, value);
-}
-
-static weft_expr *from_bits(weft_expr *bits)
-{
-    return make_conversion(EXPR_BITCAST, bits->type == WEFT_I32 ? WEFT_F32 : WEFT_F64, bits);
-}
-
-/* `value`, with its sign turned where `other` has a sign. */
-static weft_expr *times_sign(weft_expr *value, weft_expr *other)
-{
-    weft_expr *sign = make_binary(EXPR_AND, to_bits(other), to_bits(make_like(other, -0.0)));
-    return from_bits(make_binary(EXPR_XOR, to_bits(value), sign));
-}
-
 /* The form of select that x86 has as its min instruction. */
 static weft_expr *at_most(weft_expr *value, double high)
 {
@@ -143,14 +93,6 @@ weft_expr *clamp_real(weft_expr *value, double low, double high)
     if (low > -INFINITY)
         value = make_select(with(EXPR_LESS, value, low), make_like(value, low), value);
     return at_most(value, high);
-}
-
-static weft_expr *evaluate(const polynomial *fit, weft_expr *argument)
-{
-    weft_expr *sum = make_like(argument, fit->coefficients[0]);
-    for (int i = 1; i < fit->count; i++)
-        sum = make_mul_add(sum, argument, make_like(argument, fit->coefficients[i]));
-    return sum;
 }
 
 /* A value as n ln 2 + rest. */

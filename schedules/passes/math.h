@@ -9,6 +9,9 @@ weft_expr *expand_exp(weft_expr *value);
 weft_expr *expand_log(weft_expr *value);
 weft_expr *expand_tanh(weft_expr *value);
 weft_expr *expand_erf(weft_expr *value);
+weft_expr *expand_sin(weft_expr *value);
+weft_expr *expand_cos(weft_expr *value);
+weft_expr *expand_atan(weft_expr *value);
 weft_expr *expand_pow(weft_expr *base, weft_expr *exponent);
 /* The products, quotient or root that equal a power with a simple constant exponent, or NULL. */
 weft_expr *expand_simple_pow(weft_expr *base, weft_expr *exponent);

@@ -24,12 +24,10 @@ static const struct exclusion {
     {"test_cast*BFLOAT16*", "bfloat16"},
     {"test_cast*STRING*", "string"},
     {"test_identity_@(opt|sequence)", "input_0.pb"},
-    /* Resize lacks these two modes. */
-    {"test_resize_*_cubic*", "\"cubic\""},
-    {"test_resize_tf_crop_and_resize", "\"tf_crop_and_resize\""},
-    /* This one aligns the corners of a result 2.4 elements long. ONNX's text, like weft, aligns
+    /* These align the corners of a result 2.4 elements long. ONNX's text, like weft, aligns
      * those of the result as it is. */
     {"test_resize_downsample_scales_linear_align_corners", "is 4, expected 3.14"},
+    {"test_resize_downsample_scales_cubic_align_corners", "expected 2.39"},
 };
 
 static bool is_excluded_by(const struct exclusion *rule, const char *folder)

@@ -10,6 +10,11 @@
 #define FLOAT_SIZE(constant, nodes)                                                                \
     "(float[n] x) => (y) <float c = {" constant "}, int64[1] zero = {0}> { s = Shape(x)"           \
     " n = Cast <to = 1> (s) " nodes " end = Cast <to = 7> (length) y = Slice(x, zero, end) }"
+#define TRANSPOSED(attributes)                                                                     \
+    "(float[1, 1, n] x, float[1, 1, 3] w) => (y) { y = ConvTranspose <" attributes "> (x, w) }"
+#define ROTARY(interleaved)                                                                        \
+    "(float[1, 1, 1, 5] x, float[1, 1, 2] c, float[1, 1, 2] s) => (y) {"                           \
+    " y = RotaryEmbedding <rotary_embedding_dim = 4, interleaved = " interleaved "> (x, c, s) }"
 #define OPEN_SUM "(float[a, b] x, float[c, d] z) => (y) { y = Add(x, z) }"
 
 /* clang-format off */
@@ -74,6 +79,38 @@ const known_model known_models[] = {
     {18, "(float[2] x) => (y) { a, b, c = local.Pass(x) s = Add(a, b) y = Mul(s, c) }"
          " <domain: \"local\", opset_import: [\"\" : 18]>"
          " Pass (p) => (p, q, q) { t = Neg(p) q = Add(t, t) }", {"2:"}, "2: 2 8"},
+
+    /* Phases of unequal length, of a dilation prime to the stride, and of one that is not. */
+    {18, TRANSPOSED("strides = [2]"), {"1 1 2:", "1 1 3: 1 10 100"}, "1 1 5: 1 10 102 20 200"},
+    {18, TRANSPOSED("strides = [2], dilations = [3]"), {"1 1 2:", "1 1 3: 1 10 100"},
+     "1 1 9: 1 0 2 10 0 20 100 0 200"},
+    {18, TRANSPOSED("strides = [4], dilations = [2], pads = [2, 1]"), {"1 1 2:", "1 1 3: 1 10 100"},
+     "1 1 6: 10 0 102 0 20 0"},
+    /* An infinity would show a product with an inserted zero. */
+    {18, TRANSPOSED("strides = [2]"), {"1 1 2: inf 1", "1 1 3:"}, "1 1 5: inf inf inf 2 3"},
+
+    /* Operators and modes that are newer than Debian's cases. */
+    {18, "(float[2] x) => (y) { y = Mish(x) }", {"2: 0 1"}, "2: 0 0.8650984"},
+    {24, "(float[2] x) => (y) { y = Swish <alpha = 0.5> (x) }", {"2: 0 2"}, "2: 0 1.4621172"},
+    {18, "(uint8[1] a, uint8[1] b) => (y) { p = BitwiseAnd(a, b) q = BitwiseOr(a, b)"
+         " r = BitwiseXor(p, q) y = BitwiseNot(r) }", {"1: 12", "1: 10"}, "1: 249"},
+    {18, "(uint8[2] a, uint8[2] b) => (y) { y = BitShift <direction = \"LEFT\"> (a, b) }",
+     {"2: 1 1", "2: 7 8"}, "2: 128 0"},
+    {18, "(float[1, 2] a, float[2, 1] b, float[2, 2] c) => (y) {"
+         " y = Einsum <equation = \"ab, cd, bc\"> (a, b, c) }", {"1 2:", "2 1:", "2 2:"}, "1 1: 27"},
+    {23, "(float[1, 2, n, 1] q, float[1, 1, n, 1] v) => (y) {"
+         " y = Attention <is_causal = 1, softcap = 1.0> (q, v, v) }",
+     {"1 2 2 1: 0 0 0 0", "1 1 2 1: 2 4"}, "1 2 2 1: 2 3 2 3"},
+    {23, "(float[1, 1, 2, 1] x, bool[2, 2] m) => (y) { y = Attention(x, x, x, m) }",
+     {"1 1 2 1:", "2 2: 0 0 1 1"}, "1 1 2 1: 0 1.8807971"},
+    {23, ROTARY("0"), {"1 1 1 5:", "1 1 2: 0 1", "1 1 2: 1 0"}, "1 1 1 5: -3 2 1 4 5"},
+    {23, ROTARY("1"), {"1 1 1 5:", "1 1 2: 0 1", "1 1 2: 1 0"}, "1 1 1 5: -2 1 3 4 5"},
+    {20, "(float[1, 2, 3] x) => (y) <int64[4] s = {1, 1, 1, 2}> { y = AffineGrid(x, s) }",
+     {"1 2 3:"}, "1 1 2 2: 2.5 4 3.5 8"},
+    {18, "(float[n] x) => (y) <int64[1] s = {2}> {"
+         " y = Resize <mode = \"linear\", antialias = 1> (x, , , s) }", {"4:"}, "2: 1.625 3.375"},
+    {18, "(float[n] x, float[m] z) => (y) { a = Shape(z) b = Shape(x) p = Cast <to = 1> (a)"
+         " q = Cast <to = 1> (b) s = Div(p, q) y = Resize(x, , s) }", {"2:", "4:"}, "4: 1 1 2 2"},
 
     /* Operators that ONNX's own cases leave out. */
     {18, "(float[1, 1, 2] x) => (y) { y = GlobalLpPool(x) }", {"1 1 2: 3 -4"}, "1 1 1: 5"},

@@ -134,10 +134,14 @@ static const struct {
     long double (*exact)(long double value);
     double ulp;
 } functions[] = {
-    {"exp", weft_exp, expl, 2},
-    {"log", weft_log, logl, 2},
-    {"tanh", weft_tanh, tanhl, 3.5},
-    {"erf", weft_erf, erfl, 2.5},
+    {"exp", weft_exp, expl, 2},       {"log", weft_log, logl, 2},
+    {"tanh", weft_tanh, tanhl, 3.5},  {"erf", weft_erf, erfl, 2.5},
+    {"sin", weft_sin, sinl, 3},       {"cos", weft_cos, cosl, 3},
+    {"atan", weft_atan, atanl, 3},    {"tan", weft_tan, tanl, 6},
+    {"asin", weft_asin, asinl, 5},    {"acos", weft_acos, acosl, 5},
+    {"sinh", weft_sinh, sinhl, 8},    {"cosh", weft_cosh, coshl, 6},
+    {"asinh", weft_asinh, asinhl, 6}, {"acosh", weft_acosh, acoshl, 6},
+    {"atanh", weft_atanh, atanhl, 6},
 };
 
 TEST_EACH(functions_are_right_to_a_few_ulp, 2 * COUNT_OF(functions))

@@ -2,7 +2,9 @@
 #include "compiler/model/integers.h"
 #include "ir/ops/fixed_point.h"
 
+#include <limits.h>
 #include <math.h>
+#include <weft/functions.h>
 
 static weft_tensor *convert_unary(call *self)
 {
@@ -78,9 +80,25 @@ static weft_expr *leak(weft_expr *value, weft_expr *slope)
     return weft_select(weft_less(value, weft_like(value, 0)), weft_mul(value, slope), value);
 }
 
+/* Integers are compared and shifted as float64, since the attributes may have fractions. */
+static weft_expr *shrink(weft_expr *value, double threshold, double bias)
+{
+    weft_type type = weft_expr_type(value);
+    weft_expr *x = weft_type_is_float(type) ? widen_half(value) : weft_cast(WEFT_F64, value);
+    weft_expr *above = weft_select(weft_greater(x, weft_like(x, threshold)),
+                                   weft_sub(x, weft_like(x, bias)), weft_like(x, 0));
+    return weft_cast(type, weft_select(weft_less(x, weft_like(x, -threshold)),
+                                       weft_add(x, weft_like(x, bias)), above));
+}
+
 enum {
     LEAKY_RELU,
+    THRESHOLDED_RELU,
     ELU,
+    CELU,
+    SELU,
+    SWISH,
+    SHRINK,
     HARD_SIGMOID,
     GELU
 };
@@ -94,6 +112,18 @@ static weft_expr *activate(weft_expr *const *elements, const void *data)
         return leak(x, weft_like(x, real_attribute(self, "alpha", 0.01F)));
     case ELU:
         return weft_elu(x, real_attribute(self, "alpha", 1));
+    case THRESHOLDED_RELU:
+        return weft_select(weft_greater(x, weft_like(x, real_attribute(self, "alpha", 1))), x,
+                           weft_like(x, 0));
+    case CELU:
+        return weft_celu(x, real_attribute(self, "alpha", 1));
+    case SELU:
+        return weft_selu(x, real_attribute(self, "alpha", 1.67326324F),
+                         real_attribute(self, "gamma", 1.05070099F));
+    case SWISH:
+        return weft_swish(x, real_attribute(self, "alpha", 1));
+    case SHRINK:
+        return shrink(x, real_attribute(self, "lambd", 0.5), real_attribute(self, "bias", 0));
     case HARD_SIGMOID:
         return weft_hard_sigmoid(x, real_attribute(self, "alpha", 0.2F),
                                  real_attribute(self, "beta", 0.5));
@@ -205,6 +235,37 @@ static weft_tensor *convert_mod(call *self)
                     is_fmod ? weft_remainder : weft_floor_mod);
 }
 
+/* A shift by the width or more leaves nothing, where the IR's would start over. */
+static weft_expr *shift_bits(weft_expr *const *elements, const void *data)
+{
+    weft_expr *value = elements[0], *count = elements[1], *zero = weft_like(value, 0);
+    bool goes_right = choice_attribute(data, "direction", "LEFT RIGHT", 0);
+    weft_expr *width = weft_like(value, CHAR_BIT * (double)weft_type_size(weft_expr_type(value)));
+    return weft_select(weft_within(count, zero, width),
+                       (goes_right ? weft_shift_right : weft_shift_left)(value, count), zero);
+}
+
+static weft_tensor *convert_bit_shift(call *self)
+{
+    return expect_attribute(self, "direction") ? combine(self, shift_bits) : NULL;
+}
+
+static weft_expr *is_infinite(weft_expr *const *elements, const void *data)
+{
+    weft_expr *x = elements[0];
+    weft_expr *found = weft_integer(weft_expr_context(x), WEFT_BOOL, false);
+    if (flag_attribute(data, "detect_positive", true))
+        found = weft_equal(x, weft_like(x, INFINITY));
+    if (flag_attribute(data, "detect_negative", true))
+        found = weft_or(found, weft_equal(x, weft_like(x, -INFINITY)));
+    return found;
+}
+
+static weft_tensor *convert_is_inf(call *self)
+{
+    return combine(self, is_infinite);
+}
+
 static weft_expr *choose(weft_expr *const *elements, const void *data)
 {
     (void)data;
@@ -253,13 +314,28 @@ static weft_tensor *convert_dropout(call *self)
 
 static const model_operator rows[] = {
     {"Abs", 1, 1, NUMBERS, convert_unary, .unary = weft_abs, .quantize = quantize_by_table},
+    {"Acos", 1, 1, FLOATS, convert_unary, .unary = weft_acos, .quantize = quantize_by_table},
+    {"Acosh", 1, 1, FLOATS, convert_unary, .unary = weft_acosh, .quantize = quantize_by_table},
     {"Add", 2, 2, NUMBERS, convert_add, .binary = weft_add, .quantize = quantize_add},
     {"And", 2, 2, BOOLS, convert_binary, .binary = weft_and},
+    {"Asin", 1, 1, FLOATS, convert_unary, .unary = weft_asin, .quantize = quantize_by_table},
+    {"Asinh", 1, 1, FLOATS, convert_unary, .unary = weft_asinh, .quantize = quantize_by_table},
+    {"Atan", 1, 1, FLOATS, convert_unary, .unary = weft_atan, .quantize = quantize_by_table},
+    {"Atanh", 1, 1, FLOATS, convert_unary, .unary = weft_atanh, .quantize = quantize_by_table},
+    {"BitShift", 2, 2, INTEGERS, convert_bit_shift, .attributes = "direction"},
+    {"BitwiseAnd", 2, 2, INTEGERS, convert_binary, .binary = weft_and},
+    {"BitwiseNot", 1, 1, INTEGERS, convert_unary, .unary = weft_not},
+    {"BitwiseOr", 2, 2, INTEGERS, convert_binary, .binary = weft_or},
+    {"BitwiseXor", 2, 2, INTEGERS, convert_binary, .binary = weft_xor},
     {"Cast", 1, 1, ANY_TYPE, convert_cast, .attributes = "to saturate round_mode",
      .note = "A float that an integer cannot hold saturates, and NaN gives 0."},
     {"CastLike", 2, 2, ANY_TYPE, convert_cast, "saturate round_mode", .unread_inputs = INPUT(1)},
     {"Ceil", 1, 1, FLOATS, convert_unary, .unary = weft_ceil},
+    {"Celu", 1, 1, FLOATS, convert_activation, "alpha", .variant = CELU,
+     .quantize = quantize_by_table},
     {"Clip", 1, 3, NUMBERS, convert_clip, .attributes = "min max", .quantize = quantize_clamp},
+    {"Cos", 1, 1, FLOATS, convert_unary, .unary = weft_cos, .quantize = quantize_by_table},
+    {"Cosh", 1, 1, FLOATS, convert_unary, .unary = weft_cosh, .quantize = quantize_by_table},
     {"Div", 2, 2, NUMBERS, convert_binary, .binary = weft_div,
      .note = "Integers round toward zero, and x / 0 is 0."},
     {"Dropout", 1, 3, FLOATS, convert_dropout, "ratio seed", .more_outputs = 1,
@@ -278,6 +354,7 @@ static const model_operator rows[] = {
      .quantize = quantize_by_table},
     {"HardSwish", 1, 1, FLOATS, convert_unary, .unary = weft_hard_swish,
      .quantize = quantize_by_table},
+    {"IsInf", 1, 1, FLOATS, convert_is_inf, .attributes = "detect_negative detect_positive"},
     {"IsNaN", 1, 1, FLOATS, convert_unary, .unary = weft_is_nan},
     {"LeakyRelu", 1, 1, FLOATS, convert_activation, "alpha", .variant = LEAKY_RELU,
      .quantize = quantize_by_table},
@@ -287,6 +364,7 @@ static const model_operator rows[] = {
     {"Max", 1, ANY_NUMBER, NUMBERS, convert_variadic, .binary = weft_max},
     {"Mean", 1, ANY_NUMBER, FLOATS, convert_mean, .binary = weft_add},
     {"Min", 1, ANY_NUMBER, NUMBERS, convert_variadic, .binary = weft_min},
+    {"Mish", 1, 1, FLOATS, convert_unary, .unary = weft_mish, .quantize = quantize_by_table},
     {"Mod", 2, 2, NUMBERS, convert_mod, .attributes = "fmod"},
     {"Mul", 2, 2, NUMBERS, convert_binary, .binary = weft_mul, .quantize = quantize_mul},
     {"Neg", 1, 1, NUMBERS, convert_unary, .unary = weft_neg, .quantize = quantize_by_table},
@@ -297,14 +375,27 @@ static const model_operator rows[] = {
     {"Reciprocal", 1, 1, FLOATS, convert_unary, .unary = reciprocal, .quantize = quantize_by_table},
     {"Relu", 1, 1, NUMBERS, convert_unary, .unary = weft_relu, .quantize = quantize_clamp},
     {"Round", 1, 1, FLOATS, convert_unary, .unary = weft_round},
+    {"Selu", 1, 1, FLOATS, convert_activation, "alpha gamma", .variant = SELU,
+     .quantize = quantize_by_table},
+    {"Shrink", 1, 1, NUMBERS, convert_activation, "lambd bias", .variant = SHRINK,
+     .quantize = quantize_by_table},
     {"Sigmoid", 1, 1, FLOATS, convert_unary, .unary = weft_sigmoid, .quantize = quantize_by_table},
     {"Sign", 1, 1, NUMBERS, convert_unary, .unary = weft_sign},
+    {"Sin", 1, 1, FLOATS, convert_unary, .unary = weft_sin, .quantize = quantize_by_table},
+    {"Sinh", 1, 1, FLOATS, convert_unary, .unary = weft_sinh, .quantize = quantize_by_table},
     {"Softplus", 1, 1, FLOATS, convert_unary, .unary = weft_softplus,
+     .quantize = quantize_by_table},
+    {"Softsign", 1, 1, FLOATS, convert_unary, .unary = weft_softsign,
      .quantize = quantize_by_table},
     {"Sqrt", 1, 1, FLOATS, convert_unary, .unary = weft_sqrt, .quantize = quantize_by_table},
     {"Sub", 2, 2, NUMBERS, convert_binary, .binary = weft_sub},
     {"Sum", 1, ANY_NUMBER, NUMBERS, convert_variadic, .binary = weft_add},
+    {"Swish", 1, 1, FLOATS, convert_activation, "alpha", .variant = SWISH,
+     .quantize = quantize_by_table},
+    {"Tan", 1, 1, FLOATS, convert_unary, .unary = weft_tan, .quantize = quantize_by_table},
     {"Tanh", 1, 1, FLOATS, convert_unary, .unary = weft_tanh, .quantize = quantize_by_table},
+    {"ThresholdedRelu", 1, 1, FLOATS, convert_activation, "alpha", .variant = THRESHOLDED_RELU,
+     .quantize = quantize_by_table},
     {"Where", 3, 3, BOOLS, .convert = convert_where},
     {"Xor", 2, 2, BOOLS, convert_binary, .binary = weft_xor},
     {0},

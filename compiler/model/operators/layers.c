@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <weft/layers.h>
 
 weft_conv_options conv_attributes(const call *self)
 {
@@ -19,6 +20,38 @@ static weft_tensor *convert_conv(call *self)
     weft_conv_options options = conv_attributes(self);
     options.bias = self->inputs[2];
     return weft_conv(self->name, self->inputs[0], self->inputs[1], options);
+}
+
+static weft_tensor *convert_conv_transpose(call *self)
+{
+    weft_conv_transpose_options options = {.conv = conv_attributes(self)};
+    options.conv.bias = self->inputs[2];
+    int count = weft_rank(self->inputs[0]) - 2;
+    integer_list padding = integers_attribute(self, "output_padding");
+    integer_list shape = integers_attribute(self, "output_shape");
+    if (call_failed(self))
+        return NULL;
+    /* Some exporters list the batch and the channels too. */
+    bool has_shape = shape.count == count || shape.count == count + 2;
+    if ((padding.is_given && padding.count != count) || (shape.is_given && !has_shape))
+        return MALFORMED(self, "'output_padding' and 'output_shape' need %d entries for %s", count,
+                         tensor_label(self->inputs[0]));
+    expr_list extents = {0};
+    for (int i = 0; i < count; i++) {
+        options.output_padding[i] = padding.is_given ? padding.items[i] : 0;
+        if (has_shape)
+            push_expr(&extents, weft_index(self->context, shape.items[shape.count - count + i]));
+    }
+    options.output_shape = exprs_of(&extents);
+    return weft_conv_transpose(self->name, self->inputs[0], self->inputs[1], options);
+}
+
+static weft_tensor *convert_einsum(call *self)
+{
+    const model_attribute *equation = find_attribute(self->node, "equation");
+    if (!equation || equation->kind != ATTRIBUTE_STRING)
+        return MALFORMED(self, "it needs a string in the attribute 'equation'");
+    return weft_einsum(self->name, equation->strings[0], self->node->input_count, self->inputs);
 }
 
 static weft_tensor *convert_matmul(call *self)
@@ -67,6 +100,10 @@ static const model_operator rows[] = {
      .note = "Inference only. It folds into the constant weights of a Conv before it."},
     {"Conv", 2, 3, FLOATS, convert_conv, CONV, .quantize = quantize_conv},
     {"ConvInteger", 2, 4, INTEGERS, convert_integer_layer, CONV, .variant = CONVOLUTION},
+    {"ConvTranspose", 2, 3, FLOATS, convert_conv_transpose,
+     .attributes = CONV " output_padding output_shape",
+     .note = "It runs as plain convolutions, and multiplies no inserted zeros."},
+    {"Einsum", 1, ANY_NUMBER, NUMBERS, convert_einsum, .attributes = "equation"},
     {"Gemm", 2, 3, NUMBERS, convert_gemm, "alpha beta transA transB", .quantize = quantize_product},
     {"MatMul", 2, 2, NUMBERS, convert_matmul, .quantize = quantize_product},
     {"MatMulInteger", 2, 4, INTEGERS, convert_integer_layer, .variant = MATRIX_PRODUCT},

@@ -79,6 +79,24 @@ static weft_tensor *convert_log_softmax(call *self)
     return weft_log_softmax(self->name, self->inputs[0], softmax_axes(self));
 }
 
+static weft_tensor *convert_hardmax(call *self)
+{
+    weft_tensor *input = self->inputs[0];
+    weft_axis_set axes = softmax_axes(self);
+    weft_tensor *winners =
+        weft_reduce_over(part_name(self, "argmax"), input, WEFT_REDUCE_ARGMAX, axes, true);
+    draft result;
+    if (!draft_begin(&result, self->name, winners))
+        return NULL;
+    weft_exprs point = draft_axes(&result, weft_shape(input));
+    weft_expr *place = weft_index(self->context, 0);
+    for (int i = 0; i < point.count; i++)
+        if (axes & WEFT_AXIS(i))
+            place = weft_add(weft_mul(place, weft_dim(input, i)), point.items[i]);
+    weft_expr *wins = weft_equal(weft_cast(WEFT_I64, place), broadcast_at(winners, point));
+    return draft_finish(&result, weft_cast(weft_tensor_type(input), wins));
+}
+
 static double epsilon_of(const call *self)
 {
     return real_attribute(self, "epsilon", 1e-5F);
@@ -208,6 +226,7 @@ static const model_operator rows[] = {
      .constant_inputs = INPUT(1)},
     {"GroupNormalization", 3, 3, FLOATS, convert_group_norm,
      .attributes = "num_groups epsilon stash_type"},
+    {"Hardmax", 1, 1, FLOATS, convert_hardmax, .attributes = "axis"},
     {"InstanceNormalization", 3, 3, FLOATS, convert_instance_norm, .attributes = "epsilon"},
     {"LayerNormalization", 2, 3, FLOATS, convert_layer_norm, "axis epsilon stash_type",
      .more_outputs = 2},

@@ -305,4 +305,4 @@ static const model_operator rows[] = {
     {0},
 };
 
-const operator_table view_operators = {"Views and rearrangements", "", rows};
+const operator_table view_operators = {"Views", "", rows};

@@ -114,8 +114,11 @@ static double node_cost(const rule_parameters *parameters, const weft_expr *node
     case EXPR_LOG:
     case EXPR_TANH:
     case EXPR_ERF:
+    case EXPR_ATAN:
         return parameters->transcendental_cost;
     case EXPR_POW:
+    case EXPR_SIN:
+    case EXPR_COS:
         return parameters->power_cost;
     case EXPR_SQRT:
     case EXPR_DIV:
