@@ -119,7 +119,8 @@ void c_find_written(const kernel *function, pointer_map *written)
 static bool may_overlap(const kernel *function, const buffer *storage)
 {
     FOR_EACH (buffer, other, function->buffers)
-        if (other != storage && other->offset && other->offset == storage->offset)
+        if (other != storage && other->home == storage->home && other->offset &&
+            other->offset == storage->offset)
             return true;
     return false;
 }
@@ -216,10 +217,24 @@ static void find_entry_buffers(const module *code, pointer_map *found)
             map_put(found, node->buffer, node);
 }
 
-static void declare_workspace(c_printer *printer, const module *code)
+static void declare_state(c_printer *printer, const pointer_list *buffers,
+                          const pointer_map *needed)
+{
+    FOR_EACH (buffer, storage, *buffers)
+        if (map_get(needed, storage))
+            c_line(printer, "%s *const %s = (void *)((char *)state + %" PRId64 ");",
+                   c_type_name(printer, storage->type, 1), c_buffer_name(printer, storage),
+                   storage->offset->integer);
+}
+
+static void declare_memory(c_printer *printer, const module *code)
 {
     pointer_map needed = {0};
     find_entry_buffers(code, &needed);
+    declare_state(printer, &code->old_state, &needed);
+    declare_state(printer, &code->new_state, &needed);
+    if (code->graph->states.count)
+        c_line(printer, "(void)state;");
     bool is_used = false;
     FOR_EACH (buffer, storage, code->workspace) {
         if (!map_get(&needed, storage))
@@ -254,10 +269,12 @@ void c_print_entry(c_printer *printer, const module *code)
     FOR_EACH (buffer, output, code->outputs)
         add_pointer(printer, &text, output, true, "");
     add_sizes(printer, &text, code->graph);
+    if (code->graph->states.count)
+        list_append(printer->context, &text.declarations, "void *state");
     list_append(printer->context, &text.declarations, "void *workspace");
     open_function(printer, "int", weft_format(printer->context, "%s_run", printer->model), &text);
     c_print_statement(printer, code->checks);
-    declare_workspace(printer, code);
+    declare_memory(printer, code);
     pointer_list steps = entry_steps(code);
     FOR_EACH (step, work, steps)
         c_print_statement(printer, work->code);

@@ -156,9 +156,9 @@ static const char *name_of(c_printer *printer, const void *thing, const char *ro
 const char *c_buffer_name(c_printer *printer, const buffer *storage)
 {
     static const char *const roles[] = {
-        [BUFFER_INPUT] = "in",        [BUFFER_OUTPUT] = "out", [BUFFER_CONSTANT] = "const",
-        [BUFFER_WORKSPACE] = "work",  [BUFFER_STACK] = "own",  [BUFFER_LOCAL] = "shared",
-        [BUFFER_TEXTURE] = "texture",
+        [BUFFER_INPUT] = "in",        [BUFFER_OUTPUT] = "out",  [BUFFER_CONSTANT] = "const",
+        [BUFFER_WORKSPACE] = "work",  [BUFFER_STACK] = "own",   [BUFFER_LOCAL] = "shared",
+        [BUFFER_TEXTURE] = "texture", [BUFFER_STATE] = "state",
     };
     return name_of(printer, storage, roles[storage->home], storage->name);
 }

@@ -13,9 +13,11 @@ static LLVMTypeRef entry_type(translator *self)
     const module *code = self->code;
     int tensors = code->inputs.count + code->outputs.count;
     int count = tensors + code->graph->size_count;
-    LLVMTypeRef *types = ARENA_NEW(self->context, LLVMTypeRef, count + 2);
+    LLVMTypeRef *types = ARENA_NEW(self->context, LLVMTypeRef, count + 3);
     for (int i = 0; i < count; i++)
         types[i] = i < tensors ? self->pointer : integer_type(self, 64);
+    if (code->graph->states.count)
+        types[count++] = self->pointer;
     types[count++] = self->pointer;
     if (self->product == LLVM_LIVE_OBJECT)
         types[count++] = integer_type(self, 32);
@@ -47,6 +49,8 @@ static void begin_entry(translator *self, LLVMValueRef function)
     FOR_EACH (buffer, output, self->code->outputs)
         take_parameter(self, &position, output, output->name);
     bind_sizes(self, &position);
+    if (self->code->graph->states.count)
+        self->state = take_parameter(self, &position, self->code->graph, "state");
     self->workspace = take_parameter(self, &position, self->code, "workspace");
 }
 

@@ -32,7 +32,7 @@ LLVMValueRef add_function(translator *self, const char *name, LLVMTypeRef type, 
 void begin_function(translator *self, LLVMValueRef function)
 {
     self->function = function;
-    self->workspace = NULL;
+    self->workspace = self->state = NULL;
     self->needs_fence = false;
     map_clear(&self->scope);
     map_clear(&self->computed);
@@ -70,10 +70,10 @@ LLVMValueRef buffer_address(translator *self, buffer *storage)
             map_put(&self->globals, storage, define_constant(self, storage));
         return map_get(&self->globals, storage);
     }
-    assert(storage->home == BUFFER_WORKSPACE && self->workspace);
+    LLVMValueRef start = storage->home == BUFFER_STATE ? self->state : self->workspace;
+    assert(start && storage->offset);
     LLVMValueRef offset = translate_as(self, storage->offset, 8 * self->target->pointer_bytes);
-    return LLVMBuildGEP2(self->builder, integer_type(self, 8), self->workspace, &offset, 1,
-                         storage->name);
+    return LLVMBuildGEP2(self->builder, integer_type(self, 8), start, &offset, 1, storage->name);
 }
 
 /* The buffers, the variables, and for a task the two ends of its share. */

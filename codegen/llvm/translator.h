@@ -24,9 +24,10 @@ typedef struct translator {
 
     /* Of the function being written. */
     LLVMValueRef function;
-    LLVMValueRef workspace; /* NULL in a kernel */
-    pointer_map scope;      /* for variables and buffers, and scratch space by its LLVM type */
-    pointer_map computed;   /* the expressions of the current statement */
+    LLVMValueRef workspace; /* NULL in a kernel, as is `state` */
+    LLVMValueRef state;
+    pointer_map scope;    /* for variables and buffers, and scratch space by its LLVM type */
+    pointer_map computed; /* the expressions of the current statement */
     bool needs_fence;
 } translator;
 

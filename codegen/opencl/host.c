@@ -1,5 +1,9 @@
 /* The host's side of an OpenCL model, in C99: the tables and the two functions that
- * runtime/shipped/opencl.h asks for, and the functions of the model's header. */
+ * runtime/shipped/opencl.h asks for, and the functions of the model's header.
+ *
+ * The runtime knows nothing of state. It takes each tensor of the state as one more input and one
+ * more output. NAME_enqueue gives it the same memory of the handle for both, and NAME_run the same
+ * bytes of the caller's state. */
 #include "codegen/c/text.h"
 #include "codegen/opencl/dialect.h"
 
@@ -10,7 +14,10 @@ typedef struct host_printer {
     c_printer base;
     const module *code;
     int turn_arguments;
-    pointer_list memories; /* the inputs, outputs, constants and textures; the workspace is next */
+    /* The tensors: inputs, old state, outputs and new state. Then what the handle owns: its own
+     * state, constants and textures. The workspace is next. */
+    pointer_list memories;
+    int tensor_count;
 } host_printer;
 
 static int memory_number(const host_printer *self, const buffer *storage)
@@ -90,8 +97,9 @@ static const char *channel_type(weft_type type)
 }
 
 /* Each table ends with an empty row, since C has no empty arrays. */
-static void print_owned(host_printer *self, int first)
+static void print_owned(host_printer *self)
 {
+    int first = self->tensor_count;
     c_printer *printer = &self->base;
     const pointer_list owned = {self->memories.count - first, self->memories.items + first};
     FOR_EACH (const buffer, storage, owned)
@@ -101,6 +109,8 @@ static void print_owned(host_printer *self, int first)
     FOR_EACH (const buffer, storage, owned) {
         const char *values = storage->values ? c_constant_name(printer, storage) : "NULL";
         size_t bytes = storage->values ? weft_array_bytes(storage->values) : 0;
+        if (storage->home == BUFFER_STATE)
+            bytes = (size_t)buffer_bytes(storage)->integer;
         if (storage->home == BUFFER_TEXTURE)
             c_line(printer, "    {%s, %zu, %" PRId64 ", %" PRId64 ", %s},", values, bytes,
                    texture_width(storage, printer->target),
@@ -147,8 +157,9 @@ static void close_with_success(c_printer *printer)
     c_line(printer, "}");
 }
 
-static void print_measure(host_printer *self, int tensor_count)
+static void print_measure(host_printer *self)
 {
+    int tensor_count = self->tensor_count;
     c_printer *printer = &self->base;
     open_with_sizes(self, "measure", "const int64_t *sizes, int64_t *bytes");
     c_print_statement(printer, self->code->checks);
@@ -170,8 +181,9 @@ static void print_launches(host_printer *self)
     close_with_success(&self->base);
 }
 
-static void print_description(host_printer *self, int tensor_count)
+static void print_description(host_printer *self)
 {
+    int tensor_count = self->tensor_count;
     c_printer *printer = &self->base;
     const module *code = self->code;
     const char *name = printer->model;
@@ -184,10 +196,27 @@ static void print_description(host_printer *self, int tensor_count)
            "    .kernels = %s_kernels,\n    .kernel_count = %d,\n    .needs_float64 = %d,\n"
            "    .measure = %s_measure,\n    .launch = %s_launch,\n};\n\n"
            "static weft_rt1_opencl_shared %s_shared = WEFT_RT1_OPENCL_SHARED;",
-           name, name, name, name, code->inputs.count, tensor_count,
+           name, name, name, name, code->inputs.count + code->old_state.count, tensor_count,
            code->graph->size_count + self->turn_arguments, name,
            self->memories.count - tensor_count, name, code->kernels.count, needs_float64(code),
            name, name, name);
+}
+
+/* Where the handle keeps a tensor of its state. */
+static const char *handle_state(const host_printer *self, int index)
+{
+    return weft_format(self->base.context, "handle->memories[%d]", self->tensor_count + index);
+}
+
+static const char *state_argument(const host_printer *self, const buffer *storage,
+                                  bool is_on_device)
+{
+    int index = list_find(&self->code->old_state, storage);
+    index = index < 0 ? list_find(&self->code->new_state, storage) : index;
+    weft_context *context = self->base.context;
+    return is_on_device
+               ? weft_format(context, "is_ready ? %s : NULL", handle_state(self, index))
+               : weft_format(context, "(char *)state + %" PRId64, storage->offset->integer);
 }
 
 /* Opens a function that takes the tensors and the sizes, and gathers them in two arrays. */
@@ -203,8 +232,13 @@ static void open_entry(host_printer *self, const char *function, bool is_on_devi
     if (is_on_device)
         list_append(context, &parameters,
                     weft_format(context, "%s_handle *handle", printer->model));
-    for (int i = 0; i < code->inputs.count + code->outputs.count; i++) {
+    for (int i = 0; i < self->tensor_count; i++) {
         const buffer *tensor = self->memories.items[i];
+        if (tensor->home == BUFFER_STATE) {
+            tensors =
+                weft_format(context, "%s%s, ", tensors, state_argument(self, tensor, is_on_device));
+            continue;
+        }
         const char *name = c_buffer_name(printer, tensor);
         const char *type = weft_format(context, "%s%s *", i < code->inputs.count ? "const " : "",
                                        c_type_name(printer, tensor->type, 1));
@@ -218,29 +252,71 @@ static void open_entry(host_printer *self, const char *function, bool is_on_devi
         sizes = weft_format(context, "%s%s, ", sizes, name);
     }
     if (!is_on_device)
-        list_append(context, &parameters, "void *workspace");
+        list_append(context, &parameters,
+                    code->old_state.count ? "void *state, void *workspace" : "void *workspace");
     c_list_line(printer, weft_format(context, "\nint %s_%s", printer->model, function), &parameters,
                 "\n{");
+    if (is_on_device && code->old_state.count)
+        c_line(printer, "    const int is_ready = handle && handle->is_ready;");
     c_line(printer, "    const %s tensors[] = {%sNULL};\n    const int64_t sizes[] = {%s0};",
            is_on_device ? "cl_mem" : "void *const", tensors, sizes);
+}
+
+/* The queue is in order, so the writes wait for the calls that came before them. */
+static void print_reset_handle(host_printer *self)
+{
+    c_printer *printer = &self->base;
+    const char *name = printer->model;
+    c_include(printer, "<stdlib.h>");
+    c_line(printer,
+           "\nint %s_reset_handle(%s_handle *handle)\n{\n"
+           "    if (!handle || !handle->is_ready)\n"
+           "        return handle ? handle->status : CL_INVALID_VALUE;\n"
+           "    char *state = malloc(%" PRId64 ");\n"
+           "    if (!state)\n        return CL_OUT_OF_HOST_MEMORY;\n"
+           "    %s_reset(state);\n    int status = 0;",
+           name, name, self->code->graph->state_bytes, name);
+    FOR_EACH (const buffer, storage, self->code->old_state)
+        if (buffer_bytes(storage)->integer)
+            c_line(printer,
+                   "    if (!status)\n"
+                   "        status = clEnqueueWriteBuffer(handle->queue, %s, CL_TRUE, 0, %" PRId64
+                   ",\n"
+                   "            state + %" PRId64 ", 0, NULL, NULL);",
+                   handle_state(self, storage_index), buffer_bytes(storage)->integer,
+                   storage->offset->integer);
+    c_line(printer, "    free(state);\n    return status;\n}");
+}
+
+static void print_create(host_printer *self)
+{
+    c_printer *printer = &self->base;
+    const char *name = printer->model;
+    c_line(printer,
+           "\nint %s_create(cl_context context, cl_command_queue queue, const void *binary,\n"
+           "    size_t binary_size, %s_handle **handle)\n{\n"
+           "    int status = weft_rt1_opencl_create(&%s_description, context, queue, binary,\n"
+           "        binary_size, handle);",
+           name, name, name);
+    if (!self->code->old_state.count) {
+        c_line(printer, "    return status;\n}");
+        return;
+    }
+    c_line(printer, "    return status ? status : %s_reset_handle(*handle);\n}", name);
+    print_reset_handle(self);
 }
 
 static void print_interface(host_printer *self)
 {
     c_printer *printer = &self->base;
     const char *name = printer->model;
-    c_line(
-        printer,
-        "\nint %s_create(cl_context context, cl_command_queue queue, const void *binary,\n"
-        "    size_t binary_size, %s_handle **handle)\n{\n"
-        "    return weft_rt1_opencl_create(&%s_description, context, queue, binary, binary_size,\n"
-        "        handle);\n}\n\n"
-        "void %s_destroy(%s_handle *handle)\n{\n    weft_rt1_opencl_destroy(handle);\n}\n\n"
-        "int %s_binary(%s_handle *handle, void *binary, size_t *size)\n{\n"
-        "    return weft_rt1_opencl_binary(handle, binary, size);\n}\n\n"
-        "const char *%s_log(const %s_handle *handle)\n{\n"
-        "    return weft_rt1_opencl_log(handle ? handle : %s_shared.handle);\n}",
-        name, name, name, name, name, name, name, name, name, name);
+    c_line(printer,
+           "\nvoid %s_destroy(%s_handle *handle)\n{\n    weft_rt1_opencl_destroy(handle);\n}\n\n"
+           "int %s_binary(%s_handle *handle, void *binary, size_t *size)\n{\n"
+           "    return weft_rt1_opencl_binary(handle, binary, size);\n}\n\n"
+           "const char *%s_log(const %s_handle *handle)\n{\n"
+           "    return weft_rt1_opencl_log(handle ? handle : %s_shared.handle);\n}",
+           name, name, name, name, name, name, name);
     open_entry(self, "enqueue", true);
     c_line(printer, "    return weft_rt1_opencl_enqueue(handle, tensors, sizes);\n}");
     open_entry(self, "run", false);
@@ -262,8 +338,11 @@ const char *opencl_host(const module *code, const weft_target *target, const cha
     dialect.print_statement = print_launch;
     host_printer self = {.code = code, .turn_arguments = count_turn_arguments(code)};
     list_extend(context, &self.memories, &code->inputs);
+    list_extend(context, &self.memories, &code->old_state);
     list_extend(context, &self.memories, &code->outputs);
-    int tensor_count = self.memories.count;
+    list_extend(context, &self.memories, &code->new_state);
+    self.tensor_count = self.memories.count;
+    list_extend(context, &self.memories, &code->old_state);
     FOR_EACH (const kernel, function, code->kernels)
         FOR_EACH (const buffer, storage, function->buffers)
             if (storage->home == BUFFER_CONSTANT || storage->home == BUFFER_TEXTURE)
@@ -272,11 +351,12 @@ const char *opencl_host(const module *code, const weft_target *target, const cha
     c_include(&self.base, weft_format(context, "\"%s.h\"", model));
     c_include(&self.base, "\"weft_rt1_opencl.h\"");
     print_source(&self.base, kernels);
-    print_owned(&self, tensor_count);
+    print_owned(&self);
     print_kernel_table(&self);
-    print_measure(&self, tensor_count);
+    print_measure(&self);
     print_launches(&self);
-    print_description(&self, tensor_count);
+    print_description(&self);
+    print_create(&self);
     print_interface(&self);
     return c_finish(&self.base, opening);
 }

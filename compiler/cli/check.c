@@ -4,14 +4,17 @@
 typedef struct checker {
     const invocation *request;
     const weft_target *target;
+    weft_array *carried; /* the model's state, from one data set to the next */
 } checker;
 
 static weft_status compile_and_run(void *state, const weft_graph *graph, weft_array *const *inputs,
                                    weft_array *const *outputs)
 {
-    const checker *self = state;
+    checker *self = state;
     weft_program *program = weft_compile(make_schedule(self->request, graph, self->target, 0));
-    weft_run(program, inputs, outputs);
+    if (!self->carried)
+        self->carried = weft_state_create(graph);
+    weft_run_with_state(program, inputs, outputs, self->carried);
     weft_program_free(program);
     return weft_context_status(weft_graph_context(graph));
 }
@@ -21,7 +24,7 @@ static bool check_case(const invocation *self, const char *folder, json_t *list)
 {
     invocation request = *self;
     request.context = weft_context_create();
-    checker state = {&request, chosen_target(&request)};
+    checker state = {&request, chosen_target(&request), NULL};
     weft_model *model = bind_options(self, weft_golden_model(request.context, folder));
     bool is_update = has_option(self, "update");
     if (is_update)
@@ -30,6 +33,7 @@ static bool check_case(const invocation *self, const char *folder, json_t *list)
         weft_golden_check(model, folder, has_option(self, "interpret") ? NULL : compile_and_run,
                           &state, number_option(self, "rtol", WEFT_DEFAULT_TOLERANCE),
                           number_option(self, "atol", WEFT_DEFAULT_TOLERANCE));
+    weft_array_free(state.carried);
     const char *error = weft_error(request.context);
     const char *verdict = is_update ? "updated" : "passed";
     if (list)

@@ -96,6 +96,9 @@ typedef struct workload {
     weft_array **arguments; /* the inputs that the graph takes */
     int output_count;
     weft_array **outputs;
+    /* With --stream, the arrays above are those of the first entry, and these have every entry. */
+    weft_array **input_streams;
+    weft_array **output_streams;
 } workload;
 
 /* Loads the operands that follow the model. Other inputs are made up if `may_invent`. */
@@ -104,6 +107,13 @@ void free_workload(const workload *work);
 /* A list of NULL arrays, or NULL with an error. */
 weft_array **new_arrays(weft_context *context, int count);
 void free_arrays(weft_array **arrays, int count);
+
+/* stream.c */
+
+/* Moves the inputs to work->input_streams, and leaves their first entries in their place. */
+void begin_stream(const weft_model *model, workload *work);
+/* Fills work->output_streams. Without a program, it interprets the graph. */
+void run_stream(workload *work, weft_program *program);
 
 /* print.c */
 

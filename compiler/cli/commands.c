@@ -37,18 +37,19 @@ static json_t *output_json(const char *path, const char *name, const weft_array 
                      weft_type_name(weft_array_type(array)), "shape", shape);
 }
 
-static void list_outputs(const invocation *self, const weft_model *model, const workload *work)
+static void list_outputs(const invocation *self, const weft_model *model,
+                         weft_array *const *outputs)
 {
     json_t *list = has_option(self, "json") ? json_array() : NULL;
-    for (int i = 0; i < work->output_count; i++) {
+    for (int i = 0; i < weft_model_output_count(model); i++) {
         const char *name = weft_model_output_name(model, i);
         const char *path =
             weft_format(self->context, "%s/output_%d.npy", option_at(self, "output", 0), i);
         if (list)
-            json_array_append_new(list, output_json(path, name, work->outputs[i]));
+            json_array_append_new(list, output_json(path, name, outputs[i]));
         else
             print_text(stdout, weft_format(self->context, "%s  %s: %s\n", path, name,
-                                           weft_array_describe(self->context, work->outputs[i])));
+                                           weft_array_describe(self->context, outputs[i])));
     }
     if (list)
         print_json(json_pack("{so}", "outputs", list));
@@ -59,17 +60,22 @@ void run_command(invocation *self)
     const weft_target *target = chosen_target(self);
     weft_model *model = load_model(self);
     workload work = load_workload(self, model, false);
-    if (has_option(self, "interpret")) {
+    weft_program *program = NULL;
+    if (has_option(self, "interpret"))
         warn_of_code_options(self, "--interpret");
-        weft_interpret(work.graph, work.arguments, work.outputs);
-    } else {
-        weft_program *program = weft_compile(make_schedule(self, work.graph, target, 0));
+    else
+        program = weft_compile(make_schedule(self, work.graph, target, 0));
+    if (has_option(self, "stream"))
+        run_stream(&work, program);
+    else if (program)
         weft_run(program, work.arguments, work.outputs);
-        weft_program_free(program);
-    }
-    if (weft_array_save_series(self->context, work.output_count, work.outputs,
+    else
+        weft_interpret(work.graph, work.arguments, work.outputs);
+    weft_program_free(program);
+    weft_array **outputs = work.output_streams ? work.output_streams : work.outputs;
+    if (weft_array_save_series(self->context, work.output_count, outputs,
                                option_at(self, "output", 0), "output", ".npy") == WEFT_OK)
-        list_outputs(self, model, &work);
+        list_outputs(self, model, outputs);
     free_workload(&work);
 }
 

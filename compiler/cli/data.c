@@ -23,6 +23,8 @@ void free_workload(const workload *work)
     free_arrays(work->inputs, work->input_count);
     free_arrays(work->arguments, 0);
     free_arrays(work->outputs, work->output_count);
+    free_arrays(work->input_streams, work->input_count);
+    free_arrays(work->output_streams, work->output_count);
 }
 
 static bool is_wanted(const weft_model *model, const workload *work, int index)
@@ -150,6 +152,8 @@ workload load_workload(const invocation *self, weft_model *model, bool may_inven
     if (!work.inputs || weft_error(self->context))
         return work;
     load_files(self, model, &work);
+    if (has_option(self, "stream"))
+        begin_stream(model, &work);
     if (may_invent && lacks_inputs(model, &work))
         invent_inputs(self, model, &work);
     work.graph = weft_model_graph_for(model, work.inputs, work.arguments);

@@ -89,6 +89,7 @@ static const option_row rows[] = {
      .find_fault = fault_in_number},
     {"seconds", "X", TUNE, .help = "About how long to search for (default: 10 a kernel)",
      .find_fault = fault_in_number},
+    {"stream", NULL, RUN, .help = "Call the model for each entry along an extra first axis"},
     {"interpret", NULL, RUN | CHECK, .help = "Evaluate the definitions, slowly, without compiling"},
     {"target", "TARGET", EVERYWHERE, .help = "The machine to compile for (default: host)",
      .shapes_code = true},
@@ -251,7 +252,7 @@ void parse_options(invocation *self, int count, char **arguments)
     if (!self->options)
         weft_fail(self->context, WEFT_SYSTEM_ERROR, "out of memory");
     opterr = 0;
-    while (!weft_error(self->context) && !has_option(self, "help")) {
+    while (self->options && !weft_error(self->context) && !has_option(self, "help")) {
         int code = getopt_long(count, arguments, letters, names, NULL);
         const option_row *row = row_of(self, code);
         if (code == -1)

@@ -2,6 +2,8 @@
 #include "compiler/model/integers.h"
 #include "ir/tensor/tensor.h"
 
+#include <weft/state.h>
+
 /* A constant this small is computed at once, since it may be an axis, a shape or a scale. Larger
  * ones wait until the graph is whole, when it is known which of them are needed. */
 static const int64_t MOST_FOLDED_AT_ONCE = 1024;
@@ -120,6 +122,29 @@ static void count_uses(importer *self, const model_graph *graph)
     }
     for (int i = 0; i < graph->output_count; i++)
         imported(self, graph->outputs[i])->use_count++;
+    for (int i = 0; i < graph->state_count; i++) {
+        imported(self, graph->states[i].initial)->use_count++;
+        imported(self, graph->states[i].after)->use_count++;
+    }
+}
+
+static void bind_state(importer *self, const model_value *before)
+{
+    const model_type *declared = &before->declared;
+    weft_expr *shape[WEFT_MAX_RANK];
+    bool is_declared = declared->element.is_supported && declared->rank != MODEL_UNKNOWN;
+    for (int axis = 0; axis < declared->rank; axis++) {
+        is_declared &= declared->dims[axis].size != MODEL_UNKNOWN;
+        shape[axis] = make_index(self->context, declared->dims[axis].size);
+    }
+    if (!is_declared)
+        weft_fail(self->context, WEFT_UNSUPPORTED,
+                  "the state '%s' is %s, but needs a fixed shape and a type that weft has",
+                  before->name, describe_type(self->context, declared));
+    imported_value *kept = imported(self, before);
+    kept->tensor = weft_input(self->context, before->name, declared->element.type,
+                              (weft_exprs){declared->rank, shape});
+    kept->depends = ON_DATA;
 }
 
 static void bind_values(importer *self)
@@ -131,6 +156,8 @@ static void bind_values(importer *self)
             imported(self, value)->tensor =
                 make_constant(self->context, value->name, value->initializer);
     }
+    for (int i = 0; i < model->graph.state_count; i++)
+        bind_state(self, model->graph.states[i].before);
     for (int i = 0; i < model->graph.input_count; i++) {
         imported_value *input = imported(self, model->graph.inputs[i]);
         input->tensor = self->bindings->inputs[i];
@@ -160,22 +187,38 @@ static void warn_of_declaration(const importer *self, const model_value *output,
                      weft_tensor_describe(tensor));
 }
 
+static const weft_state_tensor *list_states(const importer *self, weft_tensor *const *next_values)
+{
+    const model_graph *graph = &self->model->graph;
+    weft_state_tensor *states = ARENA_NEW(self->context, weft_state_tensor, graph->state_count);
+    for (int i = 0; i < graph->state_count; i++)
+        states[i] =
+            (weft_state_tensor){imported(self, graph->states[i].before)->tensor, next_values[i],
+                                imported(self, graph->states[i].initial)->tensor};
+    return states;
+}
+
 static weft_graph *finish_graph(importer *self)
 {
-    const model_file *model = self->model;
-    weft_tensor **outputs = ARENA_NEW(self->context, weft_tensor *, model->graph.output_count);
-    for (int i = 0; i < model->graph.output_count; i++) {
-        outputs[i] = imported(self, model->graph.outputs[i])->tensor;
-        warn_of_declaration(self, model->graph.outputs[i], outputs[i]);
+    const model_graph *graph = &self->model->graph;
+    /* The next values of the state follow the outputs. */
+    int count = graph->output_count + graph->state_count;
+    weft_tensor **outputs = ARENA_NEW(self->context, weft_tensor *, count);
+    for (int i = 0; i < graph->output_count; i++) {
+        outputs[i] = imported(self, graph->outputs[i])->tensor;
+        warn_of_declaration(self, graph->outputs[i], outputs[i]);
     }
-    fold_constants(self, model->graph.output_count, outputs);
+    for (int i = 0; i < graph->state_count; i++)
+        outputs[graph->output_count + i] = imported(self, graph->states[i].after)->tensor;
+    fold_constants(self, count, outputs);
     FOR_EACH (weft_expr, check, self->size_checks)
         weft_require(outputs[0], check,
                      "the model computes a size in floats, whose rounding changes it at these "
                      "sizes; fix them, as with --dim NAME=N");
-    return weft_graph_create(self->context, self->inputs.count,
-                             (weft_tensor *const *)self->inputs.items, model->graph.output_count,
-                             outputs);
+    return weft_graph_create_with_state(self->context, self->inputs.count,
+                                        (weft_tensor *const *)self->inputs.items,
+                                        graph->output_count, outputs, graph->state_count,
+                                        list_states(self, outputs + graph->output_count));
 }
 
 static weft_graph *convert_model(importer *self)

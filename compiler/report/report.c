@@ -160,6 +160,8 @@ json_t *report_json(weft_program *program)
     json_object_set_new(report, "sizes", sizes_json(graph->size_count, graph->sizes));
     json_object_set_new(report, "quantized", json_boolean(is_quantized(graph)));
     json_object_set_new(report, "workspace_bytes", size_json(code->workspace_bytes));
+    if (graph->states.count)
+        json_object_set_new(report, "state_bytes", json_integer(graph->state_bytes));
     add_bounds(report, code);
     json_object_set_new(report, "constant_bytes",
                         size_json(total_bytes(context, &code->constants)));

@@ -66,6 +66,10 @@ static void print_overview(UT_string *text, const json_t *report, bool is_brief)
     print_tensors(text, "\noutput     ", json_object_get(report, "outputs"), most);
     print_sizes(text, json_object_get(report, "size_bounds"));
     print_workspace(text, report, is_brief);
+    if (json_object_get(report, "state_bytes")) {
+        print_field(text, "\nstate      ", report, "state_bytes");
+        append_text(text, " bytes");
+    }
     print_field(text, "\nconstants  ", report, "constant_bytes");
     append_text(text, " bytes\n");
     print_footprint(text, report);

@@ -103,15 +103,20 @@ static const char *binding_text(const weft_program *program, const char *folder)
                 "    return " MODEL_NAME "_error(status);\n}\n\n"
                 "size_t weft_driver_workspace_size(const int64_t *sizes)\n{\n"
                 "    (void)sizes;\n    return " MODEL_NAME "_workspace_size(%s);\n}\n\n"
-                "int weft_driver_run(void *const *tensors, const int64_t *sizes, void *workspace)\n"
-                "{\n    (void)tensors;\n    (void)sizes;\n    return " MODEL_NAME "_run(",
+                "int weft_driver_run(void *const *tensors, const int64_t *sizes, void *state,\n"
+                "    void *workspace)\n"
+                "{\n    (void)tensors;\n    (void)sizes;\n    (void)state;\n    return " MODEL_NAME
+                "_run(",
                 quoted(program->context, folder),
                 is_device(program->target) ? "    fputs(" MODEL_NAME "_log(NULL), stderr);\n" : "",
                 utstring_body(&sizes));
     for (int i = 0; i < graph->inputs.count + graph->outputs.count; i++)
         append_text(&text, "tensors[%d], ", i);
-    append_text(&text, "%s%sworkspace);\n}\n", utstring_body(&sizes),
-                graph->size_count ? ", " : "");
+    bool has_state = graph->states.count;
+    append_text(&text,
+                "%s%s%sworkspace);\n}\n\nvoid weft_driver_reset(void *state)\n{\n    %s;\n}\n",
+                utstring_body(&sizes), graph->size_count ? ", " : "", has_state ? "state, " : "",
+                has_state ? MODEL_NAME "_reset(state)" : "(void)state");
     utstring_done(&sizes);
     return finish_text(program->context, &text);
 }

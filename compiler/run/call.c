@@ -5,6 +5,7 @@
 
 #include <assert.h>
 #include <stdlib.h>
+#include <weft/state.h>
 
 static const runner *const runners[] = {
     [RUNNER_JIT] = &jit_runner,
@@ -42,9 +43,9 @@ static void load_program(weft_program *program)
 }
 
 program_call *call_prepare(weft_program *program, weft_array *const *inputs,
-                           weft_array *const *outputs)
+                           weft_array *const *outputs, weft_array *state)
 {
-    if (!is_usable(program))
+    if (!is_usable(program) || check_state_array(program->code->graph, state) != WEFT_OK)
         return NULL;
     weft_context *context = program->context;
     const weft_graph *graph = program->code->graph;
@@ -55,7 +56,7 @@ program_call *call_prepare(weft_program *program, weft_array *const *inputs,
         return NULL;
     }
     int64_t *sizes = (int64_t *)(call + 1);
-    *call = (program_call){program, inputs, outputs, sizes, 0, NULL};
+    *call = (program_call){program, inputs, outputs, state, sizes, .entry_count = 1};
     if (!outputs && graph->outputs.count)
         weft_fail(context, WEFT_BAD_ARGUMENT, "there is no place for the outputs");
     if (graph_bind_sizes(graph, inputs, outputs, sizes) == WEFT_OK && !program->loaded)
@@ -68,6 +69,17 @@ program_call *call_prepare(weft_program *program, weft_array *const *inputs,
         return call;
     call_free(call);
     return NULL;
+}
+
+void *entry_data(const weft_array *array, int64_t entry)
+{
+    size_t offset = weft_array_bytes(array) * (size_t)entry;
+    return offset ? (char *)weft_array_data(array) + offset : weft_array_data(array);
+}
+
+void call_reset(program_call *call)
+{
+    runner_of(call->program)->reset(call);
 }
 
 weft_status call_run_step(program_call *call, int index)
@@ -99,14 +111,20 @@ weft_status call_measure(program_call *call, int64_t runs, int parts, double *el
 
 void call_free(program_call *call)
 {
-    if (call && call->state)
+    if (call && call->bound)
         runner_of(call->program)->unbind(call);
     free(call);
 }
 
 weft_status weft_run(weft_program *program, weft_array *const *inputs, weft_array *const *outputs)
 {
-    program_call *call = call_prepare(program, inputs, outputs);
+    return weft_run_with_state(program, inputs, outputs, NULL);
+}
+
+weft_status weft_run_with_state(weft_program *program, weft_array *const *inputs,
+                                weft_array *const *outputs, weft_array *state)
+{
+    program_call *call = call_prepare(program, inputs, outputs, state);
     if (call)
         call_run(call);
     call_free(call);

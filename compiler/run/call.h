@@ -9,13 +9,22 @@ typedef struct program_call {
     weft_program *program;
     weft_array *const *inputs;
     weft_array *const *outputs;
+    weft_array *state;    /* the caller's, or NULL: then the runner starts from a reset one */
     const int64_t *sizes; /* of the graph */
     int64_t workspace_bytes;
-    void *state; /* the runner's */
+    /* A run calls the entry this often. The data of each array then goes on past its end, with as
+     * many entries of its size. */
+    int64_t entry_count;
+    int64_t finished_count; /* in the last run */
+    void *bound;            /* the runner's */
 } program_call;
 
 program_call *call_prepare(weft_program *program, weft_array *const *inputs,
-                           weft_array *const *outputs);
+                           weft_array *const *outputs, weft_array *state);
+/* The data of one entry, in an array of a call. */
+void *entry_data(const weft_array *array, int64_t entry);
+/* Resets the runner's own state. It is only for a program that does not measure itself. */
+void call_reset(program_call *call);
 weft_status call_run(program_call *call);
 /* Runs one step. Running each in order is a whole run, without the checks of the sizes. It is only
  * for a program that does not measure itself. */
@@ -38,11 +47,12 @@ typedef struct runner {
     /* Sets program->loaded, once, and frees it. */
     void (*load)(weft_program *program);
     void (*unload)(weft_program *program);
-    /* Sets call->state, and frees it. `unbind` is called whenever that is not NULL. */
+    /* Sets call->bound, and frees it. `unbind` is called whenever that is not NULL. */
     void (*bind)(program_call *call);
     void (*unbind)(program_call *call);
     /* Runs the entry for EVERY_STEP, or else one step, and gives the generated code's status. */
     int (*run)(program_call *call, int step_index);
+    void (*reset)(program_call *call);
     /* As call_measure; NULL if the code runs in this process. */
     void (*measure)(program_call *call, int64_t runs, int parts, double *elapsed);
 } runner;

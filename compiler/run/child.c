@@ -131,7 +131,7 @@ static weft_array *tensor_at(const program_call *call, int position)
 static void check_memory(program_call *call)
 {
     const weft_target *target = call->program->target;
-    int64_t needed = call->workspace_bytes;
+    int64_t needed = call->workspace_bytes + call->program->code->graph->state_bytes;
     for (int i = 0; i < tensor_count(call); i++)
         needed += (int64_t)weft_array_bytes(tensor_at(call, i));
     int64_t available = target->toolchain->ram_bytes;
@@ -158,8 +158,14 @@ static bool write_request(const program_call *call, const char *path, int64_t ti
     FILE *stream = fopen(path, "wbe");
     if (!stream)
         return false;
-    weft_driver_request request = {timed_runs, parts, graph->size_count + (parts > 1),
-                                   graph->inputs.count, graph->outputs.count};
+    weft_driver_request request = {timed_runs,
+                                   parts,
+                                   graph->size_count + (parts > 1),
+                                   graph->inputs.count,
+                                   graph->outputs.count,
+                                   call->entry_count,
+                                   graph->state_bytes,
+                                   call->state != NULL};
     bool is_written = put(stream, &request, sizeof request) &&
                       put(stream, call->sizes, (size_t)graph->size_count * sizeof(int64_t)) &&
                       put(stream, &(int64_t){0}, parts > 1 ? sizeof(int64_t) : 0);
@@ -169,20 +175,40 @@ static bool write_request(const program_call *call, const char *path, int64_t ti
         weft_driver_tensor layout = {(int64_t)weft_array_bytes(array), (int64_t)alignment};
         is_written = put(stream, &layout, sizeof layout);
     }
-    for (int i = 0; i < graph->inputs.count && is_written; i++)
-        is_written =
-            put(stream, weft_array_data(call->inputs[i]), weft_array_bytes(call->inputs[i]));
+    is_written &= put(stream, weft_array_data(call->state), weft_array_bytes(call->state));
+    for (int64_t entry = 0; entry < call->entry_count; entry++)
+        for (int i = 0; i < graph->inputs.count && is_written; i++)
+            is_written =
+                put(stream, entry_data(call->inputs[i], entry), weft_array_bytes(call->inputs[i]));
     return (fclose(stream) == 0) && is_written;
 }
 
+/* Whether they are all there, up to the first entry that failed. */
+static bool read_outputs(program_call *call, FILE *stream)
+{
+    for (call->finished_count = 0; call->finished_count < call->entry_count;
+         call->finished_count++) {
+        int64_t status = 0;
+        if (!get(stream, &status, sizeof status))
+            return false;
+        if (status)
+            break;
+        for (int i = 0; i < call->program->code->graph->outputs.count; i++)
+            if (!get(stream, entry_data(call->outputs[i], call->finished_count),
+                     weft_array_bytes(call->outputs[i])))
+                return false;
+    }
+    return true;
+}
+
 /* Whether the reply is whole. `elapsed` may be NULL. */
-static bool read_reply(const program_call *call, const char *path, weft_driver_reply *reply,
-                       int parts, double *elapsed)
+static bool read_reply(program_call *call, const char *path, weft_driver_reply *reply, int parts,
+                       double *elapsed)
 {
     FILE *stream = fopen(path, "rbe");
     if (!stream)
         return false;
-    bool is_whole = get(stream, reply, sizeof *reply);
+    bool is_whole = read_outputs(call, stream) && get(stream, reply, sizeof *reply);
     reply->message[sizeof reply->message - 1] = '\0';
     const toolchain *tools = call->program->target->toolchain;
     for (int part = 0; part < parts && is_whole; part++) {
@@ -193,16 +219,13 @@ static bool read_reply(const program_call *call, const char *path, weft_driver_r
                                 ? round((double)taken / tools->ticks_per_instruction)
                                 : (double)taken * 1e-9;
     }
-    int output_count = reply->status ? 0 : call->program->code->graph->outputs.count;
-    for (int i = 0; i < output_count && is_whole; i++)
-        is_whole =
-            get(stream, weft_array_data(call->outputs[i]), weft_array_bytes(call->outputs[i]));
+    is_whole = is_whole && get(stream, weft_array_data(call->state), weft_array_bytes(call->state));
     fclose(stream);
     return is_whole;
 }
 
 /* The status goes straight into the context, because the model itself explains it. */
-static void exchange(const program_call *call, const build *made, int64_t timed_runs, int parts,
+static void exchange(program_call *call, const build *made, int64_t timed_runs, int parts,
                      double *elapsed)
 {
     weft_context *context = call->program->context;
@@ -212,7 +235,9 @@ static void exchange(const program_call *call, const build *made, int64_t timed_
     if (!write_request(call, made->request, timed_runs, parts))
         weft_fail(context, WEFT_SYSTEM_ERROR, "cannot write '%s': %s", made->request,
                   strerror(errno));
-    if (run_process(context, &made->child) != WEFT_OK)
+    process child = made->child;
+    child.seconds *= (double)call->entry_count;
+    if (run_process(context, &child) != WEFT_OK)
         return;
     weft_driver_reply reply = {0};
     if (!read_reply(call, made->reply, &reply, parts, elapsed))

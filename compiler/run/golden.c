@@ -7,6 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 #include <weft/golden.h>
+#include <weft/state.h>
 
 /* One test_data_set_<N>, and the arrays that it owns. */
 typedef struct data_set {
@@ -110,6 +111,16 @@ static void free_arrays(weft_array **arrays, int count)
     }
 }
 
+/* The evaluator that carries a model's state through the interpreter, in an array at `place`. */
+static weft_status interpret(void *place, const weft_graph *graph, weft_array *const *inputs,
+                             weft_array *const *outputs)
+{
+    weft_array **state = place;
+    if (!*state)
+        *state = weft_state_create(graph);
+    return weft_interpret_with_state(graph, inputs, outputs, *state);
+}
+
 /* Fills set->outputs. */
 static void evaluate_set(data_set *set, weft_evaluator *evaluate, void *state)
 {
@@ -121,8 +132,7 @@ static void evaluate_set(data_set *set, weft_evaluator *evaluate, void *state)
         weft_array **arguments = ARENA_NEW(set->context, weft_array *, count);
         const weft_graph *graph = weft_model_graph_for(set->model, set->inputs, arguments);
         if (graph && weft_graph_create_outputs(graph, arguments, set->outputs) == WEFT_OK) {
-            weft_status status = evaluate ? evaluate(state, graph, arguments, set->outputs)
-                                          : weft_interpret(graph, arguments, set->outputs);
+            weft_status status = evaluate(state, graph, arguments, set->outputs);
             if (status != WEFT_OK)
                 weft_fail(set->context, status, "the model could not be evaluated");
         }
@@ -188,11 +198,14 @@ weft_status weft_golden_check(weft_model *model, const char *folder, weft_evalua
     weft_context *context = weft_model_context(model);
     int count = 0;
     data_set *sets = find_sets(model, folder, &count);
+    weft_array *carried = NULL;
     for (int i = 0; i < count && !context_failed(context); i++) {
-        evaluate_set(&sets[i], evaluate, state);
+        evaluate_set(&sets[i], evaluate ? evaluate : interpret,
+                     evaluate ? state : (void *)&carried);
         compare_set(&sets[i], relative, absolute);
         free_arrays(sets[i].outputs, weft_model_output_count(model));
     }
+    weft_array_free(carried);
     return weft_context_status(context);
 }
 
@@ -218,10 +231,12 @@ weft_status weft_golden_update(weft_model *model, const char *folder)
     pointer_list plan = {0};
     int count = 0;
     data_set *sets = find_sets(model, folder, &count);
+    weft_array *carried = NULL;
     for (int i = 0; i < count && !context_failed(context); i++) {
-        evaluate_set(&sets[i], NULL, NULL);
+        evaluate_set(&sets[i], interpret, (void *)&carried);
         plan_outputs(&sets[i], folder, &plan);
     }
+    weft_array_free(carried);
     if (!context_failed(context))
         carry_out_plan(context, &plan, folder);
     for (int i = 0; i < count; i++)

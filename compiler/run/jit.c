@@ -9,6 +9,7 @@
 #include <llvm-c/LLJIT.h>
 #include <stdlib.h>
 #include <string.h>
+#include <weft/state.h>
 
 typedef struct linked_code {
     LLVMOrcLLJITRef jit;
@@ -28,6 +29,7 @@ typedef struct bound_call {
     argument *values;
     void **places; /* of the values */
     void *workspace;
+    weft_array *own_state; /* if the graph has state, and the caller gave none */
 } bound_call;
 
 static bool succeeded(weft_context *context, LLVMErrorRef error)
@@ -100,19 +102,20 @@ static void pass(bound_call *bound, ffi_type *type, argument value)
 
 static void unbind(program_call *call)
 {
-    bound_call *bound = call->state;
+    bound_call *bound = call->bound;
     free((void *)bound->types);
     free(bound->values);
     free((void *)bound->places);
     free(bound->workspace);
+    weft_array_free(bound->own_state);
     free(bound);
 }
 
 static bool allocate(program_call *call)
 {
     const weft_graph *graph = call->program->code->graph;
-    size_t count = (size_t)graph->inputs.count + graph->outputs.count + graph->size_count + 2;
-    bound_call *bound = call->state = calloc(1, sizeof *bound);
+    size_t count = (size_t)graph->inputs.count + graph->outputs.count + graph->size_count + 3;
+    bound_call *bound = call->bound = calloc(1, sizeof *bound);
     if (!bound)
         return false;
     bound->types = (ffi_type **)calloc(count, sizeof(ffi_type *));
@@ -120,6 +123,16 @@ static bool allocate(program_call *call)
     bound->places = (void **)calloc(count, sizeof(void *));
     return bound->types && bound->values && bound->places && call->workspace_bytes >= 0 &&
            posix_memalign(&bound->workspace, 64, (size_t)call->workspace_bytes) == 0;
+}
+
+static void point_at_entry(const program_call *call, int64_t entry)
+{
+    const weft_graph *graph = call->program->code->graph;
+    argument *next = ((bound_call *)call->bound)->values;
+    for (int i = 0; i < graph->inputs.count; i++)
+        (next++)->pointer = entry_data(call->inputs[i], entry);
+    for (int i = 0; i < graph->outputs.count; i++)
+        (next++)->pointer = entry_data(call->outputs[i], entry);
 }
 
 static void bind(program_call *call)
@@ -131,13 +144,17 @@ static void bind(program_call *call)
                   (long long)call->workspace_bytes);
         return;
     }
-    bound_call *bound = call->state;
-    for (int i = 0; i < graph->inputs.count; i++)
-        pass(bound, &ffi_type_pointer, (argument){.pointer = weft_array_data(call->inputs[i])});
-    for (int i = 0; i < graph->outputs.count; i++)
-        pass(bound, &ffi_type_pointer, (argument){.pointer = weft_array_data(call->outputs[i])});
+    bound_call *bound = call->bound;
+    for (int i = 0; i < graph->inputs.count + graph->outputs.count; i++)
+        pass(bound, &ffi_type_pointer, (argument){.pointer = NULL});
+    point_at_entry(call, 0);
     for (int i = 0; i < graph->size_count; i++)
         pass(bound, &ffi_type_sint64, (argument){.size = call->sizes[i]});
+    if (graph->states.count) {
+        bound->own_state = call->state ? NULL : weft_state_create(graph);
+        const weft_array *state = call->state ? call->state : bound->own_state;
+        pass(bound, &ffi_type_pointer, (argument){.pointer = weft_array_data(state)});
+    }
     pass(bound, &ffi_type_pointer, (argument){.pointer = bound->workspace});
     pass(bound, &ffi_type_sint32, (argument){.step = EVERY_STEP});
     if (ffi_prep_cif(&bound->signature, FFI_DEFAULT_ABI, (unsigned)bound->count, &ffi_type_sint32,
@@ -145,13 +162,26 @@ static void bind(program_call *call)
         weft_fail(graph->context, WEFT_SYSTEM_ERROR, "libffi cannot call the program");
 }
 
+static void reset(program_call *call)
+{
+    weft_state_reset(call->program->code->graph, ((bound_call *)call->bound)->own_state);
+}
+
 static int run(program_call *call, int step_index)
 {
-    bound_call *bound = call->state;
+    bound_call *bound = call->bound;
     ffi_sarg status = 0;
     bound->values[bound->count - 1].step = step_index;
-    ffi_call(&bound->signature, ((linked_code *)call->program->loaded)->entry, &status,
-             bound->places);
+    for (call->finished_count = 0; call->finished_count < call->entry_count;
+         call->finished_count++) {
+        /* A single call, which may be timed, keeps the pointers that it was bound with. */
+        if (call->entry_count > 1)
+            point_at_entry(call, call->finished_count);
+        ffi_call(&bound->signature, ((linked_code *)call->program->loaded)->entry, &status,
+                 bound->places);
+        if (status)
+            break;
+    }
     return (int)status;
 }
 
@@ -162,4 +192,5 @@ const runner jit_runner = {
     .bind = bind,
     .unbind = unbind,
     .run = run,
+    .reset = reset,
 };

@@ -75,6 +75,17 @@ static double quantile(const samples *set, double share)
     return below + (position - floor(position)) * (set->values[(int)ceil(position)] - below);
 }
 
+/* Each timed run starts from a reset state, since one that is carried on for ever may leave the
+ * range that the model is made for. Gives the seconds that this took. */
+static double reset_state(const trial *subject)
+{
+    if (!subject->call->program->code->graph->states.count)
+        return 0;
+    double start = now();
+    call_reset(subject->call);
+    return now() - start;
+}
+
 static double time_batch(const trial *subject)
 {
     if (call_measures_itself(subject->call)) {
@@ -83,9 +94,11 @@ static double time_batch(const trial *subject)
         return elapsed;
     }
     double start = now();
-    for (int64_t i = 0; i < subject->batch; i++)
+    for (int64_t i = 0; i < subject->batch; i++) {
+        start += reset_state(subject);
         if (call_run(subject->call) != WEFT_OK)
             break;
+    }
     return now() - start;
 }
 
@@ -106,6 +119,7 @@ static void time_kernels(const trial *subject, double *elapsed)
     const weft_timing *whole = subject->result;
     double before = now();
     for (int64_t run = 0; run < subject->batch; run++) {
+        before += reset_state(subject);
         for (int i = 0; i < whole->kernel_count; i++) {
             call_run_step(subject->call, i);
             double after = now();
@@ -168,7 +182,7 @@ static trial start_trial(weft_program *program, weft_array *const *inputs,
         return subject;
     const weft_graph *graph = program->code->graph;
     int64_t *sizes = ARENA_NEW(context, int64_t, graph->size_count);
-    subject.call = call_prepare(program, inputs, outputs);
+    subject.call = call_prepare(program, inputs, outputs, NULL);
     if (!subject.call || call_run(subject.call) != WEFT_OK ||
         graph_bind_sizes(graph, inputs, outputs, sizes) != WEFT_OK)
         return subject;

@@ -4,6 +4,9 @@
 #include "codegen/opencl/opencl.h"
 #include "compiler/ship/ship.h"
 
+#include <inttypes.h>
+#include <string.h>
+
 /* The whole model for the C back end. For LLVM it is only the calls of a vendor's kernels, which
  * are made from C because that sees the library's own types. */
 static const char *c_text(const weft_program *program, const char *name)
@@ -60,6 +63,48 @@ static void ship_output_shape(shipment *out, const weft_program *program)
     ship_text(out, "-shape.c", c_finish(&printer, ship_opening(program)));
 }
 
+static bool repeats_one_byte(const weft_array *values)
+{
+    const char *bytes = weft_array_data(values);
+    return memcmp(bytes, bytes + 1, weft_array_bytes(values) - 1) == 0;
+}
+
+/* Most tensors of a state start as zeros or as a zero point, which takes no table. */
+static const char *reset_statement(c_printer *printer, const state_tensor *kept)
+{
+    weft_context *context = printer->context;
+    const char *place = weft_format(context, "(char *)state + %" PRId64, kept->offset);
+    size_t bytes = weft_array_bytes(kept->initial);
+    if (repeats_one_byte(kept->initial)) {
+        int byte = *(unsigned char *)weft_array_data(kept->initial);
+        return byte ? weft_format(context, "    memset(%s, %d, %zu);\n", place, byte, bytes) : "";
+    }
+    buffer *table = ARENA_NEW(context, buffer, 1);
+    *table = (buffer){weft_format(context, "initial.%s", kept->before->name), kept->before->type,
+                      BUFFER_CONSTANT, .values = kept->initial};
+    c_print_constant(printer, table);
+    return weft_format(context, "    memcpy(%s, %s, %zu);\n", place,
+                       c_constant_name(printer, table), bytes);
+}
+
+/* The tables get a prefix of their own, for the same reason as the helpers above. */
+static void ship_reset(shipment *out, const weft_program *program)
+{
+    const weft_graph *graph = program->code->graph;
+    const char *function = weft_format(out->context, "%s_reset", out->name);
+    c_printer printer;
+    c_start(&printer, out->context, &c99_dialect, program->target, function);
+    c_include(&printer, weft_format(out->context, "\"%s.h\"", out->name));
+    c_include(&printer, "<string.h>");
+    UT_string body = {0};
+    append_text(&body, "    memset(state, 0, %" PRId64 ");\n", graph->state_bytes);
+    FOR_EACH (const state_tensor, kept, graph->states)
+        if (weft_array_bytes(kept->initial))
+            append_text(&body, "%s", reset_statement(&printer, kept));
+    c_line(&printer, "\nvoid %s(void *state)\n{\n%s}", function, finish_text(out->context, &body));
+    ship_text(out, "-reset.c", c_finish(&printer, ship_opening(program)));
+}
+
 void ship_code(shipment *out, const weft_program *program)
 {
     switch (program->target->back_end) {
@@ -76,6 +121,8 @@ void ship_code(shipment *out, const weft_program *program)
     ship_text(out, "-error.c", error_function_text(program, out->name));
     if (program->code->graph->size_count)
         ship_output_shape(out, program);
+    if (program->code->graph->states.count)
+        ship_reset(out, program);
     if (uses_threads(program->code)) {
         ship_runtime_file(out, "threads.c");
         ship_runtime_file(out, "threads.h");

@@ -199,7 +199,27 @@ static void print_output_shape(header *out)
     append_text(&out->text, ", int64_t *shape);\n\n");
 }
 
-static void print_run(header *out)
+static void print_state(header *out, const weft_graph *graph)
+{
+    append_text(&out->text,
+                "/* The bytes that the model keeps from one call to the next, aligned to 64 bytes. "
+                "Reset them\n"
+                " * before the first call. A call that fails leaves them as they were. */\n"
+                "#define %s_STATE_SIZE %" PRId64 "\nvoid %s_reset(void *state);\n\n",
+                in_case(out->context, out->name, 'A'), graph->state_bytes, out->name);
+}
+
+static void print_handle_state(header *out)
+{
+    append_text(&out->text,
+                "/* A handle has a state of its own on the device, which %s_enqueue carries on. It "
+                "is reset\n"
+                " * when the handle is made, and by this. */\n"
+                "int %s_reset_handle(%s_handle *handle);\n\n",
+                out->name, out->name, out->name);
+}
+
+static void print_run(header *out, const weft_graph *graph)
 {
     append_text(&out->text,
                 "/* Returns 0, or a status that %s_error explains. Tensors are dense and "
@@ -211,6 +231,8 @@ static void print_run(header *out)
                 out->name, out->name);
     for (int i = 0; i < out->parameters.count; i++)
         append_text(&out->text, "    %s,\n", ((parameter *)out->parameters.items[i])->declaration);
+    if (graph->states.count)
+        append_text(&out->text, "    void *state,\n");
     append_text(&out->text, "    void *workspace);\n\nconst char *%s_error(int status);\n\n",
                 out->name);
 }
@@ -248,6 +270,21 @@ static void print_device_functions(header *out)
     append_text(&out->text, ");\n\n");
 }
 
+static void print_functions(header *out, const weft_program *program)
+{
+    const weft_graph *graph = program->code->graph;
+    print_workspace_size(out, program);
+    if (graph->states.count)
+        print_state(out, graph);
+    if (graph->size_count)
+        print_output_shape(out);
+    print_run(out, graph);
+    if (is_device(program->target))
+        print_device_functions(out);
+    if (is_device(program->target) && graph->states.count)
+        print_handle_state(out);
+}
+
 const char *header_text(const weft_program *program, const char *name, const char *file_list)
 {
     const weft_graph *graph = program->code->graph;
@@ -272,12 +309,7 @@ const char *header_text(const weft_program *program, const char *name, const cha
     for (int i = 0; i < graph->size_count; i++)
         print_size_macros(&out, out.parameters.items[tensor_count + i], graph->sizes[i]);
     append_text(&out.text, "#ifdef __cplusplus\nextern \"C\" {\n#endif\n\n");
-    print_workspace_size(&out, program);
-    if (graph->size_count)
-        print_output_shape(&out);
-    print_run(&out);
-    if (is_device(program->target))
-        print_device_functions(&out);
+    print_functions(&out, program);
     append_text(&out.text, "#ifdef __cplusplus\n}\n#endif\n\n#endif\n");
     return finish_text(out.context, &out.text);
 }

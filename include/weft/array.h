@@ -12,6 +12,9 @@ WEFT_API weft_array *weft_array_create(weft_context *context, weft_type type, in
 /* An array over the caller's `data`, which must outlive it. */
 WEFT_API weft_array *weft_array_wrap(weft_context *context, weft_type type, int rank,
                                      const int64_t *shape, void *data);
+/* An array over one entry along the first axis of `array`, which must outlive it. */
+WEFT_API weft_array *weft_array_entry(weft_context *context, const weft_array *array,
+                                      int64_t index);
 WEFT_API void weft_array_free(weft_array *array);
 
 WEFT_API weft_type weft_array_type(const weft_array *array);

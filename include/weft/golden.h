@@ -21,7 +21,9 @@ WEFT_API weft_status weft_compare_arrays(weft_context *context, const weft_array
                                          const weft_array *expected, double relative,
                                          double absolute);
 
-/* Fills `outputs` in whatever way is under test. It leaves any error in the graph's context. */
+/* Fills `outputs` in whatever way is under test. It leaves any error in the graph's context. The
+ * data sets come by rising number, and the evaluator carries a model's state from each to the next.
+ */
 typedef weft_status weft_evaluator(void *state, const weft_graph *graph, weft_array *const *inputs,
                                    weft_array *const *outputs);
 

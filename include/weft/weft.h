@@ -25,6 +25,7 @@
 #include <weft/sampling.h>
 #include <weft/schedule.h>
 #include <weft/ship.h>
+#include <weft/state.h>
 #include <weft/target.h>
 #include <weft/tensor.h>
 #include <weft/timing.h>

@@ -3,6 +3,7 @@
 #include "ir/interpret/interpret.h"
 
 #include <string.h>
+#include <weft/state.h>
 
 static void allocate(interpreter *self, const weft_tensor *tensor)
 {
@@ -102,6 +103,8 @@ static void run_formulas(interpreter *self)
     }
     FOR_EACH (const weft_tensor, output, self->graph->outputs)
         map_put(&self->last_needed, output, self->graph);
+    FOR_EACH (const state_tensor, kept, self->graph->states)
+        map_put(&self->last_needed, kept->after, self->graph);
     for (int done = 0; done < formulas->count && !context_failed(self->context);)
         for (int end = run_item(self, NULL, done); done < end; done++)
             FOR_EACH (const weft_tensor, tensor, touched[done])
@@ -128,8 +131,28 @@ static void run_graph(interpreter *self, weft_array *const *inputs, weft_array *
                    weft_array_bytes(outputs[i]));
 }
 
+static void read_state(interpreter *self, const weft_array *state)
+{
+    FOR_EACH (const state_tensor, kept, self->graph->states) {
+        const weft_array *form = kept->initial;
+        void *data = state ? state_address(kept, state) : weft_array_data(form);
+        map_put(&self->arrays, kept->before,
+                weft_array_wrap(self->context, weft_array_type(form), weft_array_rank(form),
+                                weft_array_shape(form), data));
+    }
+}
+
+static void write_state(const interpreter *self, weft_array *state)
+{
+    FOR_EACH (const state_tensor, kept, self->graph->states)
+        memcpy(state_address(kept, state), weft_array_data(values_of(self, kept->after)),
+               weft_array_bytes(kept->initial));
+}
+
 static void free_interpreter(interpreter *self)
 {
+    FOR_EACH (const state_tensor, kept, self->graph->states)
+        weft_array_free(values_of(self, kept->before));
     for (int i = 0; i < self->graph->formulas.count; i++) {
         const formula *definition = self->graph->formulas.items[i];
         for (int k = 0; k < definition->value_count; k++)
@@ -144,19 +167,28 @@ static void free_interpreter(interpreter *self)
 weft_status weft_interpret(const weft_graph *graph, weft_array *const *inputs,
                            weft_array *const *outputs)
 {
+    return weft_interpret_with_state(graph, inputs, outputs, NULL);
+}
+
+weft_status weft_interpret_with_state(const weft_graph *graph, weft_array *const *inputs,
+                                      weft_array *const *outputs, weft_array *state)
+{
     if (!graph)
         return WEFT_BAD_ARGUMENT;
     weft_context *context = graph->context;
     if (!outputs)
         weft_fail(context, WEFT_BAD_ARGUMENT, "weft_interpret needs arrays for the outputs");
-    if (!outputs || context_failed(context))
+    if (!outputs || check_state_array(graph, state) != WEFT_OK)
         return weft_context_status(context);
     interpreter self = {.graph = graph, .context = context};
     int64_t *sizes = ARENA_NEW(context, int64_t, (size_t)graph->size_count);
     for (int i = 0; i < graph->size_count; i++)
         map_put(&self.variables, graph->sizes[i], &sizes[i]);
+    read_state(&self, state);
     if (graph_bind_sizes(graph, inputs, outputs, sizes) == WEFT_OK)
         run_graph(&self, inputs, outputs);
+    if (state && !context_failed(context))
+        write_state(&self, state);
     free_interpreter(&self);
     return weft_context_status(context);
 }

@@ -28,12 +28,17 @@ typedef struct offload_note {
     const char *reason;
 } offload_note;
 
-/* The entry takes the inputs, the outputs, the graph's sizes and the workspace. It runs `checks`,
- * then each step, and returns 0, or a status s whose text is messages[s - 1]. */
+/* The entry takes the inputs, the outputs, the graph's sizes, the state if the graph has any, and
+ * the workspace. It runs `checks`, then each step, and returns 0, or a status s whose text is
+ * messages[s - 1]. */
 typedef struct module {
     const weft_graph *graph;
-    pointer_list inputs;    /* buffer */
-    pointer_list outputs;   /* buffer */
+    pointer_list inputs;  /* buffer */
+    pointer_list outputs; /* buffer */
+    /* Each tensor of the state has a buffer in both. The two may have one address, but no kernel
+     * takes both. */
+    pointer_list old_state;
+    pointer_list new_state;
     pointer_list constants; /* buffer */
     pointer_list workspace; /* buffer */
     pointer_list textures;  /* buffer */

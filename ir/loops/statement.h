@@ -9,6 +9,7 @@
 typedef enum buffer_home {
     BUFFER_INPUT,
     BUFFER_OUTPUT,
+    BUFFER_STATE,
     BUFFER_CONSTANT,
     BUFFER_WORKSPACE,
     BUFFER_STACK,   /* of constant size, and declared by a STATEMENT_ALLOCATE */
@@ -26,7 +27,8 @@ typedef struct buffer {
     bool has_lone_sums;       /* an accumulator whose elements belong in scalar registers */
     bool is_sliced;           /* each worker has a part, for a stage that it computes and reads */
     const weft_array *values; /* of a constant */
-    /* In the workspace: the steps between which it is alive, and the byte offset planned for it. */
+    /* In the workspace: the steps between which it is alive, and the byte offset planned for it.
+     * A buffer of the state also has an offset. */
     int first_step;
     int last_step;
     weft_expr *offset;

@@ -232,3 +232,17 @@ void mark_as_nibbles(weft_array *array)
 {
     array->holds_nibbles = true;
 }
+
+weft_array *weft_array_entry(weft_context *context, const weft_array *array, int64_t index)
+{
+    if (weft_array_rank(array) < 1 || index < 0 || index >= weft_array_shape(array)[0]) {
+        weft_fail(context, WEFT_BAD_ARGUMENT, "%s has no entry %lld",
+                  weft_array_describe(context, array), (long long)index);
+        return NULL;
+    }
+    const int64_t *shape = weft_array_shape(array);
+    size_t offset = weft_array_bytes(array) / (size_t)shape[0] * (size_t)index;
+    char *data = weft_array_data(array);
+    return weft_array_wrap(context, weft_array_type(array), weft_array_rank(array) - 1, shape + 1,
+                           offset ? data + offset : data);
+}

@@ -2,6 +2,8 @@
 #include "ir/expr/rewrite.h"
 #include "ir/tensor/tensor.h"
 
+#include <weft/state.h>
+
 /* A tensor whose needs are being visited. The walk keeps its own stack, since chains are long. */
 typedef struct visit {
     struct visit *caller;
@@ -96,11 +98,15 @@ static void check_order(const weft_graph *graph)
 static void check_inputs(const weft_graph *graph, const pointer_list *used)
 {
     pointer_map listed = {0};
-    for (int i = 0; i < graph->inputs.count; i++) {
-        const weft_tensor *input = graph->inputs.items[i];
+    pointer_list given = {0};
+    list_extend(graph->context, &given, &graph->inputs);
+    FOR_EACH (const state_tensor, kept, graph->states)
+        list_append(graph->context, &given, kept->before);
+    FOR_EACH (const weft_tensor, input, given) {
         if (input->formula || input->values || map_get(&listed, input))
             weft_fail(graph->context, WEFT_BAD_ARGUMENT,
-                      "graph input '%s' is repeated, or is not from weft_input", input->name);
+                      "graph %s '%s' is repeated, or is not from weft_input",
+                      input_index < graph->inputs.count ? "input" : "state", input->name);
         map_put(&listed, input, input);
     }
     for (int i = 0; i < used->count; i++)
@@ -162,16 +168,28 @@ static pointer_list checked_tensors(weft_context *context, const char *what, int
 weft_graph *weft_graph_create(weft_context *context, int input_count, weft_tensor *const *inputs,
                               int output_count, weft_tensor *const *outputs)
 {
+    return weft_graph_create_with_state(context, input_count, inputs, output_count, outputs, 0,
+                                        NULL);
+}
+
+weft_graph *weft_graph_create_with_state(weft_context *context, int input_count,
+                                         weft_tensor *const *inputs, int output_count,
+                                         weft_tensor *const *outputs, int state_count,
+                                         const weft_state_tensor *states)
+{
     weft_graph graph = {.context = context};
     graph.inputs = checked_tensors(context, "input", input_count, inputs);
     graph.outputs = checked_tensors(context, "output", output_count, outputs);
     if (output_count < 1)
         weft_fail(context, WEFT_BAD_ARGUMENT, "a graph needs an output");
+    declare_states(&graph, state_count, states);
     if (context_failed(context))
         return NULL;
     dependencies found = {0};
     for (int i = 0; i < output_count; i++)
         gather_dependencies(outputs[i], &found);
+    FOR_EACH (const state_tensor, kept, graph.states)
+        gather_dependencies(kept->after, &found);
     map_clear(&found.seen);
     graph.formulas = found.formulas;
     graph.requirements = found.requirements;
@@ -190,6 +208,14 @@ weft_graph *weft_graph_create(weft_context *context, int input_count, weft_tenso
     if (!context_failed(context))
         place_in_scopes(&graph);
     return context_failed(context) ? NULL : arena_copy(context, &graph, sizeof graph);
+}
+
+bool is_given(const weft_graph *graph, const weft_tensor *tensor)
+{
+    FOR_EACH (const state_tensor, kept, graph->states)
+        if (kept->before == tensor)
+            return true;
+    return list_find(&graph->inputs, tensor) >= 0;
 }
 
 weft_context *weft_graph_context(const weft_graph *graph)

@@ -94,6 +94,9 @@ const char *weft_graph_text(const weft_graph *graph)
     for (int i = 0; i < graph->inputs.count; i++)
         append_text(&text, "input %s: %s\n", weft_tensor_name(graph->inputs.items[i]),
                     weft_tensor_describe(graph->inputs.items[i]));
+    FOR_EACH (const state_tensor, kept, graph->states)
+        append_text(&text, "state %s: %s, replaced by %s\n", kept->before->name,
+                    weft_tensor_describe(kept->before), kept->after->name);
     print_formulas(&text, graph);
     for (int i = 0; i < graph->requirements.count; i++) {
         const requirement *wanted = graph->requirements.items[i];

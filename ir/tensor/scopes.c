@@ -210,6 +210,8 @@ void place_in_scopes(weft_graph *graph)
     item caller = {.definition = &outputs};
     FOR_EACH (const weft_tensor, output, graph->outputs)
         add_need(&self, &caller, output, true);
+    FOR_EACH (const state_tensor, kept, graph->states)
+        add_need(&self, &caller, kept->after, true);
     settle_home(&self, &caller);
     for (int i = self.order.count - 1; i >= 0 && !context_failed(graph->context); i--)
         settle_home(&self, self.order.items[i]);

@@ -6,6 +6,8 @@
 
 #include <weft/graph.h>
 
+struct weft_state_tensor;
+
 /* A reducer applied to particular types, axes and elements. */
 typedef struct reduction {
     const char *name;
@@ -114,10 +116,23 @@ static inline const weft_tensor *memory_owner(const weft_tensor *tensor)
     return tensor->overwritten_by ? tensor->overwritten_by : tensor;
 }
 
+/* A tensor that a graph keeps between calls. */
+typedef struct state_tensor {
+    weft_tensor *before; /* it has no formula, like an input */
+    weft_tensor *after;  /* it has one */
+    /* The copy of `after` that overwrites `before`. It is not among the graph's formulas: a
+     * schedule puts it after all of those. */
+    weft_tensor *update;
+    const weft_array *initial;
+    int64_t offset; /* in the bytes of the state */
+} state_tensor;
+
 struct weft_graph {
     weft_context *context;
     pointer_list inputs;  /* weft_tensor */
     pointer_list outputs; /* weft_tensor */
+    pointer_list states;  /* state_tensor */
+    int64_t state_bytes;
     int size_count;
     weft_expr **sizes;
     /* Every formula that the outputs and the checks need, producers first. A tensor's checks
@@ -164,6 +179,18 @@ typedef struct dependencies {
 
 /* Adds what `root` needs, producers first, but goes no further at a tensor in `found->seen`. */
 void gather_dependencies(weft_tensor *root, dependencies *found);
+
+/* Whether the tensor is one of the inputs, or a tensor of the state as a call begins. */
+bool is_given(const weft_graph *graph, const weft_tensor *tensor);
+
+/* state.c */
+
+/* Fills in graph->states and graph->state_bytes. */
+void declare_states(weft_graph *graph, int count, const struct weft_state_tensor *states);
+/* Fails unless `state` is NULL, or has the form that weft_state_create gives it. */
+weft_status check_state_array(const weft_graph *graph, const weft_array *state);
+/* Where a tensor lies in the bytes of a state. */
+void *state_address(const state_tensor *kept, const weft_array *state);
 
 /* scopes.c */
 

@@ -6,6 +6,7 @@
 #include <string.h>
 
 enum {
+    WORD = sizeof(int64_t),
     WORKSPACE_ALIGNMENT = 64,
     /* Fresh memory is filled with this, so that no result can rest on its being zero. */
     JUNK = 0xa5,
@@ -16,7 +17,10 @@ typedef struct job {
     int64_t *sizes;
     weft_driver_tensor *layouts;
     void **tensors;
+    void *state;
     void *workspace;
+    FILE *source;
+    FILE *sink;
     int64_t *elapsed;
 } job;
 
@@ -53,31 +57,33 @@ static FILE *open_file(const char *folder, const char *name, const char *mode)
     return stream;
 }
 
-static void *read_block(FILE *stream, int64_t bytes, int64_t alignment)
+static void *read_into(const job *work, void *block, int64_t bytes)
 {
-    void *block = allocate(bytes, alignment);
-    if (fread(block, 1, (size_t)bytes, stream) != (size_t)bytes)
+    if (fread(block, 1, (size_t)bytes, work->source) != (size_t)bytes)
         fail("the request is cut short");
     return block;
 }
 
-static void read_request(job *work, const char *folder)
+static void *read_words(const job *work, int64_t bytes)
 {
-    const int64_t word = sizeof(int64_t);
-    FILE *stream = open_file(folder, "/request", "rb");
-    work->request = *(weft_driver_request *)read_block(stream, sizeof work->request, word);
+    return read_into(work, allocate(bytes, WORD), bytes);
+}
+
+static void read_request(job *work)
+{
+    read_into(work, &work->request, sizeof work->request);
     int64_t count = work->request.input_count + work->request.output_count;
-    work->sizes = read_block(stream, work->request.size_count * word, word);
-    work->layouts = read_block(stream, count * (int64_t)sizeof *work->layouts, word);
-    work->tensors = (void **)allocate(count * (int64_t)sizeof(void *), word);
-    for (int64_t i = 0; i < count; i++) {
-        weft_driver_tensor layout = work->layouts[i];
-        work->tensors[i] = i < work->request.input_count
-                               ? read_block(stream, layout.bytes, layout.alignment)
-                               : allocate(layout.bytes, layout.alignment);
-    }
-    fclose(stream);
-    work->elapsed = allocate(work->request.part_count * word, word);
+    work->sizes = read_words(work, work->request.size_count * WORD);
+    work->layouts = read_words(work, count * (int64_t)sizeof *work->layouts);
+    work->tensors = (void **)allocate(count * (int64_t)sizeof(void *), WORD);
+    for (int64_t i = 0; i < count; i++)
+        work->tensors[i] = allocate(work->layouts[i].bytes, work->layouts[i].alignment);
+    work->elapsed = allocate(work->request.part_count * WORD, WORD);
+    work->state = allocate(work->request.state_bytes, WORKSPACE_ALIGNMENT);
+    if (work->request.gives_state)
+        read_into(work, work->state, work->request.state_bytes);
+    else
+        weft_driver_reset(work->state);
     work->workspace =
         allocate((int64_t)weft_driver_workspace_size(work->sizes), WORKSPACE_ALIGNMENT);
 }
@@ -86,18 +92,21 @@ static void read_request(job *work, const char *folder)
 static int run_parts(job *work, int64_t runs)
 {
     int64_t parts = work->request.part_count;
-    /* A whole program is timed in one stretch, so that short ones are measured well. */
-    int64_t stretch = parts == 1 ? runs : 1;
+    /* A whole program is timed in one stretch, so that short ones are measured well. But
+     * each timed run starts from a reset state, and resetting it is not timed. */
+    int64_t stretch = parts == 1 && !work->request.state_bytes ? runs : 1;
     int status = 0;
     memset(work->elapsed, 0, (size_t)parts * sizeof *work->elapsed);
     for (int64_t run = 0; run < runs; run += stretch) {
+        if (work->request.timed_runs)
+            weft_driver_reset(work->state);
         for (int64_t part = 0; part < parts && !status; part++) {
             if (parts > 1)
                 work->sizes[work->request.size_count - 1] = part;
             uint64_t before = weft_driver_clock();
             uint64_t start = weft_driver_clock();
             for (int64_t i = 0; i < stretch && !status; i++)
-                status = weft_driver_run(work->tensors, work->sizes, work->workspace);
+                status = weft_driver_run(work->tensors, work->sizes, work->state, work->workspace);
             uint64_t taken = weft_driver_clock() - start;
             work->elapsed[part] += (int64_t)(taken > start - before ? taken - (start - before) : 1);
         }
@@ -105,25 +114,34 @@ static int run_parts(job *work, int64_t runs)
     return status;
 }
 
-static void write_block(FILE *stream, const void *block, int64_t bytes)
+static void write_block(const job *work, const void *block, int64_t bytes)
 {
-    if (fwrite(block, 1, (size_t)bytes, stream) != (size_t)bytes)
+    if (fwrite(block, 1, (size_t)bytes, work->sink) != (size_t)bytes)
         fail("cannot write the reply; the disk may be full");
 }
 
-static void write_reply(const job *work, const char *folder, int status)
+/* Only one entry is in memory at a time, so a stream may be larger than the board's. */
+static int run_entry(job *work)
+{
+    int64_t input_count = work->request.input_count;
+    for (int64_t i = 0; i < input_count; i++)
+        read_into(work, work->tensors[i], work->layouts[i].bytes);
+    int status = run_parts(work, 1);
+    write_block(work, &(int64_t){status}, WORD);
+    for (int64_t i = input_count; i < input_count + work->request.output_count && !status; i++)
+        write_block(work, work->tensors[i], work->layouts[i].bytes);
+    return status;
+}
+
+static void finish_reply(const job *work, int status)
 {
     static weft_driver_reply reply;
     reply.status = status;
     strncpy(reply.message, weft_driver_error(status), sizeof reply.message - 1);
-    FILE *stream = open_file(folder, "/reply", "wb");
-    write_block(stream, &reply, sizeof reply);
-    write_block(stream, work->elapsed, work->request.part_count * (int64_t)sizeof(int64_t));
-    for (int64_t i = 0; i < work->request.output_count && !status; i++) {
-        int64_t position = work->request.input_count + i;
-        write_block(stream, work->tensors[position], work->layouts[position].bytes);
-    }
-    if (fclose(stream) != 0)
+    write_block(work, &reply, sizeof reply);
+    write_block(work, work->elapsed, work->request.part_count * WORD);
+    write_block(work, work->state, work->request.gives_state ? work->request.state_bytes : 0);
+    if (fclose(work->sink) != 0)
         fail("cannot write the reply; the disk may be full");
 }
 
@@ -131,10 +149,15 @@ int main(int argc, char **argv)
 {
     static job work;
     const char *folder = argc > 1 ? argv[1] : weft_driver_folder;
-    read_request(&work, folder);
-    int status = run_parts(&work, 1);
+    work.source = open_file(folder, "/request", "rb");
+    read_request(&work);
+    work.sink = open_file(folder, "/reply", "wb");
+    int status = 0;
+    for (int64_t entry = 0; entry < work.request.entry_count && !status; entry++)
+        status = run_entry(&work);
+    fclose(work.source);
     if (!status && work.request.timed_runs)
         status = run_parts(&work, work.request.timed_runs);
-    write_reply(&work, folder, status);
+    finish_reply(&work, status);
     return EXIT_SUCCESS;
 }

@@ -2,10 +2,11 @@
  * file `request` and writes the file `reply`, with ISO C's streams alone, so that it also works on
  * a board through semihosting. Numbers in both are int64_t, and everything is little-endian.
  *
- *   request: a weft_driver_request; the sizes; a weft_driver_tensor for each input and output;
- *            then the bytes of each input.
- *   reply:   a weft_driver_reply; what the timed runs took, for each part; then the bytes of each
- *            output. */
+ *   request: a weft_driver_request; the sizes; a weft_driver_tensor for each input and output; the
+ *            state, if it is given; then for each entry the bytes of each input.
+ *   reply:   for each entry its status and the bytes of each output, up to the first status that
+ *            is not 0; a weft_driver_reply; what the timed runs took, for each part; then the
+ *            state, if it was given. */
 #ifndef WEFT_DRIVER_H
 #define WEFT_DRIVER_H
 
@@ -19,6 +20,9 @@ typedef struct weft_driver_request {
     int64_t size_count;
     int64_t input_count;
     int64_t output_count;
+    int64_t entry_count; /* the model is called once for each, on the same memory */
+    int64_t state_bytes;
+    int64_t gives_state; /* otherwise it starts from a reset one */
 } weft_driver_request;
 
 typedef struct weft_driver_tensor {
@@ -35,7 +39,8 @@ typedef struct weft_driver_reply {
  * another as its argument. */
 extern const char weft_driver_folder[];
 size_t weft_driver_workspace_size(const int64_t *sizes);
-int weft_driver_run(void *const *tensors, const int64_t *sizes, void *workspace);
+int weft_driver_run(void *const *tensors, const int64_t *sizes, void *state, void *workspace);
+void weft_driver_reset(void *state);
 const char *weft_driver_error(int status);
 
 /* These depend on the machine. */

@@ -31,6 +31,15 @@ static buffer *plain_buffer(lowering *self, const weft_tensor *tensor, buffer_ho
                        tensor_element_count(tensor));
 }
 
+static void declare_state(lowering *self, pointer_list *list, const weft_tensor *tensor,
+                          int64_t offset)
+{
+    buffer *storage = plain_buffer(self, tensor, BUFFER_STATE);
+    storage->offset = make_index(self->context, offset);
+    list_append(self->context, list, storage);
+    map_put(&self->buffers, tensor, storage);
+}
+
 void declare_signature(lowering *self)
 {
     const weft_graph *graph = self->schedule->graph;
@@ -38,6 +47,10 @@ void declare_signature(lowering *self)
         map_put(&self->buffers, input, plain_buffer(self, input, BUFFER_INPUT));
     FOR_EACH (const weft_tensor, output, graph->outputs)
         plain_buffer(self, output, BUFFER_OUTPUT);
+    FOR_EACH (const state_tensor, kept, graph->states) {
+        declare_state(self, &self->code->old_state, kept->before, kept->offset);
+        declare_state(self, &self->code->new_state, kept->update, kept->offset);
+    }
 }
 
 static weft_expr *stored_count(const result *value)

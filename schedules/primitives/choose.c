@@ -26,7 +26,7 @@ static void check_known(search *self, const weft_tensor *tensor)
             check_known(self, read->tensor);
     } else if (source ? source->computed_at || source->position >= stage->position ||
                             !is_within(stage->scope, seen_from(source))
-                      : !tensor->values && list_find(&stage->schedule->graph->inputs, tensor) < 0) {
+                      : !tensor->values && !is_given(stage->schedule->graph, tensor)) {
         self->why = OBJECT(stage, "choose before any other step",
                            "that form reads '%s', which is not at hand here", tensor->name);
     }

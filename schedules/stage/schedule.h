@@ -62,8 +62,8 @@ typedef struct result {
     layout storage;
     int output;                 /* its position among the graph's outputs, or -1 */
     const requirement *checked; /* or NULL */
-    /* A loop, a branch or an update needs it in memory: as its condition, because it overwrites or
-     * is overwritten, or as the next value of one that is carried. */
+    /* A loop, a branch, an update or the graph's state needs it in memory: as a condition, because
+     * it overwrites or is overwritten, or as the next value of one that is carried. */
     bool is_held;
 } result;
 

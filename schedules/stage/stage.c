@@ -190,7 +190,7 @@ const char *reason_for_keeping(const weft_stage *stage)
 {
     for (int k = 0; k < stage->result_count; k++)
         if (stage->results[k].is_held)
-            return "it is a value that a loop, a branch or an update keeps";
+            return "it is a value that a loop, a branch, an update or the state keeps";
     return "it is an output of the graph";
 }
 
@@ -295,6 +295,20 @@ static void hold_control_values(weft_schedule *schedule)
     }
 }
 
+/* These come last, so every other stage reads the old state, and every check has passed before it
+ * changes. Each reads only a value that is held, so no step can move a read of the state into it.
+ */
+static void add_state_updates(weft_schedule *schedule)
+{
+    FOR_EACH (const state_tensor, kept, schedule->graph->states) {
+        weft_stage *stage = add_stage(schedule, kept->update->name, NULL);
+        define_stage(stage, kept->update->formula);
+        update_reads(stage);
+        hold(schedule, kept->after);
+        hold(schedule, kept->update);
+    }
+}
+
 void restart_schedule(weft_schedule *schedule, const weft_graph *graph)
 {
     if (!graph)
@@ -315,6 +329,7 @@ void restart_schedule(weft_schedule *schedule, const weft_graph *graph)
     }
     hold_control_values(schedule);
     claim_outputs(schedule);
+    add_state_updates(schedule);
     for (weft_stage *stage = schedule->stages, *next; stage; stage = next) {
         next = stage->next;
         if (!stage->readers.count && !is_kept_in_memory(stage))

@@ -28,6 +28,35 @@ TEST(run_writes_the_outputs)
                  array_of(WEFT_F32, SHAPE(2), VALUES(6, 15)), 0);
 }
 
+TEST_EACH(run_streams_each_entry_through_the_model, 4)
+{
+    const char *option =
+        (const char *[]){"--target=host", "--interpret", "--target=cortex-m4", "--keep-dims"}[_i];
+    const char *model =
+        save_text("sum.onnxtxt",
+                  model_text("(int64[1] axes, float[n, 2] x) => (y) { y = ReduceSum(x, axes) }"));
+    weft_array_save(context, array_of(WEFT_F32, SHAPE(3, 1, 2), VALUES(1, 2, 3, 4, 5, 6)), "x.npy");
+    weft_array_save(context, array_of(WEFT_I64, SHAPE(3, 1), VALUES(1, 1, 1)), "axes.npy");
+    assert_success(RUN_WEFT("run", model, "axes.npy", "x.npy", "--stream", option, "-o", "out"));
+    assert_close(keep_array(weft_array_load(context, "out/output_0.npy")),
+                 array_of(WEFT_F32, SHAPE(3, 1, 1), VALUES(3, 7, 11)), 0);
+    if (_i > 0)
+        return;
+    weft_array_save(context, array_of(WEFT_I64, SHAPE(3, 1), VALUES(1, 1, 0)), "axes.npy");
+    assert_exit(RUN_WEFT("run", model, "axes.npy", "x.npy", "--stream", "-o", "out"), 1,
+                "'axes' gives a shape or an axis, so it must be the same in every entry");
+    weft_array_save(context, array_of(WEFT_I64, SHAPE(2, 1), VALUES(1, 1)), "axes.npy");
+    assert_exit(RUN_WEFT("run", model, "axes.npy", "x.npy", "--stream", "-o", "out"), 1,
+                "input 'x' has 3 entries, but the first input has 2");
+}
+
+TEST(an_empty_stream_gives_empty_outputs)
+{
+    weft_array_save(context, array_of(WEFT_F32, SHAPE(0, 2, 3), NULL), "x.npy");
+    assert_contains(assert_success(RUN_WEFT("run", save_model(), "x.npy", "--stream", "-o", "out")),
+                    "y: float32[0,2]");
+}
+
 TEST(a_wrong_input_is_named_and_damages_no_earlier_output)
 {
     const char *model = save_model();

@@ -24,9 +24,13 @@ TEST(a_model_that_is_built_without_a_reader_gets_its_lookup_table)
                          .inputs = operands[i] + 1, .output_count = 1, .outputs = operands[i]};
         values[2 + i]->producer = &nodes[i];
     }
-    model_graph whole = {1, (const model_value *[]){&x},
-                         1, (const model_value *[]){&y},
-                         3, (const model_node *[]){&nodes[0], &nodes[1], &nodes[2]}};
+    model_graph whole = {1,
+                         (const model_value *[]){&x},
+                         1,
+                         (const model_value *[]){&y},
+                         3,
+                         (const model_node *[]){&nodes[0], &nodes[1], &nodes[2]},
+                         .state_count = 0};
     model_file file = {context, "made", COUNT(values), values, whole};
     weft_graph *graph = weft_model_graph(model_create(&file));
     assert_ok();
