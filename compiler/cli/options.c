@@ -249,10 +249,12 @@ void parse_options(invocation *self, int count, char **arguments)
     char letters[2 * COUNT_OF(rows) + 1] = {0};
     describe_rows(self, names, letters);
     self->options = calloc(count, sizeof *self->options);
-    if (!self->options)
+    if (!self->options) {
         weft_fail(self->context, WEFT_SYSTEM_ERROR, "out of memory");
+        return;
+    }
     opterr = 0;
-    while (self->options && !weft_error(self->context) && !has_option(self, "help")) {
+    while (!weft_error(self->context) && !has_option(self, "help")) {
         int code = getopt_long(count, arguments, letters, names, NULL);
         const option_row *row = row_of(self, code);
         if (code == -1)

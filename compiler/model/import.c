@@ -257,11 +257,6 @@ weft_graph *import_graph(const model_file *model, const import_bindings *binding
                      .model = model,
                      .bindings = bindings,
                      .values = ARENA_NEW(context, imported_value, model->value_count)};
-    if (model->graph.state_count > 0) {
-        weft_fail(context, WEFT_UNSUPPORTED,
-                  "it keeps state between calls, which is not supported");
-        return NULL;
-    }
     count_uses(&self, &model->graph);
     bind_values(&self);
     importer *start = copy_importer(&self);
