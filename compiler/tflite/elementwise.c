@@ -22,10 +22,35 @@ static weft_tensor *convert_add_all(call *self)
     return sum;
 }
 
+static weft_tensor *exact_add_all(call *self)
+{
+    for (int i = 0; i < self->node->input_count; i++)
+        self->inputs[i] = widened_input(self, i, SUM_FRACTION_BITS).tensor;
+    return rescaled_total(self, convert_add_all(self));
+}
+
+/* TFLite Micro ignores the activation of a sum of plain integers. */
+static weft_tensor *convert_add(call *self)
+{
+    weft_tensor *sum = weft_zip(self->name, self->inputs[0], self->inputs[1], weft_add);
+    return self->inputs[0]->type == WEFT_I32 ? sum : activated(self, sum);
+}
+
+/* Both sides become reals with eight fraction bits. */
+static weft_tensor *exact_comparison(call *self)
+{
+    weft_tensor *sides[2];
+    for (int i = 0; i < 2; i++)
+        sides[i] = weft_exact_requantize(part_name(self, "real"), widened_input(self, i, 8),
+                                         (weft_quantization){WEFT_I32, 0x1p-8, 0});
+    return weft_zip(self->name, sides[0], sides[1], self->row->binary);
+}
+
 enum {
     ADD,
     SUB,
     MUL,
+    DIV,
     SQUARED_DIFFERENCE,
     PRELU,
 };
@@ -34,8 +59,11 @@ static weft_tensor *exact_binary(call *self)
 {
     static weft_tensor *(*const functions[])(const char *, weft_quantized, weft_quantized,
                                              weft_quantization) = {
-        [ADD] = weft_exact_add,     [SUB] = weft_exact_sub,
-        [MUL] = weft_exact_mul,     [SQUARED_DIFFERENCE] = weft_exact_squared_difference,
+        [ADD] = weft_exact_add,
+        [SUB] = weft_exact_sub,
+        [MUL] = weft_exact_mul,
+        [DIV] = weft_exact_div,
+        [SQUARED_DIFFERENCE] = weft_exact_squared_difference,
         [PRELU] = weft_exact_prelu,
     };
     return activated(self, functions[self->row->variant](self->name, scaled_input(self, 0),
@@ -43,14 +71,14 @@ static weft_tensor *exact_binary(call *self)
                                                          output_quantization(self)));
 }
 
-static weft_expr *square(weft_expr *value)
+weft_expr *square_of(weft_expr *value)
 {
     return weft_mul(value, value);
 }
 
 static weft_expr *squared_difference(weft_expr *left, weft_expr *right)
 {
-    return square(weft_sub(left, right));
+    return square_of(weft_sub(left, right));
 }
 
 static weft_expr *reciprocal_root(weft_expr *value)
@@ -165,6 +193,11 @@ static weft_tensor *exact_tanh(call *self)
     return weft_exact_tanh(self->name, scaled_input(self, 0));
 }
 
+static weft_tensor *exact_elu(call *self)
+{
+    return weft_exact_elu(self->name, scaled_input(self, 0), output_quantization(self));
+}
+
 static weft_tensor *exact_hard_swish(call *self)
 {
     return weft_exact_hard_swish(self->name, scaled_input(self, 0), output_quantization(self));
@@ -240,26 +273,27 @@ static weft_tensor *convert_select_rows(call *self)
 
 const tflite_operator tflite_elementwise[] = {
     {{"ABS", UNARY(NUMBERS, weft_abs)}, .exact = exact_abs},
-    {{"ADD", ARITHMETIC(weft_add), .variant = ADD}, .exact = exact_binary},
-    {{"ADD_N", 1, ANY_NUMBER, NUMBERS, .convert = convert_add_all}, .exact = NULL},
+    {{"ADD", 2, 2, NUMBERS, convert_add, "activation", .variant = ADD}, .exact = exact_binary},
+    {{"ADD_N", 1, ANY_NUMBER, NUMBERS, .convert = convert_add_all}, .exact = exact_add_all},
     {{"CAST", 1, 1, ANY_TYPE, .convert = convert_cast}, .exact = convert_cast},
     {{"CEIL", UNARY(FLOATS, weft_ceil)}, .exact = NULL},
+    {{"COS", UNARY(FLOATS, weft_cos)}, .exact = NULL},
     {{"DEQUANTIZE", 1, 1, FLOATS, .convert = convert_cast}, .exact = exact_dequantize},
-    {{"DIV", ARITHMETIC(weft_div)}, .exact = NULL},
-    {{"ELU", UNARY(FLOATS, elu)}, .exact = NULL},
-    {{"EQUAL", BINARY(ANY_TYPE, weft_equal)}, .exact = NULL},
+    {{"DIV", ARITHMETIC(weft_div), .variant = DIV}, .exact = exact_binary},
+    {{"ELU", UNARY(FLOATS, elu)}, .exact = exact_elu},
+    {{"EQUAL", BINARY(ANY_TYPE, weft_equal)}, .exact = exact_comparison},
     {{"EXP", UNARY(FLOATS, weft_exp)}, .exact = NULL},
     {{"FLOOR", UNARY(FLOATS, weft_floor)}, .exact = NULL},
     {{"FLOOR_DIV", BINARY(NUMBERS, floored_quotient)}, .exact = NULL},
     {{"FLOOR_MOD", BINARY(NUMBERS, floored_remainder)}, .exact = NULL},
     {{"GELU", 1, 1, FLOATS, convert_gelu, .attributes = "approximate"}, .exact = NULL},
-    {{"GREATER", BINARY(NUMBERS, weft_greater)}, .exact = NULL},
-    {{"GREATER_EQUAL", BINARY(NUMBERS, weft_greater_equal)}, .exact = NULL},
+    {{"GREATER", BINARY(NUMBERS, weft_greater)}, .exact = exact_comparison},
+    {{"GREATER_EQUAL", BINARY(NUMBERS, weft_greater_equal)}, .exact = exact_comparison},
     {{"HARD_SWISH", UNARY(FLOATS, weft_hard_swish)}, .exact = exact_hard_swish},
     {{"LEAKY_RELU", 1, 1, FLOATS, convert_leaky_relu, .attributes = "alpha"},
      .exact = exact_leaky_relu},
-    {{"LESS", BINARY(NUMBERS, weft_less)}, .exact = NULL},
-    {{"LESS_EQUAL", BINARY(NUMBERS, weft_less_equal)}, .exact = NULL},
+    {{"LESS", BINARY(NUMBERS, weft_less)}, .exact = exact_comparison},
+    {{"LESS_EQUAL", BINARY(NUMBERS, weft_less_equal)}, .exact = exact_comparison},
     {{"LOG", UNARY(FLOATS, weft_log)}, .exact = NULL},
     {{"LOGICAL_AND", BINARY(BOOLS, weft_and)}, .exact = NULL},
     {{"LOGICAL_NOT", UNARY(BOOLS, weft_not)}, .exact = NULL},
@@ -269,7 +303,7 @@ const tflite_operator tflite_elementwise[] = {
     {{"MINIMUM", BINARY(NUMBERS, weft_min)}, .exact = convert_binary},
     {{"MUL", ARITHMETIC(weft_mul), .variant = MUL}, .exact = exact_binary},
     {{"NEG", UNARY(NUMBERS, weft_neg)}, .exact = NULL},
-    {{"NOT_EQUAL", BINARY(ANY_TYPE, weft_not_equal)}, .exact = NULL},
+    {{"NOT_EQUAL", BINARY(ANY_TYPE, weft_not_equal)}, .exact = exact_comparison},
     {{"POW", BINARY(FLOATS, weft_pow)}, .exact = NULL},
     {{"PRELU", BINARY(FLOATS, leak), .variant = PRELU}, .exact = exact_binary},
     {{"QUANTIZE", 1, 1, FLOATS, .convert = convert_quantize}, .exact = exact_quantize},
@@ -282,8 +316,9 @@ const tflite_operator tflite_elementwise[] = {
     {{"SELECT", 3, 3, BOOLS, .convert = convert_select_rows}, .exact = NULL},
     {{"SELECT_V2", 3, 3, BOOLS, .convert = convert_select}, .exact = NULL},
     {{"SIGN", UNARY(NUMBERS, weft_sign)}, .exact = NULL},
+    {{"SIN", UNARY(FLOATS, weft_sin)}, .exact = NULL},
     {{"SQRT", UNARY(FLOATS, weft_sqrt)}, .exact = NULL},
-    {{"SQUARE", UNARY(NUMBERS, square)}, .exact = NULL},
+    {{"SQUARE", UNARY(NUMBERS, square_of)}, .exact = NULL},
     {{"SQUARED_DIFFERENCE", BINARY(NUMBERS, squared_difference), .variant = SQUARED_DIFFERENCE},
      .exact = exact_binary},
     {{"SUB", ARITHMETIC(weft_sub), .variant = SUB}, .exact = exact_binary},

@@ -306,6 +306,15 @@ static weft_tensor *exact_average_pool(call *self)
                         weft_exact_average_pool(self->name, planes_of(self, 0), pool_window(self)));
 }
 
+/* The root of the mean square, where ONNX's LpPool has that of the sum. */
+static weft_tensor *convert_l2_pool(call *self)
+{
+    weft_tensor *squares = weft_map(part_name(self, "squares"), planes_of(self, 0), square_of);
+    weft_tensor *means =
+        weft_average_pool(self->name, squares, pool_window(self), (weft_divisor){0});
+    return finish_image(self, weft_map(self->name, means, weft_sqrt));
+}
+
 #define STEPS "padding stride_w stride_h "
 #define POOL .attributes = STEPS "filter_w filter_h activation"
 
@@ -322,6 +331,7 @@ const tflite_operator tflite_layers[] = {
     {{"FULLY_CONNECTED", 2, 3, FLOATS, convert_fully_connected,
       .attributes = "activation weights_format keep_dims asymmetric bias_type"},
      .exact = convert_fully_connected},
+    {{"L2_POOL_2D", 1, 1, FLOATS, convert_l2_pool, POOL}, .exact = NULL},
     {{"MAX_POOL_2D", 1, 1, NUMBERS, convert_max_pool, POOL}, .exact = convert_max_pool},
     {{"TRANSPOSE_CONV", 3, 4, ANY_TYPE, convert_transpose_conv, STEPS "activation",
       .unread_inputs = INPUT(0)},

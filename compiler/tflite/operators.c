@@ -8,9 +8,9 @@
 
 const tflite_operator *find_tflite_operator(const char *name)
 {
-    static const tflite_operator *const tables[] = {tflite_layers,  tflite_elementwise,
-                                                    tflite_views,   tflite_reductions,
-                                                    tflite_resizes, tflite_lstm};
+    static const tflite_operator *const tables[] = {
+        tflite_layers,     tflite_elementwise, tflite_views, tflite_lookups,
+        tflite_reductions, tflite_resizes,     tflite_lstm};
     for (int i = 0; i < COUNT_OF(tables); i++)
         for (const tflite_operator *each = tables[i]; each->row.name; each++)
             if (strcmp(each->row.name, name) == 0)
@@ -130,6 +130,34 @@ weft_quantized scaled_input(const call *self, int index)
 weft_quantization output_quantization(const call *self)
 {
     return quantization_of(self, self->node->outputs[0]);
+}
+
+static weft_expr *widen_element(weft_expr *const *elements, const void *data)
+{
+    const int64_t *zero_point_and_gain = data;
+    weft_expr *steps = weft_add_int(weft_cast(WEFT_I32, elements[0]), -zero_point_and_gain[0]);
+    return weft_mul_int(steps, zero_point_and_gain[1]);
+}
+
+weft_quantized widened_input(const call *self, int index, int fraction_bits)
+{
+    weft_quantized input = scaled_input(self, index);
+    if (input.tensor->type != WEFT_I8 || input.zero_point != (int8_t)input.zero_point)
+        weft_fail(self->context, WEFT_UNSUPPORTED, "%s and its zero point must be int8",
+                  tensor_label(input.tensor));
+    int64_t data[] = {(int8_t)input.zero_point, (int64_t)1 << fraction_bits};
+    return (weft_quantized){
+        weft_elementwise(part_name(self, "wide"), 1, &input.tensor, widen_element, data),
+        ldexp(input.scale, -fraction_bits), 0};
+}
+
+/* TFLite Micro starts such a sum at minus the zero point, so it takes that off once too often. */
+weft_tensor *rescaled_total(const call *self, weft_tensor *total)
+{
+    weft_quantized input = scaled_input(self, 0);
+    input = (weft_quantized){total, ldexp(input.scale, -SUM_FRACTION_BITS),
+                             input.zero_point * (1 << SUM_FRACTION_BITS)};
+    return weft_exact_requantize(self->name, input, output_quantization(self));
 }
 
 weft_type output_type(const call *self)

@@ -10,6 +10,9 @@
 
 #define TFLITE_MOST_OPTIONS 8
 
+/* That ADD_N and CUMSUM give to the integers that they add. */
+#define SUM_FRACTION_BITS 19
+
 typedef struct tflite_operator {
     /* `attributes` names the first fields of the operator's options, in the schema's order. */
     model_operator row;
@@ -19,9 +22,13 @@ typedef struct tflite_operator {
     unsigned changed_inputs; /* variable tensors, whose new values are further outputs */
 } tflite_operator;
 
+/* A row whose converter also serves quantised data. */
+#define VIEW(name, least, most, converter, ...)                                                    \
+    {{name, least, most, ANY_TYPE, converter, __VA_ARGS__}, .exact = (converter)}
+
 /* Each ends with a row that has no name. */
 extern const tflite_operator tflite_layers[], tflite_elementwise[], tflite_views[],
-    tflite_reductions[], tflite_resizes[], tflite_lstm[];
+    tflite_lookups[], tflite_reductions[], tflite_resizes[], tflite_lstm[];
 
 /* operators.c */
 
@@ -39,6 +46,10 @@ bool is_quantized_value(const model_value *value);
 weft_quantized scaled_input(const call *self, int index);
 /* The same of the first output. */
 weft_quantization output_quantization(const call *self);
+/* An input less its zero point, as int32 with that many more fraction bits. It must be int8. */
+weft_quantized widened_input(const call *self, int index, int fraction_bits);
+/* A sum of inputs that have SUM_FRACTION_BITS, as the output. */
+weft_tensor *rescaled_total(const call *self, weft_tensor *total);
 weft_type output_type(const call *self);
 /* The shape that the file declares for an output. */
 weft_exprs declared_shape(const call *self, int index);
@@ -62,6 +73,10 @@ weft_tensor *clamped(const call *self, weft_tensor *tensor, double low, double h
 weft_tensor *with_activation(const call *self, weft_tensor *tensor, int64_t kind);
 /* With the one in the node's options. */
 weft_tensor *activated(const call *self, weft_tensor *tensor);
+
+/* elementwise.c */
+
+weft_expr *square_of(weft_expr *value);
 
 /* layers.c */
 

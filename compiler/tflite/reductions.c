@@ -45,6 +45,12 @@ static weft_tensor *convert_cumulative_sum(call *self)
     return weft_cumulative_sum(self->name, self->inputs[0], options);
 }
 
+static weft_tensor *exact_cumulative_sum(call *self)
+{
+    self->inputs[0] = widened_input(self, 0, SUM_FRACTION_BITS).tensor;
+    return rescaled_total(self, convert_cumulative_sum(self));
+}
+
 static weft_expr *times_beta(weft_expr *const *elements, const void *beta)
 {
     return weft_mul(elements[0], weft_like(elements[0], *(const double *)beta));
@@ -71,6 +77,11 @@ static weft_tensor *convert_log_softmax(call *self)
     return weft_log_softmax(self->name, self->inputs[0], WEFT_AXIS(-1));
 }
 
+static weft_tensor *exact_log_softmax(call *self)
+{
+    return weft_exact_log_softmax(self->name, scaled_input(self, 0));
+}
+
 static weft_expr *divide_by_norm(weft_expr *value, weft_expr *norm)
 {
     return weft_div(value, weft_max(norm, weft_like(norm, 1e-6)));
@@ -83,6 +94,11 @@ static weft_tensor *convert_l2_normalization(call *self)
     return activated(self, weft_zip(self->name, self->inputs[0], norms, divide_by_norm));
 }
 
+static weft_tensor *exact_l2_normalization(call *self)
+{
+    return activated(self, weft_exact_l2_normalize(self->name, scaled_input(self, 0)));
+}
+
 #define REDUCTION(kind)                                                                            \
     convert_reduction, "keep_dims", .constant_inputs = INPUT(1), .variant = WEFT_REDUCE_##kind
 #define SEARCH(kind) convert_search, .constant_inputs = INPUT(1), .variant = WEFT_REDUCE_##kind
@@ -92,10 +108,10 @@ const tflite_operator tflite_reductions[] = {
     {{"ARG_MIN", 2, 2, ANY_TYPE, SEARCH(ARGMIN)}, .exact = convert_search},
     {{"CUMSUM", 2, 2, NUMBERS, convert_cumulative_sum, "exclusive reverse",
       .constant_inputs = INPUT(1)},
-     .exact = NULL},
+     .exact = exact_cumulative_sum},
     {{"L2_NORMALIZATION", 1, 1, FLOATS, convert_l2_normalization, .attributes = "activation"},
-     .exact = NULL},
-    {{"LOG_SOFTMAX", 1, 1, FLOATS, .convert = convert_log_softmax}, .exact = NULL},
+     .exact = exact_l2_normalization},
+    {{"LOG_SOFTMAX", 1, 1, FLOATS, .convert = convert_log_softmax}, .exact = exact_log_softmax},
     {{"MEAN", 2, 2, NUMBERS, REDUCTION(MEAN)}, .exact = exact_reduction},
     {{"REDUCE_ALL", 2, 2, BOOLS, REDUCTION(MIN)}, .exact = NULL},
     {{"REDUCE_ANY", 2, 2, BOOLS, REDUCTION(MAX)}, .exact = NULL},

@@ -91,13 +91,19 @@ static weft_array *new_array(weft_context *context, weft_type type, int rank, co
     return array ? context_adopt_array(context, array) : NULL;
 }
 
+/* Two elements share a byte. A constant of this type is read as int8. */
+static bool is_packed(const model_type *type)
+{
+    return type->element.name && strcmp(type->element.name, "INT4") == 0;
+}
+
 static const quantization *read_meaning(weft_context *context, flat_table tensor,
                                         const model_type *type)
 {
     flat_table given = flat_child(tensor, TENSOR_QUANTIZATION);
     flat_vector scales = flat_list(given, QUANTIZATION_SCALES, 4);
     flat_vector zeros = flat_list(given, QUANTIZATION_ZERO_POINTS, 8);
-    if (scales.count == 0 || !weft_type_is_integer(type->element.type))
+    if (scales.count == 0 || !(weft_type_is_integer(type->element.type) || is_packed(type)))
         return NULL;
     weft_array *scale_array = new_array(context, WEFT_F32, 1, &scales.count);
     weft_array *zero_array = new_array(context, WEFT_I32, 1, &scales.count);
@@ -170,12 +176,12 @@ static const uint8_t *find_data(const reader *self, flat_table tensor, int64_t *
 static const weft_array *read_elements(weft_context *context, model_type *type, const uint8_t *data,
                                        int64_t size)
 {
-    bool is_packed = strcmp(type->element.name, "INT4") == 0;
-    if (is_packed)
+    bool unpacks = is_packed(type);
+    if (unpacks)
         type->element = (model_element){"INT8", true, .type = WEFT_I8};
     int64_t count = count_elements(type);
     int64_t wanted =
-        is_packed ? (count + 1) / 2 : count * (int64_t)weft_type_size(type->element.type);
+        unpacks ? (count + 1) / 2 : count * (int64_t)weft_type_size(type->element.type);
     if (!type->element.is_supported)
         return NULL;
     if (size < wanted) {
@@ -187,7 +193,7 @@ static const weft_array *read_elements(weft_context *context, model_type *type, 
     weft_array *array = array_of_type(context, type);
     if (array && wanted > 0)
         memcpy(weft_array_data(array), data, (size_t)wanted);
-    for (int64_t i = 0; array && is_packed && i < count; i++)
+    for (int64_t i = 0; array && unpacks && i < count; i++)
         weft_array_set_integer(array, i, ((data[i / 2] >> (4 * (i % 2)) & 15) ^ 8) - 8);
     for (int64_t i = 0; array && type->element.type == WEFT_BOOL && i < count; i++)
         weft_array_set_integer(array, i, data[i] != 0);

@@ -53,6 +53,19 @@ static weft_tensor *convert_shape(call *self)
     return constant_part(&(draft){.context = self->context, .name = self->name}, "shape", shape);
 }
 
+/* Two shapes, aligned at their ends. The shorter reads as zeros before its start. */
+static weft_tensor *convert_broadcast_shapes(call *self)
+{
+    if (!expect_axes(self, 0, 1) || !expect_axes(self, 1, 1))
+        return NULL;
+    int64_t rank = greater(extent_of(self->inputs[0], 0), extent_of(self->inputs[1], 0));
+    weft_expr *axis = weft_axis("i0", index_of(self, rank)), *extents[2];
+    for (int i = 0; i < 2; i++)
+        extents[i] =
+            WEFT_AT(self->inputs[i], weft_add_int(axis, extent_of(self->inputs[i], 0) - rank));
+    return weft_compute(self->name, WEFT_EXPRS(axis), weft_max(extents[0], extents[1]));
+}
+
 static weft_tensor *convert_transpose(call *self)
 {
     int rank = weft_rank(self->inputs[0]), order[WEFT_MAX_RANK] = {0};
@@ -259,28 +272,6 @@ static weft_tensor *convert_mirror_pad(call *self)
     return draft_finish(&result, weft_at(input, exprs_of(&indices)));
 }
 
-static weft_tensor *convert_gather(call *self)
-{
-    known_input(self, 1);
-    if (integer_attribute(self, "batch_dims", 0) != 0)
-        return UNSUPPORTED(self, "it has batch axes");
-    return weft_gather(self->name, self->inputs[0], self->inputs[1], axis_attribute(self, 0));
-}
-
-static weft_tensor *convert_gather_nd(call *self)
-{
-    known_input(self, 1);
-    return weft_gather_nd(self->name, self->inputs[0], self->inputs[1], 0);
-}
-
-static weft_tensor *convert_embedding_lookup(call *self)
-{
-    if (weft_tensor_type(self->inputs[1]) != output_type(self))
-        return UNSUPPORTED(self, "its table and its result must have one type");
-    known_input(self, 0);
-    return weft_gather(self->name, self->inputs[1], self->inputs[0], 0);
-}
-
 static weft_tensor *convert_tile(call *self)
 {
     weft_tensor *input = self->inputs[0];
@@ -354,8 +345,8 @@ static weft_tensor *convert_space_to_batch(call *self)
     integer_list pairs;
     if (!read_block(self, block, &pairs))
         return NULL;
-    weft_tensor *padded = pad_by_pairs(self, self->inputs[0], pairs, 1,
-                                       (weft_pad_options){.value = zero_of_output(self)});
+    /* TFLite Micro pads with 0, and not with the zero point. */
+    weft_tensor *padded = pad_by_pairs(self, self->inputs[0], pairs, 1, (weft_pad_options){0});
     if (!padded)
         return NULL;
     int64_t parts[] = {extent_of(padded, 0),
@@ -393,22 +384,17 @@ static weft_tensor *convert_batch_to_space(call *self)
                         (weft_pad_options){0});
 }
 
-/* The rest of a row, whose converter also serves quantised data. */
-#define VIEW(name, least, most, converter, ...)                                                    \
-    {{name, least, most, ANY_TYPE, converter, __VA_ARGS__}, .exact = (converter)}
 #define SECOND_IS_CONSTANT .constant_inputs = INPUT(1)
 #define SECOND_IS_UNREAD .unread_inputs = INPUT(1)
 
 const tflite_operator tflite_views[] = {
     VIEW("BATCH_TO_SPACE_ND", 3, 3, convert_batch_to_space, .constant_inputs = INPUT(1) | INPUT(2)),
+    VIEW("BROADCAST_ARGS", 2, 2, convert_broadcast_shapes, .attributes = NULL),
     VIEW("BROADCAST_TO", 2, 2, convert_broadcast, SECOND_IS_UNREAD),
     VIEW("CONCATENATION", 1, ANY_NUMBER, convert_concatenation, .attributes = "axis activation"),
     VIEW("DEPTH_TO_SPACE", 1, 1, convert_depth_and_space, "block_size", .variant = TO_SPACE),
-    VIEW("EMBEDDING_LOOKUP", 2, 2, convert_embedding_lookup, .attributes = NULL),
     VIEW("EXPAND_DIMS", 2, 2, convert_reshape, SECOND_IS_UNREAD),
     VIEW("FILL", 2, 2, convert_fill, .unread_inputs = INPUT(0)),
-    VIEW("GATHER", 2, 2, convert_gather, .attributes = "axis batch_dims"),
-    VIEW("GATHER_ND", 2, 2, convert_gather_nd, .attributes = NULL),
     VIEW("MIRROR_PAD", 2, 2, convert_mirror_pad, "mode", SECOND_IS_CONSTANT),
     VIEW("PACK", 1, ANY_NUMBER, convert_pack, .attributes = "count axis"),
     VIEW("PAD", 2, 3, convert_pad, SECOND_IS_CONSTANT),

@@ -32,6 +32,10 @@ WEFT_API weft_tensor *weft_exact_squared_difference(const char *name, weft_quant
                                                     weft_quantized right, weft_quantization to);
 WEFT_API weft_tensor *weft_exact_prelu(const char *name, weft_quantized input, weft_quantized slope,
                                        weft_quantization to);
+/* A divisor of zero counts as one step. */
+WEFT_API weft_tensor *weft_exact_div(const char *name, weft_quantized left, weft_quantized right,
+                                     weft_quantization to);
+
 WEFT_API weft_tensor *weft_exact_leaky_relu(const char *name, weft_quantized input, double slope,
                                             weft_quantization to);
 
@@ -39,7 +43,8 @@ WEFT_API weft_tensor *weft_exact_leaky_relu(const char *name, weft_quantized inp
  * the scale 2^-8 and the zero point -128, and tanh has the scale 2^-7. */
 WEFT_API weft_tensor *weft_exact_logistic(const char *name, weft_quantized input);
 WEFT_API weft_tensor *weft_exact_tanh(const char *name, weft_quantized input);
-/* These two take int8. The reciprocal root of zero or less is the largest result. */
+/* These three take int8. The reciprocal root of zero or less is the largest result. */
+WEFT_API weft_tensor *weft_exact_elu(const char *name, weft_quantized input, weft_quantization to);
 WEFT_API weft_tensor *weft_exact_hard_swish(const char *name, weft_quantized input,
                                             weft_quantization to);
 WEFT_API weft_tensor *weft_exact_reciprocal_root(const char *name, weft_quantized input,
@@ -47,6 +52,10 @@ WEFT_API weft_tensor *weft_exact_reciprocal_root(const char *name, weft_quantize
 /* Along the last axis. From int8, the result is int8 or int16, and 0 to 1 spans its whole range.
  * From int16, it is int16 with the scale 2^-15. */
 WEFT_API weft_tensor *weft_exact_softmax(const char *name, weft_quantized input, weft_type type);
+/* From int8 to int8, along the last axis. The logarithms have the scale 2^-4 and the zero point
+ * 127, and the normalised rows have the scale 2^-7. */
+WEFT_API weft_tensor *weft_exact_log_softmax(const char *name, weft_quantized input);
+WEFT_API weft_tensor *weft_exact_l2_normalize(const char *name, weft_quantized input);
 
 /* The reduced extents are fixed. */
 WEFT_API weft_tensor *weft_exact_sum(const char *name, weft_quantized input, weft_axis_set axes,

@@ -104,6 +104,13 @@ weft_expr *times_exactly(weft_expr *value, double factor)
     return times_fixed(value, exact_factor(factor));
 }
 
+weft_expr *times_varying(weft_expr *value, weft_expr *multiplier, weft_expr *left, weft_expr *right)
+{
+    weft_expr *product = fraction_product(weft_shift_left(value, left), multiplier);
+    return weft_select(weft_equal(right, weft_like(right, 0)), product,
+                       shift_and_halve(lowered_if_negative(product), weft_add_int(right, -1)));
+}
+
 weft_expr *stored_steps(weft_expr *steps, weft_quantization to)
 {
     if (!steps)
@@ -183,17 +190,6 @@ static weft_expr *number_of_channel(const channel_lookup *self, const char *part
                      WEFT_AT(constant_part(self->result, part, numbers), self->channel));
 }
 
-/* For channels of which some shift left, or not at all. */
-static weft_expr *times_any_factors(const channel_lookup *self, weft_expr *sum,
-                                    weft_expr *multiplier)
-{
-    weft_expr *left = number_of_channel(self, "left_shifts", WEFT_I8, left_shift);
-    weft_expr *right = number_of_channel(self, "shifts", WEFT_I8, right_shift);
-    weft_expr *product = fraction_product(weft_shift_left(sum, left), multiplier);
-    return weft_select(weft_equal(right, weft_like(right, 0)), product,
-                       shift_and_halve(lowered_if_negative(product), weft_add_int(right, -1)));
-}
-
 weft_expr *exactly_by_channel(const draft *result, const channel_factors *given, weft_expr *sum,
                               weft_expr *channel, weft_quantization to)
 {
@@ -214,8 +210,11 @@ weft_expr *exactly_by_channel(const draft *result, const channel_factors *given,
         return stored_steps(weft_cast(WEFT_I32, shift_and_halve(product, shift)), to);
     }
     weft_expr *multiplier = number_of_channel(&lookup, "multipliers", WEFT_I32, whole_multiplier);
-    if (!all_shift_right)
-        return stored_steps(times_any_factors(&lookup, sum, multiplier), to);
+    if (!all_shift_right) {
+        weft_expr *left = number_of_channel(&lookup, "left_shifts", WEFT_I8, left_shift);
+        weft_expr *right = number_of_channel(&lookup, "shifts", WEFT_I8, right_shift);
+        return stored_steps(times_varying(sum, multiplier, left, right), to);
+    }
     weft_expr *product = fraction_product(sum, multiplier);
     /* After a ReLU the zero point is the least value, so negative ties do not matter. */
     if (!is_known_as(weft_lowest(result->context, to.type), to.zero_point))
@@ -294,7 +293,8 @@ weft_expr *fixed_reciprocal_root(weft_expr *value, weft_expr **shift)
 {
     weft_expr *normal = value;
     weft_expr *pairs = shifted_right(weft_add_int(normalize_bits(&normal), -3), 1);
-    weft_expr *scaled = weft_shift_left(value, shifted_left(pairs, 1));
+    weft_expr *scaled = weft_select(weft_less(pairs, weft_like(pairs, 0)), shifted_right(value, 2),
+                                    weft_shift_left(value, shifted_left(pairs, 1)));
     weft_expr *half = rounded_shift(shifted_right(scaled, 1), 1);
     weft_expr *x = fixed_constant(value, 1, 3);
     for (int step = 0; step < 5; step++) {
@@ -303,8 +303,46 @@ weft_expr *fixed_reciprocal_root(weft_expr *value, weft_expr **shift)
             weft_sub(fraction_product(fixed_constant(x, 1.5, 3), x), fraction_product(half, cube)),
             3);
     }
-    *shift = weft_sub(weft_like(value, 11), pairs);
-    return fraction_product(x, fixed_constant(x, sqrt(0.5), 0));
+    weft_expr *is_small = weft_less(value, weft_like(value, 2));
+    *shift = weft_select(is_small, weft_like(value, 0), weft_sub(weft_like(value, 11), pairs));
+    return weft_select(is_small, weft_like(x, INT32_MAX),
+                       fraction_product(x, fixed_constant(x, sqrt(0.5), 0)));
+}
+
+/* log(value / centre) in Q6, for a value in Q0 from 2^-1/2 up to 1, whose centre is 2^-1/4. It is a
+ * ratio of two cubics. */
+static weft_expr *log_near_centre(weft_expr *value)
+{
+    double root = sqrt(sqrt(2));
+    weft_expr *centre = fixed_constant(value, 1 / root, 0);
+    weft_expr *mean = weft_add(shifted_right(value, 1), rounded_shift(centre, 1));
+    weft_expr *x = shifted_left(weft_sub(value, centre), 1), *square = fraction_product(x, x);
+    weft_expr *above = weft_add(
+        fraction_product(x, value),
+        fraction_product(fraction_product(x, square), fixed_constant(x, root * 11 / 240, 0)));
+    weft_expr *below = weft_add(weft_add(fixed_constant(x, (2 / root) - root, 0), x),
+                                fraction_product(square, fixed_constant(x, root / 20, 0)));
+    below = weft_add(fraction_product(mean, below),
+                     fraction_product(x, fixed_constant(x, root / 4, 0)));
+    return fraction_product(rounded_shift(above, 6), one_over_one_plus(below));
+}
+
+/* The value is a power of the square root of two, times a fraction near the centre. */
+weft_expr *fixed_log(weft_expr *value, int integer_bits)
+{
+    weft_expr *mantissa = value, *root_half = fixed_constant(value, sqrt(0.5), 0);
+    weft_expr *zeros = normalize_bits(&mantissa), *shift = weft_add_int(zeros, -1);
+    mantissa = weft_shift_left(value, shift);
+    weft_expr *is_high = weft_greater_equal(
+        weft_shift_left(fraction_product(value, root_half), shift), fixed_constant(value, 0.5, 0));
+    mantissa =
+        weft_select(is_high, mantissa, saturating_shift(fraction_product(mantissa, root_half), 1));
+    weft_expr *power = weft_add(
+        shifted_left(weft_sub(weft_like(value, integer_bits), zeros), FRACTION_BITS - 6),
+        weft_select(is_high, fixed_constant(value, 0.75, 6), fixed_constant(value, 0.25, 6)));
+    return shifted_left(weft_add(fraction_product(power, fixed_constant(value, log(2), 0)),
+                                 log_near_centre(mantissa)),
+                        1);
 }
 
 weft_expr *table_argument(weft_context *context, int64_t first, weft_expr **axis)

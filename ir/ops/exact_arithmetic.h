@@ -33,6 +33,9 @@ weft_expr *fraction_product(weft_expr *left, weft_expr *right);
 /* An error if the factor is too large. */
 weft_expr *times_fixed(weft_expr *value, fixed_factor factor);
 weft_expr *times_exactly(weft_expr *value, double factor);
+/* The same for a factor that varies, given its multiplier and how far it shifts each way. */
+weft_expr *times_varying(weft_expr *value, weft_expr *multiplier, weft_expr *left,
+                         weft_expr *right);
 /* Adds the zero point, and saturates. */
 weft_expr *stored_steps(weft_expr *steps, weft_quantization to);
 /* Shifts a positive value left until its top bit is set, and gives how far. */
@@ -44,10 +47,12 @@ weft_expr *exactly_by_channel(const draft *result, const channel_factors *given,
 
 /* exp(value) in Q0, for a value of at most zero with at most five integer bits. */
 weft_expr *fixed_exp(weft_expr *value, int integer_bits);
+/* log(value) in Q5, for a value of at least one. */
+weft_expr *fixed_log(weft_expr *value, int integer_bits);
 /* 1 / (1 + value) and (1 - value) / (1 + value), for a value from 0 to 1. All are in Q0. */
 weft_expr *one_over_one_plus(weft_expr *value);
 weft_expr *one_minus_over_one_plus(weft_expr *value);
-/* 1 / sqrt(value) for an integer from 2 up to 2^29, as the result / 2^(31 + *shift). */
+/* 1 / sqrt(value) for an integer, where 0 counts as 1, as the result / 2^(31 + *shift). */
 weft_expr *fixed_reciprocal_root(weft_expr *value, weft_expr **shift);
 
 /* The int32 that counts the entries of a table of 256, from `first`. Sets the table's axis. */

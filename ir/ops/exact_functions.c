@@ -1,5 +1,5 @@
-/* The exact activation functions and softmax. A function of int8 has 256 results, which are
- * computed at compile time. One of int16 interpolates in a table. */
+/* The exact activation functions, and the operators that normalise rows. A function of int8 has 256
+ * results, which are computed at compile time. One of int16 interpolates in a table. */
 #include "ir/ops/exact_arithmetic.h"
 #include "ir/ops/rows.h"
 
@@ -30,9 +30,8 @@ static weft_expr *every_input(const draft *result, weft_quantized input, weft_ex
     return table_argument(result->context, INT8_MIN - input.zero_point, axis);
 }
 
-static weft_tensor *look_up(draft *result, weft_quantized input, weft_expr *axis, weft_expr *value)
+static weft_tensor *look_up(draft *result, weft_quantized input, weft_tensor *table)
 {
-    weft_tensor *table = tabulate(result, axis, value);
     weft_expr *element = weft_at(input.tensor, draft_axes(result, weft_shape(input.tensor)));
     return draft_finish(result,
                         WEFT_AT(table, weft_add_int(weft_cast(WEFT_INDEX, element), -INT8_MIN)));
@@ -59,7 +58,7 @@ static weft_tensor *curve_of_bytes(draft *result, weft_quantized input, curve ki
     value = weft_select(weft_less(steps, radius), value, weft_like(x, INT16_MAX));
     value = weft_select(weft_greater(steps, weft_neg(radius)), value, weft_like(x, INT16_MIN));
     weft_quantization to = {WEFT_I8, .zero_point = kind == TANH ? 0 : INT8_MIN};
-    return look_up(result, input, axis, stored_steps(value, to));
+    return look_up(result, input, tabulate(result, axis, stored_steps(value, to)));
 }
 
 /* 2^16 * logistic(position / 24) */
@@ -167,7 +166,8 @@ weft_tensor *weft_exact_hard_swish(const char *name, weft_quantized input, weft_
             : rounded_shift(times_short(x, third), -third.shift);
     gate = shifted_right(weft_add_int(gate, 1 << 15), 1);
     weft_expr *product = weft_div(weft_mul(gate, times_short(x, outer)), weft_like(x, 1 << 15));
-    return look_up(&result, input, axis, stored_steps(rounded_shift(product, -outer.shift), to));
+    return look_up(&result, input,
+                   tabulate(&result, axis, stored_steps(rounded_shift(product, -outer.shift), to)));
 }
 
 weft_tensor *weft_exact_reciprocal_root(const char *name, weft_quantized input,
@@ -181,11 +181,25 @@ weft_tensor *weft_exact_reciprocal_root(const char *name, weft_quantized input,
     weft_expr *shift = NULL, *root = fixed_reciprocal_root(x, &shift);
     root =
         fraction_product(weft_shift_left(one, weft_sub(weft_like(x, fraction_bits), shift)), root);
-    root = weft_select(weft_equal(x, one), shifted_left(one, fraction_bits), root);
     double factor = 1 / (sqrt(input.scale) * to.scale);
     weft_expr *value = stored_steps(times_exactly(root, ldexp(factor, -fraction_bits)), to);
-    return look_up(&result, input, axis,
-                   weft_select(weft_less(x, one), weft_highest(result.context, to.type), value));
+    value = weft_select(weft_less(x, one), weft_highest(result.context, to.type), value);
+    return look_up(&result, input, tabulate(&result, axis, value));
+}
+
+weft_tensor *weft_exact_elu(const char *name, weft_quantized input, weft_quantization to)
+{
+    draft result;
+    if (!begin_function(&result, name, input, false) || !expect_quantization(&result, to))
+        return NULL;
+    int64_t count = UINT8_MAX + 1;
+    weft_array *table = weft_array_create(result.context, to.type, 1, &count);
+    for (int i = 0; table && i < count; i++) {
+        float x = (float)input.scale * (float)(i + INT8_MIN - input.zero_point);
+        float steps = roundf((x < 0 ? expf(x) - 1 : x) * (1 / (float)to.scale));
+        weft_array_set_real(table, i, steps + (float)to.zero_point);
+    }
+    return look_up(&result, input, constant_part(&result, "table", table));
 }
 
 /* Softmax. Each row's sum of powers becomes a reciprocal and a shift. */
@@ -211,33 +225,47 @@ static weft_expr *sum_of_row(const rows *row, weft_expr *term, int bits)
     return weft_cast(WEFT_I32, weft_min(sum, weft_like(sum, INT32_MAX)));
 }
 
+enum {
+    /* The integer bits of a scaled distance from the maximum, and of a sum of powers. */
+    DISTANCE_BITS = 5,
+    SUM_BITS = 12,
+};
+
+/* -distance * scale in Q5. Sets the condition under which that might overflow. */
+static weft_expr *scaled_distance(weft_expr *distance, double scale, weft_expr **is_far)
+{
+    fixed_factor factor = exact_factor(fmin(ldexp(scale, 31 - DISTANCE_BITS), INT32_MAX));
+    *is_far = weft_greater(distance, weft_like(distance, input_radius(factor, DISTANCE_BITS)));
+    factor.shift = factor.shift > 30 ? 30 : factor.shift; /* the radius is then 0 */
+    return times_fixed(weft_neg(distance), factor);
+}
+
 /* exp(-distance * scale) in Q0. */
 static weft_tensor *tabulate_powers(const draft *result, double scale)
 {
-    const int integer_bits = 5;
-    fixed_factor factor = exact_factor(fmin(ldexp(scale, 31 - integer_bits), INT32_MAX));
-    weft_expr *axis = NULL, *distance = table_argument(result->context, 0, &axis);
-    weft_expr *radius = weft_like(distance, input_radius(factor, integer_bits));
-    factor.shift = factor.shift > 30 ? 30 : factor.shift; /* the radius is then 0 */
-    weft_expr *power = fixed_exp(times_fixed(weft_neg(distance), factor), integer_bits);
-    return tabulate(result, axis,
-                    weft_select(weft_greater(distance, radius), weft_like(power, 0), power));
+    weft_expr *axis = NULL, *distance = table_argument(result->context, 0, &axis), *is_far = NULL;
+    weft_expr *power = fixed_exp(scaled_distance(distance, scale, &is_far), DISTANCE_BITS);
+    return tabulate(result, axis, weft_select(is_far, weft_like(power, 0), power));
+}
+
+static weft_expr *sum_of_powers(const rows *row, weft_tensor *powers, weft_tensor *input,
+                                weft_tensor *maxima)
+{
+    weft_expr *term =
+        entry_at_byte(powers, distance_from_maximum(input, maxima, exprs_of(&row->indices)));
+    return sum_of_row(row, shift_and_halve(term, weft_like(term, SUM_BITS - 1)), 31 - SUM_BITS);
 }
 
 static weft_tensor *softmax_of_bytes(draft *result, weft_quantized input, weft_tensor *maxima,
                                      weft_type type)
 {
-    const int sum_integer_bits = 12;
     int bits = 8 * (int)weft_type_size(type);
     weft_tensor *powers = tabulate_powers(result, input.scale), *divisor[2] = {0};
     rows row = rows_begin(draft_part(result, "sum"), input.tensor, last_axis(input.tensor), true);
-    weft_expr *term =
-        entry_at_byte(powers, distance_from_maximum(input.tensor, maxima, exprs_of(&row.indices)));
-    term = shift_and_halve(term, weft_like(term, sum_integer_bits - 1));
-    weft_expr *sum = sum_of_row(&row, term, 31 - sum_integer_bits);
+    weft_expr *sum = sum_of_powers(&row, powers, input.tensor, maxima);
     weft_expr *headroom = normalize_bits(&sum);
     weft_expr *reciprocal = one_over_one_plus(weft_and(sum, weft_like(sum, INT32_MAX)));
-    weft_expr *shift = weft_sub(weft_like(sum, sum_integer_bits + 30 - bits), headroom);
+    weft_expr *shift = weft_sub(weft_like(sum, SUM_BITS + 30 - bits), headroom);
     weft_compute_tuple(row.result.name, exprs_of(&row.result.axes),
                        WEFT_EXPRS(reciprocal, weft_min(shift, weft_like(sum, 31))), divisor);
     weft_exprs point = draft_axes(result, weft_shape(input.tensor));
@@ -325,20 +353,74 @@ static weft_tensor *softmax_of_int16(draft *result, weft_quantized input, weft_t
     return draft_finish(result, stored_steps(share, (weft_quantization){WEFT_I16, 1, 0}));
 }
 
+/* The largest element of each row along the last axis, or NULL after an error. */
+static weft_tensor *row_maxima(const draft *result, weft_tensor *input)
+{
+    int axis = -1;
+    if (!resolve_axis(result, input, &axis))
+        return NULL;
+    rows top = rows_begin(draft_part(result, "max"), input, WEFT_AXIS(axis), true);
+    return draft_finish(&top.result, rows_reduce(&top, &weft_maximum, top.element));
+}
+
 weft_tensor *weft_exact_softmax(const char *name, weft_quantized input, weft_type type)
 {
     draft result;
-    int axis = -1;
-    if (!begin_function(&result, name, input, true) || !resolve_axis(&result, input.tensor, &axis))
+    if (!begin_function(&result, name, input, true))
         return NULL;
     if (type != WEFT_I16 && type != weft_tensor_type(input.tensor))
         return REFUSE(&result, "the softmax of %s cannot be %s", tensor_label(input.tensor),
                       weft_type_name(type));
-    rows top = rows_begin(draft_part(&result, "max"), input.tensor, WEFT_AXIS(axis), true);
-    weft_tensor *maxima = draft_finish(&top.result, rows_reduce(&top, &weft_maximum, top.element));
+    weft_tensor *maxima = row_maxima(&result, input.tensor);
     if (!maxima)
         return NULL;
     return weft_tensor_type(input.tensor) == WEFT_I8
                ? softmax_of_bytes(&result, input, maxima, type)
                : softmax_of_int16(&result, input, maxima);
+}
+
+weft_tensor *weft_exact_log_softmax(const char *name, weft_quantized input)
+{
+    const int fraction_bits = 4;
+    draft result;
+    weft_tensor *maxima =
+        begin_function(&result, name, input, false) ? row_maxima(&result, input.tensor) : NULL;
+    if (!maxima)
+        return NULL;
+    rows row = rows_begin(draft_part(&result, "sum"), input.tensor, last_axis(input.tensor), true);
+    weft_expr *sum =
+        sum_of_powers(&row, tabulate_powers(&result, input.scale), input.tensor, maxima);
+    weft_tensor *logarithms = draft_finish(&row.result, fixed_log(sum, SUM_BITS));
+    weft_exprs point = draft_axes(&result, weft_shape(input.tensor));
+    weft_expr *is_far = NULL;
+    weft_expr *x =
+        scaled_distance(distance_from_maximum(input.tensor, maxima, point), input.scale, &is_far);
+    /* From -16 down, every result saturates. */
+    weft_expr *least = weft_like(x, INT32_MIN / 2.0);
+    x = weft_sub(weft_select(is_far, least, weft_max(x, least)), broadcast_at(logarithms, point));
+    x = rounded_shift(x, 31 - DISTANCE_BITS - fraction_bits);
+    return draft_finish(&result,
+                        stored_steps(x, (weft_quantization){WEFT_I8, .zero_point = INT8_MAX}));
+}
+
+weft_tensor *weft_exact_l2_normalize(const char *name, weft_quantized input)
+{
+    const int fraction_bits = 7;
+    draft result;
+    int axis = -1;
+    if (!begin_function(&result, name, input, false) || !resolve_axis(&result, input.tensor, &axis))
+        return NULL;
+    rows row = rows_begin(draft_part(&result, "norm"), input.tensor, WEFT_AXIS(axis), true);
+    weft_expr *term = centred_integer(input, row.element), *shift = NULL;
+    weft_expr *root = fixed_reciprocal_root(sum_of_row(&row, weft_mul(term, term), 16), &shift);
+    weft_tensor *factor[2] = {0};
+    weft_compute_tuple(row.result.name, exprs_of(&row.result.axes),
+                       WEFT_EXPRS(root, weft_add_int(shift, -fraction_bits)), factor);
+    weft_exprs point = draft_axes(&result, weft_shape(input.tensor));
+    weft_expr *right = broadcast_at(factor[1], point), *zero = weft_like(right, 0);
+    weft_expr *steps = times_varying(centred_integer(input, weft_at(input.tensor, point)),
+                                     broadcast_at(factor[0], point),
+                                     weft_max(weft_neg(right), zero), weft_max(right, zero));
+    return draft_finish(&result,
+                        stored_steps(steps, (weft_quantization){WEFT_I8, .zero_point = 0}));
 }

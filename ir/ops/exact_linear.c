@@ -124,6 +124,30 @@ weft_tensor *weft_exact_mul(const char *name, weft_quantized left, weft_quantize
     return draft_finish(&self.result, stored_steps(steps, to));
 }
 
+/* The divisor becomes a reciprocal, and the dividend is shifted left as far as it can go. */
+weft_tensor *weft_exact_div(const char *name, weft_quantized left, weft_quantized right,
+                            weft_quantization to)
+{
+    pair self;
+    if (!begin_pair(&self, name, left, right, to))
+        return NULL;
+    fixed_factor factor = exact_factor(left.scale / (right.scale * to.scale));
+    weft_expr *zero = weft_like(self.left, 0), *divisor = weft_abs(self.right);
+    weft_expr *dividend = weft_select(weft_less(self.right, zero), weft_neg(self.left), self.left);
+    weft_expr *shift =
+        weft_sub(weft_like(zero, 31 - (double)factor.shift), normalize_bits(&divisor));
+    weft_expr *digits =
+        weft_add_int(shifted_left(weft_xor(dividend, shifted_right(dividend, 31)), 1), 1);
+    weft_expr *headroom = normalize_bits(&digits);
+    weft_expr *quotient =
+        fraction_product(weft_shift_left(dividend, headroom),
+                         one_over_one_plus(weft_and(divisor, weft_like(zero, INT32_MAX))));
+    shift = weft_clamp(weft_add(shift, headroom), zero, weft_like(zero, 32));
+    weft_expr *steps =
+        times_varying(quotient, weft_like(zero, (double)factor.multiplier), zero, shift);
+    return draft_finish(&self.result, stored_steps(steps, to));
+}
+
 static weft_expr *by_sign(weft_expr *value, double factor, weft_expr *if_negative)
 {
     return weft_select(weft_less(value, weft_like(value, 0)), if_negative,
