@@ -125,9 +125,7 @@ static void read_inputs(const file_operator *source)
         ARENA_NEW(source->graph->owner->context, const model_value *, source->inputs.count);
     for (int i = 0; i < source->inputs.count; i++) {
         int64_t index = flat_integer_at(source->inputs, i);
-        const tensor_slot *slot = index == -1 ? NULL : slot_at(source->graph, index);
-        /* An operator that is refused may take a handle, as WHILE does. */
-        if (slot && !(slot->is_handle && !find_tflite_operator(node->op_type)))
+        if (index != -1)
             node->inputs[i] = read_tensor(source->graph, index);
         if (node->inputs[i])
             node->input_count = i + 1;
@@ -265,7 +263,9 @@ static void read_operator(const subgraph *graph, flat_table table, int position)
         of_variables[kind](&source);
     } else if (expect_few(context, source.inputs, "inputs") &&
                expect_few(context, source.outputs, "outputs")) {
-        read_inputs(&source);
+        /* One that is refused may take a handle, as WHILE does, or scratch memory without data. */
+        if (find_tflite_operator(node->op_type))
+            read_inputs(&source);
         add_node(&source);
     }
     if (graph->owner->values.count > TFLITE_MAX_ITEMS)
