@@ -2,11 +2,24 @@
  * one: ship/ writes its files, run/ calls it, and report/ describes it. */
 #include "compiler/program.h"
 
+#include "codegen/llvm/llvm.h"
+#include "runtime/shipped/threads.h"
 #include "schedules/lowering/lower.h"
 
 bool is_usable(const weft_program *program)
 {
     return program && !context_failed(program->context);
+}
+
+const machine_code *program_object(weft_program *program, const char *name)
+{
+    const char *wanted = intern_text(program->context, name ? name : "model");
+    if (!program->object || (name && wanted != program->object_name)) {
+        program->object = llvm_generate(program->code, program->target, wanted, LLVM_OBJECT,
+                                        weft_rt1_thread_count());
+        program->object_name = wanted;
+    }
+    return program->object;
 }
 
 weft_program *weft_compile(const weft_schedule *schedule)

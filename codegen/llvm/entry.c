@@ -3,15 +3,45 @@
 
 #include <string.h>
 
-/* LLVM's time grows faster than a function's length, so a long entry calls parts of itself. */
 enum {
-    STEPS_IN_A_PART = 128
+    /* LLVM's time grows faster than a function's length, so a long entry calls parts of itself. */
+    STEPS_IN_A_PART = 128,
+    /* It also grows faster than the number of parameters. On every target, those after the first
+     * few lie side by side on the stack, just as an array that is passed by value does. So an entry
+     * with more tensors than this takes the later ones as such a list, and callers cannot tell. */
+    MOST_TENSOR_PARAMETERS = 32,
 };
+
+static int count_tensors(const module *code)
+{
+    return code->inputs.count + code->outputs.count;
+}
+
+static buffer *tensor_at(const module *code, int position)
+{
+    int inputs = code->inputs.count;
+    return position < inputs ? code->inputs.items[position]
+                             : code->outputs.items[position - inputs];
+}
+
+static void list_later_tensors(translator *self, LLVMValueRef entry)
+{
+    int count = count_tensors(self->code) - MOST_TENSOR_PARAMETERS;
+    if (count <= 0)
+        return;
+    for (int i = 0; i < count; i++)
+        map_put(&self->listed, tensor_at(self->code, MOST_TENSOR_PARAMETERS + i),
+                constant_32(self, i));
+    unsigned by_value = LLVMGetEnumAttributeKindForName("byval", strlen("byval"));
+    LLVMTypeRef list = LLVMArrayType2(self->pointer, (uint64_t)count);
+    LLVMAddAttributeAtIndex(entry, MOST_TENSOR_PARAMETERS + 1,
+                            LLVMCreateTypeAttribute(self->llvm, by_value, list));
+}
 
 static LLVMTypeRef entry_type(translator *self)
 {
     const module *code = self->code;
-    int tensors = code->inputs.count + code->outputs.count;
+    int tensors = (int)lesser(count_tensors(code), MOST_TENSOR_PARAMETERS + 1);
     int count = tensors + code->graph->size_count;
     LLVMTypeRef *types = ARENA_NEW(self->context, LLVMTypeRef, count + 3);
     for (int i = 0; i < count; i++)
@@ -44,10 +74,10 @@ static void begin_entry(translator *self, LLVMValueRef function)
 {
     begin_function(self, function);
     unsigned position = 0;
-    FOR_EACH (buffer, input, self->code->inputs)
-        take_parameter(self, &position, input, input->name);
-    FOR_EACH (buffer, output, self->code->outputs)
-        take_parameter(self, &position, output, output->name);
+    for (int i = 0; i < count_tensors(self->code) && i < MOST_TENSOR_PARAMETERS; i++)
+        take_parameter(self, &position, tensor_at(self->code, i), tensor_at(self->code, i)->name);
+    if (count_tensors(self->code) > MOST_TENSOR_PARAMETERS)
+        self->tensor_list = take_parameter(self, &position, &self->listed, "tensors");
     bind_sizes(self, &position);
     if (self->code->graph->states.count)
         self->state = take_parameter(self, &position, self->code->graph, "state");
@@ -127,7 +157,9 @@ void translate_module(translator *self)
         FOR_EACH (kernel, function, self->code->kernels)
             if ((function->call != NULL) == is_exported)
                 translate_kernel(self, function);
+    list_later_tensors(self, entry);
     define_entry(self, entry);
+    map_clear(&self->listed);
     map_clear(&self->globals);
     map_clear(&self->scope);
     map_clear(&self->computed);

@@ -51,12 +51,16 @@ static LLVMValueRef define_constant(translator *self, const buffer *storage)
                                         symbol_for(self, storage->name));
     LLVMSetGlobalConstant(global, true);
     LLVMSetAlignment(global, (unsigned)self->target->buffer_alignment);
-    if (self->product == LLVM_OBJECT) {
+    if (self->product == LLVM_OBJECT && !is_made_in_parts(self)) {
         LLVMSetInitializer(global, LLVMConstStringInContext2(self->llvm, data, bytes, true));
         LLVMSetLinkage(global, LLVMInternalLinkage);
-    } else {
-        LLVMSetVisibility(global, LLVMHiddenVisibility);
+        return global;
     }
+    LLVMSetVisibility(global, LLVMHiddenVisibility);
+    outside_constant noted = {intern_text(self->context, LLVMGetValueName2(global, &(size_t){0})),
+                              storage->values};
+    list_append(self->context, &self->outside_constants,
+                arena_copy(self->context, &noted, sizeof noted));
     return global;
 }
 
@@ -65,6 +69,11 @@ LLVMValueRef buffer_address(translator *self, buffer *storage)
     LLVMValueRef address = map_get(&self->scope, storage);
     if (address)
         return address;
+    LLVMValueRef position = map_get(&self->listed, storage);
+    if (position) {
+        address = LLVMBuildGEP2(self->builder, self->pointer, self->tensor_list, &position, 1, "");
+        return LLVMBuildLoad2(self->builder, self->pointer, address, storage->name);
+    }
     if (storage->home == BUFFER_CONSTANT) {
         if (!map_get(&self->globals, storage))
             map_put(&self->globals, storage, define_constant(self, storage));

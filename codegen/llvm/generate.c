@@ -1,8 +1,7 @@
 /* Runs LLVM: the target machine, the passes, and what comes out. */
-#include "codegen/llvm/translator.h"
+#include "codegen/llvm/parts.h"
 
 #include <llvm-c/Analysis.h>
-#include <llvm-c/TargetMachine.h>
 #include <llvm-c/Transforms/PassBuilder.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -11,9 +10,10 @@
 /* The schedule has already chosen the loops and the vectors. What is left is to merge equal
  * kernels, to put accumulators in registers, and to hoist and tidy. */
 #define COMBINE "instcombine<no-verify-fixpoint>"
-static const char passes[] =
-    "mergefunc,function(simplifycfg,sroa<modify-cfg>,early-cse<memssa>," COMBINE
-    ",simplifycfg,loop-mssa(licm),early-cse<memssa>,dse," COMBINE ",adce,simplifycfg),globaldce";
+static const char module_passes[] = "mergefunc,globaldce";
+static const char function_passes[] =
+    "function(simplifycfg,sroa<modify-cfg>,early-cse<memssa>," COMBINE
+    ",simplifycfg,loop-mssa(licm),early-cse<memssa>,dse," COMBINE ",adce,simplifycfg)";
 
 typedef struct generator {
     translator translation;
@@ -43,13 +43,13 @@ void llvm_start(void)
     pthread_once(&once, start_targets);
 }
 
-static void fail_with(weft_context *context, const char *activity, char *message)
+void fail_with(weft_context *context, const char *activity, char *message)
 {
     weft_fail(context, WEFT_UNSUPPORTED, "LLVM could not %s: %s", activity, message);
     LLVMDisposeMessage(message);
 }
 
-static LLVMTargetMachineRef create_machine(weft_context *context, const weft_target *target)
+LLVMTargetMachineRef create_machine(weft_context *context, const weft_target *target)
 {
     LLVMTargetRef architecture = NULL;
     char *message = NULL;
@@ -162,6 +162,25 @@ static void add_up_stack(machine_function *function)
     function->stack_bytes = function->frame_bytes + deepest;
 }
 
+static char *run_llvm_passes(LLVMModuleRef code, const char *passes, LLVMTargetMachineRef machine)
+{
+    LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
+    LLVMErrorRef error = LLVMRunPasses(code, passes, machine, options);
+    LLVMDisposePassBuilderOptions(options);
+    if (!error)
+        return NULL;
+    char *text = LLVMGetErrorMessage(error);
+    char *message = LLVMCreateMessage(text);
+    LLVMDisposeErrorMessage(text);
+    return message;
+}
+
+char *optimize_functions(LLVMModuleRef code, LLVMTargetMachineRef machine)
+{
+    return run_llvm_passes(code, function_passes, machine);
+}
+
+/* Leaves the functions of an object that is made in parts to those. */
 static bool optimize(generator *self)
 {
     const translator *translation = &self->translation;
@@ -171,15 +190,12 @@ static bool optimize(generator *self)
         return false;
     }
     LLVMDisposeMessage(message);
-    LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
-    LLVMErrorRef error = LLVMRunPasses(translation->output, passes, self->machine, options);
-    LLVMDisposePassBuilderOptions(options);
-    if (error) {
-        message = LLVMGetErrorMessage(error);
-        weft_fail(translation->context, WEFT_UNSUPPORTED, "LLVM could not optimise: %s", message);
-        LLVMDisposeErrorMessage(message);
-    }
-    return !error;
+    message = run_llvm_passes(translation->output, module_passes, self->machine);
+    if (!message && !is_made_in_parts(translation))
+        message = optimize_functions(translation->output, self->machine);
+    if (message)
+        fail_with(translation->context, "optimise", message);
+    return !message;
 }
 
 static machine_code *keep_bytes(weft_context *context, const char *bytes, size_t size)
@@ -246,7 +262,7 @@ static void open_module(generator *self)
 }
 
 machine_code *llvm_generate(const module *code, const weft_target *target, const char *name,
-                            llvm_product product)
+                            llvm_product product, int thread_count)
 {
     weft_context *context = code->graph->context;
     llvm_start();
@@ -262,7 +278,10 @@ machine_code *llvm_generate(const module *code, const weft_target *target, const
     machine_code *result = NULL;
     if (optimize(&self)) {
         fence_widened_shuffles(&self.translation);
-        result = product == LLVM_SOURCE ? print_source(&self.translation) : emit(&self);
+        if (is_made_in_parts(&self.translation))
+            result = emit_in_parts(&self.translation, thread_count);
+        else
+            result = product == LLVM_SOURCE ? print_source(&self.translation) : emit(&self);
     }
     map_clear(&self.functions);
     LLVMDisposeBuilder(self.translation.builder);

@@ -5,6 +5,8 @@
 #include "ir/loops/module.h"
 #include "targets/target.h"
 
+#include <sys/uio.h>
+
 typedef enum llvm_product {
     /* Text to read, in which the constants are only declared. */
     LLVM_SOURCE,
@@ -27,12 +29,13 @@ typedef struct machine_function {
 typedef struct machine_code {
     const char *bytes; /* with a zero after them */
     size_t size;
-    machine_function *entry;
+    pointer_list rest;       /* struct iovec: what follows those bytes in a 64-bit LLVM_OBJECT */
+    machine_function *entry; /* of a 32-bit object */
 } machine_code;
 
-/* The context owns the result. NULL after an error. */
+/* The context owns the result, which is the same for any `thread_count`. NULL after an error. */
 machine_code *llvm_generate(const module *code, const weft_target *target, const char *name,
-                            llvm_product product);
+                            llvm_product product, int thread_count);
 
 /* What a bare-metal object needs of a device. */
 typedef struct footprint {

@@ -10,6 +10,12 @@
 
 #include <llvm-c/Core.h>
 
+/* A constant that LLVM only sees declared, since it would copy the bytes several times. */
+typedef struct outside_constant {
+    const char *symbol;
+    const weft_array *values;
+} outside_constant;
+
 typedef struct translator {
     weft_context *context;
     const weft_target *target;
@@ -21,6 +27,8 @@ typedef struct translator {
     LLVMBuilderRef builder;
     LLVMTypeRef pointer;
     pointer_map globals; /* for kernels and constants */
+    pointer_list outside_constants;
+    pointer_map listed; /* a tensor that the entry finds in its list -> its position, an LLVM i32 */
 
     /* Of the function being written. */
     LLVMValueRef function;
@@ -28,8 +36,16 @@ typedef struct translator {
     LLVMValueRef state;
     pointer_map scope;    /* for variables and buffers, and scratch space by its LLVM type */
     pointer_map computed; /* the expressions of the current statement */
+    LLVMValueRef tensor_list;
     bool needs_fence;
 } translator;
+
+/* See parts.h. */
+static inline bool is_made_in_parts(const translator *self)
+{
+    return self->target->pointer_bytes == 8 &&
+           (self->product == LLVM_OBJECT || self->product == LLVM_LIVE_OBJECT);
+}
 
 /* builder.c */
 LLVMTypeRef integer_type(const translator *self, int bits);

@@ -21,9 +21,10 @@ void compile_command(invocation *self)
     weft_program *program = weft_compile(make_schedule(self, graph, target, 0));
     const char *name =
         option_or(self, "name", weft_name_from_path(self->context, self->operands[0]));
-    /* Writing comes last, so that nothing can fail after it. */
+    /* The report comes second, and measures the object that was shipped. */
+    weft_ship(program, name, option_at(self, "output", 0));
     const char *report = chosen_report(self, program);
-    if (report && weft_ship(program, name, option_at(self, "output", 0)) == WEFT_OK)
+    if (report)
         fputs(report, stdout);
     weft_program_free(program);
 }

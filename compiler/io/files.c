@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 enum {
@@ -145,8 +146,11 @@ static bool write_aside(weft_context *context, const output_file *file, const re
     FILE *stream = fopen(change->new_path, "wbe");
     if (!stream)
         return fail_with_errno(context, "write", change->path);
-    if (!write_part(stream, file->header, file->header_size) ||
-        !write_part(stream, file->bytes, file->size))
+    bool is_well = write_part(stream, file->header, file->header_size) &&
+                   write_part(stream, file->bytes, file->size);
+    FOR_EACH (const struct iovec, piece, file->rest)
+        is_well = is_well && write_part(stream, piece->iov_base, piece->iov_len);
+    if (!is_well)
         fail_with_errno(context, "write", change->path);
     if (fclose(stream) != 0)
         fail_with_errno(context, "write", change->path);

@@ -13,12 +13,13 @@ bool refuse_lfs_pointer(weft_context *context, int descriptor, const char *path)
 
 typedef struct output_file {
     const char *name; /* within the folder */
-    /* The content is the header, which may be empty, and then the bytes. */
+    /* The content is the header, which may be empty, then the bytes, and then the rest. */
     const void *header;
     size_t header_size;
     const void *bytes;
     size_t size;
-    bool is_stale; /* then it is removed, if it is there */
+    pointer_list rest; /* struct iovec */
+    bool is_stale;     /* then it is removed, if it is there */
 } output_file;
 
 /* Makes `folder` and its parents if need be, and puts the files there. After an error, such as a

@@ -11,14 +11,17 @@ typedef struct model_format {
     size_t most_bytes;
     model_file *(*read)(weft_context *context, const void *bytes, size_t length,
                         const char *file_name, const char *folder);
+    /* The same, but it frees the bytes. NULL where that would save no memory. */
+    model_file *(*consume)(weft_context *context, void *bytes, size_t length, const char *file_name,
+                           const char *folder);
 } model_format;
 
 /* The first is also the format of a file with any other name. */
 static const model_format formats[] = {
-    {".onnx", ONNX_MAX_BINARY_BYTES, onnx_read_binary},
-    {".onnxtxt", ONNX_MAX_TEXT_BYTES, onnx_read_text},
-    {".onnxtext", ONNX_MAX_TEXT_BYTES, onnx_read_text},
-    {".tflite", TFLITE_MAX_BYTES, tflite_read},
+    {".onnx", ONNX_MAX_BINARY_BYTES, onnx_read_binary, onnx_consume_binary},
+    {".onnxtxt", ONNX_MAX_TEXT_BYTES, onnx_read_text, NULL},
+    {".onnxtext", ONNX_MAX_TEXT_BYTES, onnx_read_text, NULL},
+    {".tflite", TFLITE_MAX_BYTES, tflite_read, NULL},
 };
 
 static const model_format *format_of(const char *file_name)
@@ -44,8 +47,12 @@ weft_model *weft_model_load(weft_context *context, const char *path)
     const model_format *format = format_of(path);
     size_t length = 0;
     char *bytes = read_file(context, path, format->most_bytes, &length);
-    model_file *file =
-        path && bytes ? format->read(context, bytes, length, path, folder_of(context, path)) : NULL;
+    if (!bytes)
+        return NULL;
+    const char *folder = folder_of(context, path);
+    if (format->consume)
+        return model_create(format->consume(context, bytes, length, path, folder));
+    model_file *file = format->read(context, bytes, length, path, folder);
     free(bytes);
     return model_create(file);
 }

@@ -3,6 +3,8 @@
 #include "compiler/onnx/wire.h"
 #include "onnx.pb-c.h"
 
+#include <stdlib.h>
+
 /* The numbers of AttributeProto.AttributeType. */
 enum {
     WIRE_UNDEFINED = 0,
@@ -252,18 +254,36 @@ static void read_model(draft_model *draft, const Onnx__Model *source)
         read_function(draft, source->functions[i]);
 }
 
+static const Onnx__Model *unpack_model(draft_model *draft, const void *bytes, size_t length)
+{
+    return wire_unpack(draft->context, draft->pool, &onnx__model__descriptor, bytes, length,
+                       "ONNX model (one in text syntax must end in .onnxtxt)");
+}
+
+static model_file *finish_model(draft_model *draft, const Onnx__Model *source,
+                                const char *file_name)
+{
+    if (source)
+        read_model(draft, source);
+    wire_free(draft->pool);
+    context_locate_error(draft->context, "%s", file_name);
+    return context_failed(draft->context) ? NULL : onnx_resolve(draft, file_name);
+}
+
 model_file *onnx_read_binary(weft_context *context, const void *bytes, size_t length,
                              const char *file_name, const char *folder)
 {
     if (context_failed(context))
         return NULL;
-    wire_pool pool = {0};
-    draft_model draft = {.context = context, .folder = folder, .pool = &pool};
-    const Onnx__Model *source = wire_unpack(context, &pool, &onnx__model__descriptor, bytes, length,
-                                            "ONNX model (one in text syntax must end in .onnxtxt)");
-    if (source)
-        read_model(&draft, source);
-    wire_free(&pool);
-    context_locate_error(context, "%s", file_name);
-    return context_failed(context) ? NULL : onnx_resolve(&draft, file_name);
+    draft_model draft = {.context = context, .folder = folder, .pool = &(wire_pool){0}};
+    return finish_model(&draft, unpack_model(&draft, bytes, length), file_name);
+}
+
+model_file *onnx_consume_binary(weft_context *context, void *bytes, size_t length,
+                                const char *file_name, const char *folder)
+{
+    draft_model draft = {.context = context, .folder = folder, .pool = &(wire_pool){0}};
+    const Onnx__Model *source = unpack_model(&draft, bytes, length);
+    free(bytes);
+    return finish_model(&draft, source, file_name);
 }

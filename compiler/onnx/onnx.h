@@ -12,6 +12,9 @@
  * `folder`, and refused if that is NULL. */
 model_file *onnx_read_binary(weft_context *context, const void *bytes, size_t length,
                              const char *file_name, const char *folder);
+/* The same, but frees `bytes` as soon as it can, so that the weights are never held three times. */
+model_file *onnx_consume_binary(weft_context *context, void *bytes, size_t length,
+                                const char *file_name, const char *folder);
 model_file *onnx_read_text(weft_context *context, const void *text, size_t length,
                            const char *file_name, const char *folder);
 

@@ -37,7 +37,7 @@ const char *weft_schedule_lowered(const weft_schedule *schedule, const char *las
 
 static const char *llvm_text(const weft_program *program, llvm_product product)
 {
-    const machine_code *text = llvm_generate(program->code, program->target, "model", product);
+    const machine_code *text = llvm_generate(program->code, program->target, "model", product, 1);
     return text ? text->bytes : NULL;
 }
 

@@ -37,8 +37,7 @@ static json_t *peak_json(const module *code)
 
 static void add_footprint(json_t *report, weft_program *program)
 {
-    const machine_code *object =
-        llvm_generate(program->code, program->target, "model", LLVM_OBJECT);
+    const machine_code *object = program_object(program, NULL);
     if (!object)
         return;
     footprint size = object_footprint(program->context, object);

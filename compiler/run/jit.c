@@ -69,8 +69,8 @@ static LLVMErrorRef add_object(LLVMOrcLLJITRef jit, const machine_code *object)
 static void load(weft_program *program)
 {
     weft_context *context = program->context;
-    const machine_code *object =
-        llvm_generate(program->code, program->target, "model", LLVM_LIVE_OBJECT);
+    const machine_code *object = llvm_generate(program->code, program->target, "model",
+                                               LLVM_LIVE_OBJECT, weft_rt1_thread_count());
     linked_code linked = {0};
     if (!object || !succeeded(context, LLVMOrcCreateLLJIT(&linked.jit, NULL)))
         return;

@@ -28,12 +28,12 @@ const char *source_text(const weft_program *program, const char *name)
     return c_text(program, name);
 }
 
-static void ship_object(shipment *out, const weft_program *program)
+static void ship_object(shipment *out, weft_program *program)
 {
-    const machine_code *object =
-        llvm_generate(program->code, program->target, out->name, LLVM_OBJECT);
+    const machine_code *object = program_object(program, out->name);
+    const char *name = weft_format(out->context, "%s.o", out->name);
     if (object)
-        add_file(out, weft_format(out->context, "%s.o", out->name), object->bytes, object->size);
+        add_file(out, name, object->bytes, object->size)->rest = object->rest;
     if (calls_vendor(program->code))
         ship_text(out, "-calls.c", c_text(program, out->name));
 }
@@ -105,7 +105,7 @@ static void ship_reset(shipment *out, const weft_program *program)
     ship_text(out, "-reset.c", c_finish(&printer, ship_opening(program)));
 }
 
-void ship_code(shipment *out, const weft_program *program)
+void ship_code(shipment *out, weft_program *program)
 {
     switch (program->target->back_end) {
     case BACK_END_LLVM:

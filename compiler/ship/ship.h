@@ -42,7 +42,7 @@ const char *runtime_file_text(const char *name);
 /* The C or OpenCL C of a program whose back end prints one of those. */
 const char *source_text(const weft_program *program, const char *name);
 /* Adds every file but the header and the CMake file. */
-void ship_code(shipment *out, const weft_program *program);
+void ship_code(shipment *out, weft_program *program);
 
 /* header.c and cmake.c */
 

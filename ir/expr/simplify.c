@@ -9,18 +9,20 @@
 /* How many minima and maxima, one inside another, a proof looks into. */
 static const int MOST_CASES = 4;
 
+/* Only a factor itself can cancel, so this does not look inside one. */
+static bool has_dividing_factor(const weft_expr *product)
+{
+    if (product->kind == EXPR_MUL)
+        return has_dividing_factor(product->operands[0]) ||
+               has_dividing_factor(product->operands[1]);
+    return product->kind == EXPR_FLOOR_DIV || product->kind == EXPR_FLOOR_MOD;
+}
+
 static int count_divisions(const linear *sum)
 {
     int count = 0;
-    for (int i = 0; i < sum->count; i++) {
-        pointer_list found = {0};
-        weft_expr *product = sum->terms[i].product;
-        if (product->kind != EXPR_VARIABLE) {
-            collect(product, EXPR_FLOOR_DIV, &found);
-            collect(product, EXPR_FLOOR_MOD, &found);
-        }
-        count += found.count > 0;
-    }
+    for (int i = 0; i < sum->count; i++)
+        count += has_dividing_factor(sum->terms[i].product);
     return count;
 }
 

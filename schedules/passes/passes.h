@@ -15,6 +15,8 @@ statement *simplify_assuming(statement *code, pointer_map *facts);
 
 /* Splits loops into borders and an interior that needs no guards. */
 statement *partition_loops(statement *code, const weft_target *target);
+/* Turns what is left of a wide concatenation's selects into branches. */
+statement *branch_selects(statement *code, const weft_target *target);
 statement *unroll_loops(statement *code, const weft_target *target);
 /* Turns each vector loop into statements on vectors, and its guards into masks. Such a loop has a
  * constant range, and holds only blocks, branches, stores and prefetches. */

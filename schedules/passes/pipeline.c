@@ -13,6 +13,7 @@ typedef struct pass {
 
 static const pass passes[] = {
     {"partition-loops", .on_step = partition_loops}, /* interiors lose their guards */
+    {"branch-selects", .on_step = branch_selects},
     {"unroll-loops", .on_step = unroll_loops},
     {"vectorize-loops", .on_step = vectorize_loops}, /* the guards that remain become masks */
     {"legalize", .on_step = legalize},

@@ -40,6 +40,20 @@ static const alternative *choose_form(const planner *rules, const weft_stage *st
     return best;
 }
 
+/* Whether one stage made of the two would still have a formula of a sensible size. */
+static bool is_small_enough(const planner *rules, const weft_stage *stage, const weft_stage *reader,
+                            int most_nodes)
+{
+    const rule_parameters *parameters = rules->parameters;
+    pointer_list first = stage_exprs(stage);
+    pointer_list second = stage_exprs(reader);
+    double costs[] = {operation_cost(rules, &first), operation_cost(rules, &second)};
+    return stage_node_count(stage) + stage_node_count(reader) <= most_nodes &&
+           (costs[0] == 0 || costs[1] == 0 ||
+            costs[0] + costs[1] <= parameters->most_merged_cost) &&
+           index_nesting(&first) + index_nesting(&second) <= parameters->most_index_nesting;
+}
+
 bool try_inline(planner *rules, weft_stage *stage)
 {
     if (stage->reduces || stage->places || is_kept_in_memory(stage) || is_scheduled(rules, stage))
@@ -47,9 +61,8 @@ bool try_inline(planner *rules, weft_stage *stage)
     bool is_view = stage->results[0].value->kind == EXPR_READ && stage->inputs.count == 1;
     int most = is_view ? rules->parameters->most_inlined_view_nodes
                        : rules->parameters->most_inlined_nodes;
-    int size = stage_node_count(stage);
     FOR_EACH (const weft_stage, reader, stage->readers)
-        if (size + stage_node_count(reader) > most)
+        if (!is_small_enough(rules, stage, reader, most))
             return false;
     return accepted(rules, weft_inline(stage));
 }
@@ -117,8 +130,7 @@ static bool is_post_op(const planner *rules, const weft_stage *reader, const wef
 {
     return !reader->reduces && !is_scheduled(rules, reader) && is_only_reader(reader, stage) &&
            output_count(rules, reader) == output_count(rules, stage) &&
-           stage_node_count(stage) + stage_node_count(reader) <=
-               rules->parameters->most_post_op_nodes;
+           is_small_enough(rules, stage, reader, rules->parameters->most_post_op_nodes);
 }
 
 static bool fuse_one_post_op(planner *rules, weft_stage *stage)

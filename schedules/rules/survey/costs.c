@@ -141,6 +141,34 @@ double operation_cost(const planner *rules, const pointer_list *exprs)
     return cost;
 }
 
+static bool bends_index(const weft_expr *node)
+{
+    bool is_linear = node->kind != EXPR_FLOOR_DIV && node->kind != EXPR_FLOOR_MOD &&
+                     node->kind != EXPR_MIN && node->kind != EXPR_MAX;
+    return !is_linear && node->type == WEFT_INDEX && node->contents & HAS_AXIS;
+}
+
+int index_nesting(const pointer_list *exprs)
+{
+    pointer_list nodes = {0};
+    pointer_map depths = {0};
+    int deepest = 0;
+    collect_nodes(exprs, &nodes);
+    FOR_EACH (const weft_expr, node, nodes) {
+        int depth = 0;
+        for (int i = 0; i < node->operand_count; i++) {
+            const int *inner = map_get(&depths, node->operands[i]);
+            depth = inner ? (int)greater(depth, *inner) : depth;
+        }
+        depth += bends_index(node);
+        if (depth)
+            map_put(&depths, node, arena_copy(node->context, &depth, sizeof depth));
+        deepest = (int)greater(deepest, depth);
+    }
+    map_clear(&depths);
+    return deepest;
+}
+
 double access_cost(const planner *rules, double stride, double lanes, bool is_store)
 {
     const rule_parameters *parameters = rules->parameters;

@@ -82,8 +82,9 @@ static int most_interleaving(const planner *rules, const survey *found)
 {
     const rule_parameters *parameters = rules->parameters;
     const weft_stage *stage = found->stage;
-    bool waits = stage->reduces || (found->value_cost > parameters->long_formula_cost &&
-                                    rules->target->is_out_of_order);
+    /* With no more operations than accesses it is a wide tree, as a concatenation is. */
+    bool is_chain = found->value_cost > fmax(parameters->long_formula_cost, found->accesses.count);
+    bool waits = stage->reduces || (is_chain && rules->target->is_out_of_order);
     if (!waits || is_device(rules->target))
         return 1;
     int registers = (int)(rules->target->vector_registers * parameters->accumulator_register_share);
