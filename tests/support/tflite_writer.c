@@ -149,7 +149,8 @@ static void add_tensor(writer *self, char **words, int count)
     if (count > 3 && strchr(words[3], '@'))
         add_scales(self, tensor, words[3]);
     if (strcmp(words[0], "const") == 0)
-        add_data(self, tensor, tflite_element(type).type, elements,
+        add_data(self, tensor,
+                 tflite_element(type).is_supported ? tflite_element(type).type : WEFT_I8, elements,
                  *words[count - 1] == '=' ? words[count - 1] + 1 : NULL);
     set_number(tensor, 5, strcmp(words[0], "var") == 0);
     const char **list = strcmp(words[0], "in") == 0 ? &self->inputs : &self->outputs;

@@ -19,13 +19,18 @@ void *write_tflite(weft_context *context, const char *text, size_t *size);
 /* Floats from -2 to 2, or integers that cover 8 or 16 bits, or wider ones within 2^11 of zero. */
 void fill_with_pattern(weft_array *array, uint32_t seed);
 
+enum {
+    TFLITE_SAMPLE_COUNT = 12,
+    TFLITE_SAMPLE_OUTPUTS = 16,
+};
+
 typedef struct tflite_sample {
     const char *text;
+    /* For each output, the checksum of what TFLite Micro 0.dev20261023182759 gives, as
+     * tests/compiler/tflite_test.c makes the inputs and the sum. */
+    double checksums[TFLITE_SAMPLE_OUTPUTS];
 } tflite_sample;
 
-enum {
-    TFLITE_SAMPLE_COUNT = 10,
-};
 extern const tflite_sample tflite_samples[TFLITE_SAMPLE_COUNT];
 
 #endif
