@@ -63,7 +63,7 @@ static void assert_sample_is_right(const tflite_sample *sample, const char *targ
 {
     weft_graph *graph = graph_of_text(sample->text);
     assert_ok();
-    weft_array *inputs[TFLITE_SAMPLE_OUTPUTS], *outputs[TFLITE_SAMPLE_OUTPUTS];
+    weft_array *inputs[TFLITE_SAMPLE_OUTPUTS] = {0}, *outputs[TFLITE_SAMPLE_OUTPUTS] = {0};
     for (int i = 0; i < weft_graph_input_count(graph); i++) {
         inputs[i] = stream_of(weft_graph_input(graph, i));
         fill_with_pattern(inputs[i], 100 + (uint32_t)i);

@@ -5,8 +5,10 @@
 #include "tests/support/onnx_writer.h"
 #include "tests/support/tflite_writer.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 static void write_seed(weft_context *context, const char *folder, const char *reader, int number,
                        const void *bytes, size_t size)
@@ -30,12 +32,57 @@ static void write_model(weft_context *context, const char *folder, int number, c
     free(text);
 }
 
+/* The declaration of the tensor `name` in a sample, as `role` unless it is a constant or a
+ * variable. Empty for one that is left out. */
+static const char *declaration(weft_context *context, const char *sample, const char *name,
+                               const char *role)
+{
+    static const char *const kinds[] = {"const", "var", "in", "out", "tmp"};
+    for (int i = 0; i < COUNT_OF(kinds); i++) {
+        const char *found = strstr(sample, weft_format(context, "%s %s ", kinds[i], name));
+        if (found) {
+            found += strlen(kinds[i]);
+            return weft_format(context, "%s%.*s;", i < 2 ? kinds[i] : role,
+                               (int)strcspn(found, ";"), found);
+        }
+    }
+    return "";
+}
+
+/* A model of one of a sample's operators. */
+static const char *alone(weft_context *context, const char *sample, const char *line)
+{
+    char *rest = (char *)weft_format(context, "%s", line);
+    const char *text = "";
+    strsep(&rest, " ");
+    for (int side = 0; side < 2; side++)
+        for (char *names = strsep(&rest, " "); names;)
+            text =
+                weft_format(context, "%s%s", text,
+                            declaration(context, sample, strsep(&names, ","), side ? "out" : "in"));
+    return weft_format(context, "%s%s;", text, line);
+}
+
+/* The fuzzer compiles whatever it can read, so it gets further with one operator at a time. Only a
+ * sample with a subgraph stays whole. */
 static void write_tflite_models(weft_context *context, const char *folder)
 {
+    pointer_list texts = {0};
     for (int i = 0; i < TFLITE_SAMPLE_COUNT; i++) {
+        const char *sample = tflite_samples[i].text;
+        char *rest = strstr(sample, "subgraph") ? NULL : (char *)weft_format(context, "%s", sample);
+        if (!rest)
+            list_append(context, &texts, sample);
+        for (const char *line; (line = strsep(&rest, ";"));) {
+            line += strspn(line, " ");
+            if (isupper((unsigned char)*line))
+                list_append(context, &texts, alone(context, sample, line));
+        }
+    }
+    FOR_EACH (const char, text, texts) {
         size_t size = 0;
-        const void *bytes = write_tflite(context, tflite_samples[i].text, &size);
-        write_seed(context, folder, "tflite", i, bytes, size);
+        const void *bytes = write_tflite(context, text, &size);
+        write_seed(context, folder, "tflite", text_index, bytes, size);
     }
 }
 
