@@ -21,7 +21,7 @@ static const processor_kind processors[] = {
     {ARM_V7, NEON | ARM_HALVES, "armv7a", "+neon",
      "cortex-a5 cortex-a7 cortex-a9 cortex-a12 cortex-a15 cortex-a17 krait "},
     {ARM_V7, NEON | ARM_HALVES, "armv8a", "+neon", "cortex-a32 cortex-a35 cortex-a53 cortex-a72 "},
-    {ARM_CORTEX_M, 0, "thumbv6m", "+strict-align", "cortex-m0 cortex-m0plus "},
+    {ARM_CORTEX_M, 0, "thumbv6m", "+strict-align", "cortex-m0 cortex-m0plus cortex-m1 "},
     {ARM_CORTEX_M, 0, "thumbv7m", "", "cortex-m3 "},
     {ARM_CORTEX_M, 0, "thumbv8m.base", "+strict-align", "cortex-m23 "},
     {ARM_CORTEX_M, ARM_FLOAT | ARM_HALVES | ARM_DSP, "thumbv7em", "", "cortex-m4 cortex-m7 "},

@@ -59,7 +59,9 @@ static const char *const *bare_metal_flags(weft_context *context, const arm_choi
                                      define_symbol(context, "ram_bytes", machine->ram_bytes)));
 }
 
-static toolchain bare_metal_toolchain(weft_context *context, const arm_choice *choice)
+/* The clock is SysTick. On a user's board it ticks once a cycle. */
+static toolchain bare_metal_toolchain(weft_context *context, const arm_choice *choice,
+                                      bool has_runner)
 {
     bool needs_later_core =
         strstr(choice->kind->architecture, "v8") || strcmp(choice->cpu, "cortex-m7") == 0;
@@ -74,8 +76,8 @@ static toolchain bare_metal_toolchain(weft_context *context, const arm_choice *c
             context, WORDS("-M", machine->name, "-display", "none", "-monitor", "none", "-serial",
                            "none", "-semihosting-config", "enable=on,target=native", "-icount",
                            weft_format(context, "shift=%d,sleep=off", TIME_SHIFT), "-kernel")),
-        .counts_instructions = true,
-        .ticks_per_instruction = (machine->clock_megahertz << TIME_SHIFT) / 1000.0,
+        .unit = has_runner ? IN_CYCLES : IN_INSTRUCTIONS,
+        .ticks_per_unit = has_runner ? 1 : (machine->clock_megahertz << TIME_SHIFT) / 1000.0,
         .flash_bytes = machine->flash_bytes - DRIVER_BYTES,
         .ram_bytes = machine->ram_bytes - DRIVER_BYTES,
         .fault_status = FAULT_STATUS,
@@ -117,8 +119,8 @@ static toolchain linux_toolchain(weft_context *context, const arm_choice *choice
         tools.emulator = (tool){is_wide ? "qemu-aarch64" : "qemu-arm", "qemu-user"};
         tools.emulator_flags = keep_words(context, WORDS("-cpu", "max"));
         tools.emulator_plugin = "qemu_counter.c";
-        tools.counts_instructions = true;
-        tools.ticks_per_instruction = 1;
+        tools.unit = IN_INSTRUCTIONS;
+        tools.ticks_per_unit = 1;
     }
     return tools;
 }
@@ -127,7 +129,7 @@ const toolchain *arm_toolchain(weft_context *context, const arm_choice *choice, 
 {
     arm_family family = choice->kind->subfamily;
     toolchain tools = family == ARM_CORTEX_M
-                          ? bare_metal_toolchain(context, choice)
+                          ? bare_metal_toolchain(context, choice, has_runner)
                           : linux_toolchain(context, choice, !has_runner && !runs_natively(family));
     return arena_copy(context, &tools, sizeof tools);
 }

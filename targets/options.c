@@ -8,6 +8,55 @@ enum {
     MOST_TIMEOUT_DIGITS = 8
 };
 
+static bool is_yes_or_no(const char *value)
+{
+    return strcmp(value, "yes") == 0 || strcmp(value, "no") == 0;
+}
+
+/* Sections that hold no bytes, or that an assembler or a linker reads itself. */
+static bool is_reserved_section(const char *name)
+{
+    static const char *const stems[] = {
+        ".bss",  ".sbss", ".tbss", ".tdata",      ".symtab",     ".strtab",       ".shstrtab",
+        ".rel",  ".rela", ".note", ".comment",    ".group",      ".eh_frame",     ".gnu",
+        ".llvm", ".ARM",  ".lbss", ".init_array", ".fini_array", ".preinit_array"};
+    for (int i = 0; i < COUNT_OF(stems); i++) {
+        size_t length = strlen(stems[i]);
+        if (strncmp(name, stems[i], length) == 0 && (!name[length] || name[length] == '.'))
+            return true;
+    }
+    return false;
+}
+
+static const char *fault_in_section(const weft_target *target, weft_target_option option,
+                                    const char *name)
+{
+    static const char letters[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._";
+    bool is_code = option == WEFT_TARGET_CODE_SECTION;
+    const char *other =
+        target->options[is_code ? WEFT_TARGET_WEIGHTS_SECTION : WEFT_TARGET_CODE_SECTION];
+    if (is_device(target))
+        return "its code and weights go to the device, so they have no sections";
+    if (!*name || name[strspn(name, letters)])
+        return "a section's name has letters, digits, dots and underscores";
+    if (is_reserved_section(name) || strcmp(name, ".data") == 0 ||
+        strcmp(name, is_code ? ".rodata" : ".text") == 0)
+        return "that section has another use; choose a name of your own, as in .data.model";
+    return other && strcmp(other, name) == 0 ? "code and weights need sections of their own" : NULL;
+}
+
+static const char *fault_in_shipping(const weft_target *target, weft_target_option option,
+                                     const char *value)
+{
+    if (option == WEFT_TARGET_CODE_SECTION || option == WEFT_TARGET_WEIGHTS_SECTION)
+        return fault_in_section(target, option, value);
+    if (option == WEFT_TARGET_KERNEL_HOOKS)
+        return is_yes_or_no(value) ? NULL
+                                   : "the hooks are called with 'yes' and left out with 'no'";
+    return NULL;
+}
+
 /* Why the target cannot take a value for one of the options, or NULL. */
 static const char *fault_in_option(weft_context *context, const weft_target *target,
                                    weft_target_option option, const char *value)
@@ -32,9 +81,9 @@ static const char *fault_in_option(weft_context *context, const weft_target *tar
         return "a timeout is a whole number of seconds";
     if ((option == WEFT_TARGET_FALLBACK || option == WEFT_TARGET_VENDOR_LIBRARY) && !target->vendor)
         return "it calls no vendor's library";
-    if (option == WEFT_TARGET_FALLBACK && strcmp(value, "no") != 0 && strcmp(value, "yes") != 0)
+    if (option == WEFT_TARGET_FALLBACK && !is_yes_or_no(value))
         return "a fallback is allowed with 'yes' and forbidden with 'no'";
-    return NULL;
+    return fault_in_shipping(target, option, value);
 }
 
 const weft_target *weft_target_with(weft_context *context, const weft_target *target,

@@ -28,7 +28,7 @@ typedef enum arm_family {
 
 enum {
     CACHE_LINE_BYTES = 64,
-    TARGET_OPTION_COUNT = WEFT_TARGET_DEVICE + 1,
+    TARGET_OPTION_COUNT = WEFT_TARGET_KERNEL_HOOKS + 1,
 };
 
 /* What a GPU, or whatever else runs OpenCL, can be counted on to have. */
@@ -90,6 +90,13 @@ struct weft_target {
 static inline bool is_device(const weft_target *target)
 {
     return target->device.group_items > 0;
+}
+
+/* Whether the entry calls <name>_before_kernel and <name>_after_kernel around each of its steps. */
+static inline bool calls_hooks(const weft_target *target)
+{
+    const char *answer = target->options[WEFT_TARGET_KERNEL_HOOKS];
+    return answer && *answer == 'y';
 }
 
 /* Whether a load or a store of such elements can leave lanes out. */

@@ -13,6 +13,13 @@ typedef struct tool {
     const char *package; /* Debian's */
 } tool;
 
+/* What the clock of a test program measures. */
+typedef enum clock_unit {
+    IN_NANOSECONDS,
+    IN_INSTRUCTIONS,
+    IN_CYCLES,
+} clock_unit;
+
 typedef struct toolchain {
     tool compiler;
     tool header;                  /* the path of one that the compiler needs, or NULL */
@@ -23,12 +30,12 @@ typedef struct toolchain {
     const char *const *support;
     tool emulator;                     /* with no program, the result starts by itself */
     const char *const *emulator_flags; /* the program's path comes after them */
-    const char *emulator_plugin;  /* a file of runtime/ that the emulator needs to count, or NULL */
-    bool counts_instructions;     /* its clock does, in place of nanoseconds */
-    double ticks_per_instruction; /* of that clock */
-    int64_t flash_bytes;          /* of the emulated board, for constants; 0 if not limited */
-    int64_t ram_bytes; /* of the emulated board, for tensors and workspace; 0 if not limited */
-    int fault_status;  /* the exit status of its start-up code after a fault, or 0 */
+    const char *emulator_plugin; /* a file of runtime/ that the emulator needs to count, or NULL */
+    clock_unit unit;
+    double ticks_per_unit; /* of a clock that counts instructions or cycles */
+    int64_t flash_bytes;   /* of the emulated board, for constants; 0 if not limited */
+    int64_t ram_bytes;     /* of the emulated board, for tensors and workspace; 0 if not limited */
+    int fault_status;      /* the exit status of its start-up code after a fault, or 0 */
 } toolchain;
 
 #endif

@@ -117,7 +117,8 @@ const char *c_helper(c_printer *printer, const char *operation, weft_type type)
     const helper *row = find_helper(operation, type);
     assert(row);
     expand(printer,
-           weft_format(context, "\nstatic inline %s %s(%s)\n{\n    %s\n}\n", row->result, name,
+           weft_format(context, "\n%sstatic inline %s %s(%s)\n{\n    %s\n}\n",
+                       c_section(printer, WEFT_TARGET_CODE_SECTION), row->result, name,
                        row->parameters, row->body),
            type);
     return name;

@@ -40,7 +40,8 @@ void c_print_constant(c_printer *printer, const buffer *constant)
 {
     weft_type type = constant->type;
     int64_t count = weft_array_count(constant->values);
-    c_line(printer, "\nstatic const %s %s[%" PRId64 "] = {", c_type_name(printer, type, 1),
+    c_line(printer, "\n%sstatic const %s %s[%" PRId64 "] = {",
+           c_section(printer, WEFT_TARGET_WEIGHTS_SECTION), c_type_name(printer, type, 1),
            c_constant_name(printer, constant), greater(count, 1));
     size_t column = 0;
     for (int64_t i = 0; i < count; i++) {
@@ -85,7 +86,7 @@ static void open_function(c_printer *printer, const char *specifiers, const char
 {
     if (!text->declarations.count)
         list_append(printer->context, &text->declarations, "void");
-    c_line(printer, "%s", "");
+    append_text(&printer->body, "\n%s", c_section(printer, WEFT_TARGET_CODE_SECTION));
     c_list_line(printer, weft_format(printer->context, "%s %s", specifiers, name),
                 &text->declarations, "");
     c_line(printer, "{");
@@ -258,6 +259,18 @@ static void declare_memory(c_printer *printer, const module *code)
         c_line(printer, "(void)workspace;");
 }
 
+void c_print_steps(c_printer *printer, const module *code)
+{
+    pointer_list steps = entry_steps(code);
+    FOR_EACH (const step, work, steps) {
+        if (calls_hooks(printer->target))
+            c_line(printer, "%s_before_kernel(%d);", printer->model, work_index);
+        c_print_statement(printer, work->code);
+        if (calls_hooks(printer->target))
+            c_line(printer, "%s_after_kernel(%d);", printer->model, work_index);
+    }
+}
+
 void c_print_entry(c_printer *printer, const module *code)
 {
     c_start_function(printer);
@@ -275,9 +288,7 @@ void c_print_entry(c_printer *printer, const module *code)
     open_function(printer, "int", weft_format(printer->context, "%s_run", printer->model), &text);
     c_print_statement(printer, code->checks);
     declare_memory(printer, code);
-    pointer_list steps = entry_steps(code);
-    FOR_EACH (step, work, steps)
-        c_print_statement(printer, work->code);
+    c_print_steps(printer, code);
     close_function(printer, &text, "0");
 }
 

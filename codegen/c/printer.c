@@ -168,3 +168,9 @@ const char *c_variable_name(c_printer *printer, const weft_expr *variable_expr)
     const variable *named = variable_expr->variable;
     return name_of(printer, variable_expr, named->role == VARIABLE_SIZE ? "dim" : "i", named->name);
 }
+
+const char *c_section(const c_printer *printer, weft_target_option option)
+{
+    const char *name = printer->target->options[option];
+    return name ? weft_format(printer->context, "__attribute__((section(\"%s\")))\n", name) : "";
+}

@@ -92,6 +92,10 @@ const char *c_unique_name(c_printer *printer, pointer_map *taken, const char *ro
 const char *c_buffer_name(c_printer *printer, const buffer *storage);
 const char *c_variable_name(c_printer *printer, const weft_expr *variable_expr);
 
+/* The attribute that puts a definition in the section that `option` names, with a line end; or "".
+ */
+const char *c_section(const c_printer *printer, weft_target_option option);
+
 /* expr.c */
 
 /* Comes before a statement's expressions are translated. Translating may print declarations of
@@ -165,6 +169,8 @@ void c_print_workspace_size(c_printer *printer, const module *code);
 /* `function` gives the shape of an output, or `bad_index` as its status if there is none such. */
 void c_print_output_shape(c_printer *printer, const module *code, const char *function,
                           int bad_index);
+/* What the entry runs after its checks, with the hooks if the target calls them. */
+void c_print_steps(c_printer *printer, const module *code);
 /* <model>_run. The dialect's print_statement sees its calls, and so can make launches of them. */
 void c_print_entry(c_printer *printer, const module *code);
 /* The constants, the kernels, <model>_workspace_size and <model>_run. */

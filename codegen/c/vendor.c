@@ -110,6 +110,7 @@ static void print_call(c_printer *printer, const kernel *function, bool is_stati
     map_put(&printer->globals, function, name);
     pointer_list parameters = list_parameters(printer, function);
     c_line(printer, "\n/* %s */", quoted(context, call->result->name));
+    append_text(&printer->body, "%s", c_section(printer, WEFT_TARGET_CODE_SECTION));
     c_list_line(printer, weft_format(context, "%sint %s", is_static ? "static " : "", name),
                 &parameters, "\n{");
     printer->depth++;

@@ -84,11 +84,27 @@ static void begin_entry(translator *self, LLVMValueRef function)
     self->workspace = take_parameter(self, &position, self->code, "workspace");
 }
 
+static void declare_hooks(translator *self)
+{
+    LLVMTypeRef index = integer_type(self, 32);
+    LLVMTypeRef type = LLVMFunctionType(LLVMVoidTypeInContext(self->llvm), &index, 1, false);
+    self->hooks[0] = add_function(self, "before_kernel", type, true);
+    self->hooks[1] = add_function(self, "after_kernel", type, true);
+}
+
+static void call_hook(translator *self, LLVMValueRef hook, int number)
+{
+    if (hook && number >= 0)
+        call_function(self, hook, (LLVMValueRef[]){constant_32(self, number)});
+}
+
 /* The checks are step -1, and so run only with all the others. */
 static void translate_step(translator *self, const statement *code, int number)
 {
     if (self->product != LLVM_LIVE_OBJECT) {
+        call_hook(self, self->hooks[0], number);
         translate_statement(self, code);
+        call_hook(self, self->hooks[1], number);
         return;
     }
     LLVMBuilderRef builder = self->builder;
@@ -153,6 +169,8 @@ void translate_module(translator *self)
     /* The exported names are taken first, so that a kernel's gives way. */
     LLVMValueRef entry = add_function(self, "run", entry_type(self), true);
     define_workspace_size(self);
+    if (calls_hooks(self->target))
+        declare_hooks(self);
     for (int is_exported = 1; is_exported >= 0; is_exported--)
         FOR_EACH (kernel, function, self->code->kernels)
             if ((function->call != NULL) == is_exported)

@@ -138,18 +138,28 @@ static void prepare_functions(generator *self)
     }
 }
 
-/* So that a firmware's linker can drop or place each by itself. */
+/* Unless the user has chosen a section, each part of a firmware gets its own, so that the linker
+ * can drop or place it by itself. */
+static void give_section(const translator *translation, LLVMValueRef value, const char *chosen,
+                         const char *usual)
+{
+    if (LLVMIsDeclaration(value) || translation->product == LLVM_LIVE_OBJECT)
+        return;
+    if (chosen)
+        LLVMSetSection(value, chosen);
+    else if (translation->target->is_bare_metal)
+        LLVMSetSection(value, weft_format(translation->context, "%s.%s", usual, name_of(value)));
+}
+
 static void give_sections(const translator *translation)
 {
-    weft_context *context = translation->context;
+    const char *const *options = translation->target->options;
     for (LLVMValueRef function = LLVMGetFirstFunction(translation->output); function;
          function = LLVMGetNextFunction(function))
-        if (!LLVMIsDeclaration(function))
-            LLVMSetSection(function, weft_format(context, ".text.%s", name_of(function)));
+        give_section(translation, function, options[WEFT_TARGET_CODE_SECTION], ".text");
     for (LLVMValueRef global = LLVMGetFirstGlobal(translation->output); global;
          global = LLVMGetNextGlobal(global))
-        if (!LLVMIsDeclaration(global))
-            LLVMSetSection(global, weft_format(context, ".rodata.%s", name_of(global)));
+        give_section(translation, global, options[WEFT_TARGET_WEIGHTS_SECTION], ".rodata");
 }
 
 static void add_up_stack(machine_function *function)
@@ -225,8 +235,6 @@ static machine_code *emit(generator *self)
     weft_context *context = translation->context;
     prepare_functions(self);
     tell_progress(self, 0);
-    if (translation->target->is_bare_metal)
-        give_sections(translation);
     LLVMCodeGenFileType kind =
         translation->product == LLVM_ASSEMBLY ? LLVMAssemblyFile : LLVMObjectFile;
     LLVMMemoryBufferRef memory = NULL;
@@ -278,6 +286,7 @@ machine_code *llvm_generate(const module *code, const weft_target *target, const
     machine_code *result = NULL;
     if (optimize(&self)) {
         fence_widened_shuffles(&self.translation);
+        give_sections(&self.translation);
         if (is_made_in_parts(&self.translation))
             result = emit_in_parts(&self.translation, thread_count);
         else

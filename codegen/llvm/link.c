@@ -145,12 +145,13 @@ static void add_piece(weft_context *context, pointer_list *pieces, const void *b
 }
 
 /* Defines a symbol for each constant, and gives the bytes of their section. */
-static pointer_list add_constants(linker *self, const pointer_list *constants, size_t alignment)
+static pointer_list add_constants(linker *self, const translator *translation, size_t alignment)
 {
+    const char *chosen = translation->target->options[WEFT_TARGET_WEIGHTS_SECTION];
     const char *zeros = arena_allocate(self->context, alignment);
     pointer_list pieces = {0};
     size_t end = 0;
-    FOR_EACH (const outside_constant, constant, *constants) {
+    FOR_EACH (const outside_constant, constant, translation->outside_constants) {
         size_t size = weft_array_bytes(constant->values);
         Elf64_Sym symbol = {.st_info = ELF64_ST_INFO(STB_LOCAL, STT_OBJECT),
                             .st_shndx = CONSTANTS,
@@ -161,8 +162,9 @@ static pointer_list add_constants(linker *self, const pointer_list *constants, s
         add_piece(self->context, &pieces, zeros, padding(size, alignment));
         end += size + padding(size, alignment);
     }
-    self->sections[CONSTANTS] = (Elf64_Shdr){add_name(self, ".rodata"), SHT_PROGBITS, SHF_ALLOC,
-                                             .sh_size = end, .sh_addralign = alignment};
+    self->sections[CONSTANTS] =
+        (Elf64_Shdr){add_name(self, chosen ? chosen : ".rodata"), SHT_PROGBITS, SHF_ALLOC,
+                     .sh_size = end, .sh_addralign = alignment};
     return pieces;
 }
 
@@ -238,7 +240,7 @@ machine_code *link_objects(const translator *translation, int count, const char 
     add_symbol(&self, "", (Elf64_Sym){0}, false);
 
     machine_code *joined = ARENA_NEW(context, machine_code, 1);
-    joined->rest = add_constants(&self, &translation->outside_constants, alignment);
+    joined->rest = add_constants(&self, translation, alignment);
     uint32_t local_count = 0;
     for (symbol_class wanted = PRIVATE; wanted <= UNDEFINED; wanted++) {
         for (int i = 0; i < count; i++)

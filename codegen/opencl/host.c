@@ -175,9 +175,7 @@ static void print_launches(host_printer *self)
 {
     open_with_sizes(self, "launch", "weft_rt1_opencl *handle, const int64_t *sizes");
     c_line(&self->base, "(void)handle;");
-    pointer_list steps = entry_steps(self->code);
-    FOR_EACH (const step, work, steps)
-        c_print_statement(&self->base, work->code);
+    c_print_steps(&self->base, self->code);
     close_with_success(&self->base);
 }
 

@@ -24,7 +24,20 @@ static double billions_per_second(int64_t count, const weft_timing *timing)
     return seconds > 0 ? (double)count / seconds * 1e-9 : 0;
 }
 
-/* Seconds, or instructions where those were counted. */
+/* What was counted in place of time, or NULL. */
+static const char *counted_unit(const weft_timing *timing)
+{
+    return weft_timing_instructions(timing) ? "instructions"
+           : weft_timing_cycles(timing)     ? "cycles"
+                                            : NULL;
+}
+
+static int64_t count_of(const weft_timing *timing)
+{
+    return weft_timing_instructions(timing) + weft_timing_cycles(timing);
+}
+
+/* Seconds, or whatever was counted. */
 static double cost_of(const weft_timing *timing)
 {
     return weft_timing_quantile(timing, 0.5);
@@ -33,10 +46,9 @@ static double cost_of(const weft_timing *timing)
 static json_t *timing_json(const char *name, const weft_timing *timing)
 {
     json_int_t bytes = weft_timing_bytes(timing), operations = weft_timing_operations(timing);
-    if (weft_timing_instructions(timing))
-        return json_pack("{so sI sI sI}", "name", text_json(name), "instructions",
-                         (json_int_t)weft_timing_instructions(timing), "bytes", bytes, "operations",
-                         operations);
+    if (counted_unit(timing))
+        return json_pack("{so sI sI sI}", "name", text_json(name), counted_unit(timing),
+                         (json_int_t)count_of(timing), "bytes", bytes, "operations", operations);
     return json_pack(
         "{so sf sf sf sI sf sI sf si sI}", "name", text_json(name), "seconds",
         weft_timing_seconds(timing), "seconds_low", weft_timing_quantile(timing, low_share),
@@ -49,8 +61,8 @@ static json_t *timing_json(const char *name, const weft_timing *timing)
 /* The subject comes last, since it can be of any length. */
 static void print_heading(const weft_timing *timing, const char *subject)
 {
-    if (weft_timing_instructions(timing))
-        printf("%12s %12s %12s  %s\n", "instructions", "operations", "bytes", subject);
+    if (counted_unit(timing))
+        printf("%12s %12s %12s  %s\n", counted_unit(timing), "operations", "bytes", subject);
     else
         printf("%8s  %-18s %7s %7s %7s  %s\n", "time", "10% to 90%", "GFLOP/s", "GB/s", "threads",
                subject);
@@ -62,9 +74,8 @@ static void print_row(weft_context *context, const char *subject, const weft_tim
     const char *spread = weft_format(context, "%s to %s",
                                      time_text(context, weft_timing_quantile(timing, low_share)),
                                      time_text(context, weft_timing_quantile(timing, high_share)));
-    if (weft_timing_instructions(timing))
-        printf("%12" PRId64 " %12" PRId64 " %12" PRId64 "  ", weft_timing_instructions(timing),
-               operations, bytes);
+    if (counted_unit(timing))
+        printf("%12" PRId64 " %12" PRId64 " %12" PRId64 "  ", count_of(timing), operations, bytes);
     else
         printf("%8s  %-18s %7.2f %7.2f %7d  ", time_text(context, weft_timing_seconds(timing)),
                spread, billions_per_second(operations, timing), billions_per_second(bytes, timing),
@@ -193,11 +204,11 @@ static void print_comparison(const invocation *self, const weft_comparison *resu
     print_heading(weft_comparison_timing(result, 0), "schedule");
     for (int i = 0; i < 2; i++)
         print_row(self->context, names[i], weft_comparison_timing(result, i));
-    if (weft_timing_instructions(weft_comparison_timing(result, 0))) {
-        print_text(stdout,
-                   weft_format(self->context,
-                               "The results agree. '%s' takes %.2fx the instructions of '%s'.\n",
-                               names[0], ratio, names[1]));
+    const char *unit = counted_unit(weft_comparison_timing(result, 0));
+    if (unit) {
+        print_text(stdout, weft_format(self->context,
+                                       "The results agree. '%s' takes %.2fx the %s of '%s'.\n",
+                                       names[0], ratio, unit, names[1]));
         return;
     }
     print_text(stdout, weft_format(self->context,

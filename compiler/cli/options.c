@@ -101,6 +101,12 @@ static const option_row rows[] = {
      SETS_TARGET(WEFT_TARGET_FLOAT_ABI)},
     {"no-fallback", NULL, WITH_MODEL, .help = "Fail where a vendor's kernel cannot be called",
      SETS_TARGET(WEFT_TARGET_FALLBACK)},
+    {"code-section", "NAME", COMPILE | SHOW, .help = "The linker's section for the functions",
+     SETS_TARGET(WEFT_TARGET_CODE_SECTION)},
+    {"weights-section", "NAME", COMPILE | SHOW, .help = "The linker's section for the constants",
+     SETS_TARGET(WEFT_TARGET_WEIGHTS_SECTION)},
+    {"kernel-hooks", NULL, COMPILE | SHOW, .help = "Call the application around each kernel",
+     SETS_TARGET(WEFT_TARGET_KERNEL_HOOKS)},
     {"cc", "COMMAND", RUNNING, .help = "The C compiler that builds the test program",
      SETS_TARGET(WEFT_TARGET_COMPILER)},
     {"runner", "COMMAND", RUNNING, .help = "What starts the test program, whose path is added",
@@ -165,10 +171,10 @@ const weft_target *apply_target_options(const invocation *self, const weft_targe
 {
     for (int i = 0; target && i < self->option_count; i++) {
         const option_row *row = self->options[i].row;
-        /* The options without a value are those that start with "no-". */
+        const char *answer = strncmp(row->name, "no-", 3) == 0 ? "no" : "yes";
         if (row->sets_target)
             target = weft_target_with(self->context, target, row->target_option,
-                                      row->value ? self->options[i].value : "no");
+                                      row->value ? self->options[i].value : answer);
     }
     return target;
 }

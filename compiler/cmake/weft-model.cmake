@@ -91,6 +91,34 @@ function(_weft_add_library library name folder)
     endif()
 endfunction()
 
+# A static library has to come before those that it calls, such as CMSIS-NN, and the target may have
+# linked them already.
+function(_weft_link_first target library)
+    set(properties LINK_LIBRARIES INTERFACE_LINK_LIBRARIES)
+    foreach(property IN LISTS properties)
+        get_property(earlier_${property} TARGET ${target} PROPERTY ${property})
+        set_property(TARGET ${target} PROPERTY ${property})
+    endforeach()
+    target_link_libraries(${target} PRIVATE ${library})
+    foreach(property IN LISTS properties)
+        set_property(TARGET ${target} APPEND PROPERTY ${property} ${earlier_${property}})
+    endforeach()
+endfunction()
+
+# A firmware often names its processor on its own target, or on one that it links. The model's C has
+# to agree, but takes no other option: -ffast-math, for one, would change its results.
+function(_weft_share_processor target library)
+    set(flags "^(-m(cpu|arch|abi|thumb|float-abi|fpu|tune|cmodel|longcalls)|--?(specs|target)=)")
+    target_compile_options(${library} PRIVATE
+        "$<FILTER:$<TARGET_PROPERTY:${target},COMPILE_OPTIONS>,INCLUDE,${flags}>")
+endfunction()
+
+# The calls of a vendor's library see its headers as the application does.
+function(_weft_share_headers target library)
+    target_include_directories(${library} PRIVATE $<TARGET_PROPERTY:${target},INCLUDE_DIRECTORIES>)
+    target_compile_definitions(${library} PRIVATE $<TARGET_PROPERTY:${target},COMPILE_DEFINITIONS>)
+endfunction()
+
 function(weft_add_model target)
     cmake_parse_arguments(PARSE_ARGV 1 arg
         "" "MODEL;NAME;TARGET;SCHEDULE" "DIMS;CONSTANTS;DEPENDS;OPTIONS")
@@ -127,7 +155,17 @@ function(weft_add_model target)
         find_package(OpenCL REQUIRED)
         target_link_libraries(${library} PUBLIC OpenCL::OpenCL)
     endif()
-    if(NOT library STREQUAL target)
-        target_link_libraries(${target} PRIVATE ${library})
+    if(library STREQUAL target)
+        if(arg_TARGET MATCHES "\\+cmsis-nn$")
+            target_link_libraries(${library} PRIVATE $<TARGET_NAME_IF_EXISTS:cmsis-nn>)
+        endif()
+        return()
+    endif()
+    _weft_link_first(${target} ${library})
+    if(CMAKE_CROSSCOMPILING)
+        _weft_share_processor(${target} ${library})
+    endif()
+    if(arg_TARGET MATCHES "\\+cmsis-nn$|^hifi")
+        _weft_share_headers(${target} ${library})
     endif()
 endfunction()

@@ -117,6 +117,11 @@ static const char *binding_text(const weft_program *program, const char *folder)
                 "%s%s%sworkspace);\n}\n\nvoid weft_driver_reset(void *state)\n{\n    %s;\n}\n",
                 utstring_body(&sizes), graph->size_count ? ", " : "", has_state ? "state, " : "",
                 has_state ? MODEL_NAME "_reset(state)" : "(void)state");
+    if (calls_hooks(program->target))
+        append_text(&text, "\nvoid " MODEL_NAME "_before_kernel(int index)\n{\n"
+                           "    weft_driver_before_kernel(index);\n}\n\n"
+                           "void " MODEL_NAME "_after_kernel(int index)\n{\n"
+                           "    weft_driver_after_kernel(index);\n}\n");
     utstring_done(&sizes);
     return finish_text(program->context, &text);
 }

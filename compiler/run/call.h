@@ -31,8 +31,8 @@ weft_status call_run(program_call *call);
 weft_status call_run_step(program_call *call, int index);
 /* Whether the program runs outside this process, and so has to be timed by call_measure. */
 bool call_measures_itself(const program_call *call);
-/* Sets elapsed[parts] to what `runs` runs take after a first: in seconds, or in instructions if the
- * toolchain counts those. `parts` is 1 for the whole, or else the number of steps. */
+/* Sets elapsed[parts] to what `runs` runs take after a first: in seconds, or in the instructions or
+ * cycles that the toolchain counts. `parts` is 1 for the whole, or else the number of steps. */
 weft_status call_measure(program_call *call, int64_t runs, int parts, double *elapsed);
 void call_free(program_call *call);
 

@@ -31,7 +31,7 @@ typedef struct build {
 
 typedef struct builds {
     build whole;
-    build by_step; /* made only when steps are timed */
+    build by_step; /* with hooks, and made only when steps are timed */
 } builds;
 
 static build make_build(weft_program *program)
@@ -57,26 +57,13 @@ static build make_build(weft_program *program)
                    weft_format(context, "%s/reply", folder), child, false};
 }
 
-/* The same kernels behind an entry with one more size, which says what step to run. */
-static weft_program *program_by_step(const weft_program *program)
+static weft_program *with_hooks(const weft_program *program)
 {
     weft_context *context = program->context;
-    module *code = arena_copy(context, program->code, sizeof *code);
-    weft_graph *graph = arena_copy(context, code->graph, sizeof *graph);
-    weft_expr *chosen = make_size(context, "step to time");
-    graph->sizes = ARENA_NEW(context, weft_expr *, graph->size_count + 1);
-    for (int i = 0; i < graph->size_count; i++)
-        graph->sizes[i] = code->graph->sizes[i];
-    graph->sizes[graph->size_count++] = chosen;
-    code->graph = graph;
-    code->steps = (pointer_list){0};
-    pointer_list steps = entry_steps(program->code);
-    FOR_EACH (step, original, steps) {
-        step *work = arena_copy(context, original, sizeof *work);
-        work->code = make_if(make_binary_int(EXPR_EQUAL, chosen, original_index), work->code, NULL);
-        list_append(context, &code->steps, work);
-    }
-    weft_program variant = {.context = context, .target = program->target, .code = code};
+    weft_program variant = {
+        .context = context,
+        .target = weft_target_with(context, program->target, WEFT_TARGET_KERNEL_HOOKS, "yes"),
+        .code = program->code};
     return arena_copy(context, &variant, sizeof variant);
 }
 
@@ -158,17 +145,12 @@ static bool write_request(const program_call *call, const char *path, int64_t ti
     FILE *stream = fopen(path, "wbe");
     if (!stream)
         return false;
-    weft_driver_request request = {timed_runs,
-                                   parts,
-                                   graph->size_count + (parts > 1),
-                                   graph->inputs.count,
-                                   graph->outputs.count,
-                                   call->entry_count,
-                                   graph->state_bytes,
-                                   call->state != NULL};
+    weft_driver_request request = {timed_runs,           parts,
+                                   graph->size_count,    graph->inputs.count,
+                                   graph->outputs.count, call->entry_count,
+                                   graph->state_bytes,   call->state != NULL};
     bool is_written = put(stream, &request, sizeof request) &&
-                      put(stream, call->sizes, (size_t)graph->size_count * sizeof(int64_t)) &&
-                      put(stream, &(int64_t){0}, parts > 1 ? sizeof(int64_t) : 0);
+                      put(stream, call->sizes, (size_t)graph->size_count * sizeof(int64_t));
     for (int i = 0; i < tensor_count(call) && is_written; i++) {
         const weft_array *array = tensor_at(call, i);
         size_t alignment = timed_runs ? TIMED_ALIGNMENT : weft_type_size(weft_array_type(array));
@@ -215,8 +197,8 @@ static bool read_reply(program_call *call, const char *path, weft_driver_reply *
         int64_t taken = 0;
         is_whole = get(stream, &taken, sizeof taken);
         if (elapsed)
-            elapsed[part] = tools->counts_instructions
-                                ? round((double)taken / tools->ticks_per_instruction)
+            elapsed[part] = tools->unit != IN_NANOSECONDS
+                                ? round((double)taken / tools->ticks_per_unit)
                                 : (double)taken * 1e-9;
     }
     is_whole = is_whole && get(stream, weft_array_data(call->state), weft_array_bytes(call->state));
@@ -265,10 +247,6 @@ static void prepare_to_count(const weft_program *program, build *made)
 {
     weft_context *context = program->context;
     const weft_target *target = program->target;
-    if (target->options[WEFT_TARGET_RUNNER])
-        weft_fail(context, WEFT_UNSUPPORTED,
-                  "instructions on %s are counted by weft's own emulator, so leave out the runner",
-                  target->name);
     if (!target->toolchain->emulator_plugin || made->has_plugin || context_failed(context))
         return;
     const char *plugin = build_plugin(context, made->folder, target->toolchain->emulator_plugin);
@@ -284,11 +262,10 @@ static void prepare_to_count(const weft_program *program, build *made)
 static void measure(program_call *call, int64_t runs, int parts, double *elapsed)
 {
     builds *made = call->program->loaded;
-    if (parts > 1 && !made->by_step.folder)
-        made->by_step = make_build(program_by_step(call->program));
+    if (parts > 1 && !made->by_step.folder && is_usable(call->program))
+        made->by_step = make_build(with_hooks(call->program));
     build *chosen = parts > 1 ? &made->by_step : &made->whole;
-    if (call->program->target->toolchain->counts_instructions)
-        prepare_to_count(call->program, chosen);
+    prepare_to_count(call->program, chosen);
     exchange(call, chosen, runs, parts, elapsed);
 }
 

@@ -27,7 +27,7 @@ typedef struct samples {
 struct weft_timing {
     const char *name;
     samples seconds;
-    bool is_counted; /* then it has one sample, in instructions */
+    clock_unit unit; /* a count of instructions or cycles has one sample */
     int64_t runs;
     int64_t bytes;
     int64_t operations;
@@ -49,6 +49,11 @@ typedef struct trial {
     int64_t batch;
     weft_timing *result;
 } trial;
+
+static bool is_counted(const weft_timing *timing)
+{
+    return timing->unit != IN_NANOSECONDS;
+}
 
 static double now(void)
 {
@@ -140,9 +145,9 @@ static void sample_kernels(const trial *subject, double *elapsed)
         record(&whole->kernels[i], elapsed[i], subject->batch);
 }
 
-static bool is_counted(const weft_program *program)
+static clock_unit unit_of(const weft_program *program)
 {
-    return program->target->toolchain && program->target->toolchain->counts_instructions;
+    return program->target->toolchain ? program->target->toolchain->unit : IN_NANOSECONDS;
 }
 
 static void describe(const weft_program *program, const int64_t *sizes, weft_timing *whole)
@@ -150,9 +155,9 @@ static void describe(const weft_program *program, const int64_t *sizes, weft_tim
     weft_context *context = program->context;
     const module *code = program->code;
     whole->name = "total";
-    whole->is_counted = is_counted(program);
+    whole->unit = unit_of(program);
     whole->threads =
-        uses_threads(program->code) && !whole->is_counted ? weft_rt1_thread_count() : 1;
+        uses_threads(program->code) && !is_counted(whole) ? weft_rt1_thread_count() : 1;
     pointer_list steps = entry_steps(code);
     const char **operators = kernel_operators(code->graph, &steps);
     whole->kernel_count = steps.count;
@@ -161,7 +166,7 @@ static void describe(const weft_program *program, const int64_t *sizes, weft_tim
         const step *work = steps.items[i];
         weft_timing *part = &whole->kernels[i];
         part->name = work->name;
-        part->is_counted = whole->is_counted;
+        part->unit = whole->unit;
         part->threads = work->is_parallel ? whole->threads : 1;
         part->bytes = graph_evaluate_size(code->graph, sizes, total_bytes(context, &work->reads)) +
                       graph_evaluate_size(code->graph, sizes, total_bytes(context, &work->writes));
@@ -187,7 +192,7 @@ static trial start_trial(weft_program *program, weft_array *const *inputs,
         graph_bind_sizes(graph, inputs, outputs, sizes) != WEFT_OK)
         return subject;
     describe(program, sizes, result);
-    while (!result->is_counted && time_batch(&subject) < seconds / MOST_SAMPLES &&
+    while (!is_counted(result) && time_batch(&subject) < seconds / MOST_SAMPLES &&
            !context_failed(context))
         subject.batch *= 2;
     return subject;
@@ -204,7 +209,7 @@ static bool wants_sample(const trial *subject, double deadline)
 {
     int count = subject->result->seconds.count;
     return !context_failed(subject->context) &&
-           count < (subject->result->is_counted ? 1 : MOST_SAMPLES) &&
+           count < (is_counted(subject->result) ? 1 : MOST_SAMPLES) &&
            (count < FEWEST_SAMPLES || now() < deadline);
 }
 
@@ -248,9 +253,10 @@ const weft_comparison *weft_time_in_turns(weft_program *first, weft_program *sec
         return NULL;
     }
     seconds = checked_seconds(context, seconds);
-    if (is_counted(first) != is_counted(second))
+    if (unit_of(first) != unit_of(second))
         weft_fail(context, WEFT_BAD_ARGUMENT,
-                  "a time cannot be compared with a count of instructions");
+                  "a time cannot be compared with a count of instructions or cycles, nor those "
+                  "with each other");
     weft_comparison *result = ARENA_NEW(context, weft_comparison, 1);
     trial subjects[2];
     for (int i = 0; i < 2; i++)
@@ -274,12 +280,20 @@ const weft_comparison *weft_time_in_turns(weft_program *first, weft_program *sec
 
 double weft_timing_seconds(const weft_timing *timing)
 {
-    return timing && !timing->is_counted ? quantile(&timing->seconds, 0.5) : 0;
+    return timing && !is_counted(timing) ? quantile(&timing->seconds, 0.5) : 0;
 }
 
 int64_t weft_timing_instructions(const weft_timing *timing)
 {
-    return timing && timing->is_counted ? (int64_t)fmax(quantile(&timing->seconds, 0.5), 1) : 0;
+    return timing && timing->unit == IN_INSTRUCTIONS
+               ? (int64_t)fmax(quantile(&timing->seconds, 0.5), 1)
+               : 0;
+}
+
+int64_t weft_timing_cycles(const weft_timing *timing)
+{
+    return timing && timing->unit == IN_CYCLES ? (int64_t)fmax(quantile(&timing->seconds, 0.5), 1)
+                                               : 0;
 }
 
 double weft_timing_quantile(const weft_timing *timing, double share)

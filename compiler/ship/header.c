@@ -270,6 +270,23 @@ static void print_device_functions(header *out)
     append_text(&out->text, ");\n\n");
 }
 
+static void print_hooks(header *out, const module *code)
+{
+    const char *prefix = in_case(out->context, out->name, 'A');
+    pointer_list steps = entry_steps(code);
+    append_text(
+        &out->text,
+        "/* The application defines these two, and the model calls them around each kernel. "
+        "`index`\n"
+        " * counts from 0 through the names, which end with NULL. */\n"
+        "void %s_before_kernel(int index);\nvoid %s_after_kernel(int index);\n"
+        "#define %s_KERNEL_COUNT %d\n#define %s_KERNEL_NAMES { \\\n",
+        out->name, out->name, prefix, steps.count, prefix);
+    FOR_EACH (const step, work, steps)
+        append_text(&out->text, "    %s, \\\n", quoted(out->context, work->name));
+    append_text(&out->text, "    NULL}\n\n");
+}
+
 static void print_functions(header *out, const weft_program *program)
 {
     const weft_graph *graph = program->code->graph;
@@ -279,6 +296,8 @@ static void print_functions(header *out, const weft_program *program)
     if (graph->size_count)
         print_output_shape(out);
     print_run(out, graph);
+    if (calls_hooks(program->target))
+        print_hooks(out, program->code);
     if (is_device(program->target))
         print_device_functions(out);
     if (is_device(program->target) && graph->states.count)

@@ -1,6 +1,7 @@
 /* A move edits the lines of a trace, which are then replayed. It need not know what is legal: the
  * primitives refuse what is not, and later steps that no longer fit are left out. */
 #include "compiler/tune/moves.h"
+#include "ir/support/text.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -187,7 +188,8 @@ weft_schedule *copy_schedule(const weft_schedule *schedule)
 static const char *timed_as(weft_stage *stage)
 {
     const weft_stage *root = outermost_stage(stage);
-    return root->scope ? scope_toward(NULL, root->scope)->name : root->name;
+    return root->scope ? short_name(stage->context, scope_toward(NULL, root->scope)->name)
+                       : root->name;
 }
 
 static const weft_stage *random_stage(const edit *self, const weft_schedule *schedule,

@@ -23,6 +23,10 @@ typedef enum weft_target_option {
     WEFT_TARGET_VENDOR_LIBRARY, /* the path of the vendor's library, to use for weft's stand-in */
     WEFT_TARGET_TIMEOUT, /* whole seconds until a run counts as hung: 120, or "0" for never */
     WEFT_TARGET_DEVICE,  /* the OpenCL device: its number, or a part of its name */
+    /* These are for the code that weft_ship writes. */
+    WEFT_TARGET_CODE_SECTION, /* the linker's section for the model's functions, such as ".itcm" */
+    WEFT_TARGET_WEIGHTS_SECTION, /* the same for its constants */
+    WEFT_TARGET_KERNEL_HOOKS,    /* "yes" calls the application before and after each kernel */
 } weft_target_option;
 
 /* A copy of `target` with one option set. An option that it has no use for is an error. */

@@ -18,9 +18,11 @@ WEFT_API const weft_timing *weft_time(weft_program *program, weft_array *const *
 /* Under an emulator, time would say nothing about the real machine. So instructions are counted
  * instead, on one thread: the same number each time, and not cycles. Otherwise this is 0. */
 WEFT_API int64_t weft_timing_instructions(const weft_timing *timing);
-/* The median time of one run, or 0 if instructions were counted. */
+/* The cycles of one run, if a user's runner started the program on a Cortex-M. Otherwise 0. */
+WEFT_API int64_t weft_timing_cycles(const weft_timing *timing);
+/* The median time of one run, or 0 if instructions or cycles were counted. */
 WEFT_API double weft_timing_seconds(const weft_timing *timing);
-/* The time, or the count of instructions, that this share of the samples stayed within: 0 gives the
+/* The time, or the count, that this share of the samples stayed within: 0 gives the
  * least, 1 the greatest. */
 WEFT_API double weft_timing_quantile(const weft_timing *timing, double share);
 /* How many runs were timed. */

@@ -52,7 +52,7 @@ static step *take_step(const module *code, const scope *outer, int *next)
     const scope *home = scope_toward(outer, steps[*next]->scope);
     if (!home)
         return steps[(*next)++];
-    step whole = {.name = home->name, .operations = make_index(context, 0)};
+    step whole = {.name = short_name(context, home->name), .operations = make_index(context, 0)};
     pointer_list loops = {0};
     pointer_list calls = {0};
     while (*next < code->steps.count && is_within(steps[*next]->scope, home)) {

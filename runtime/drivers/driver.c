@@ -24,6 +24,14 @@ typedef struct job {
     int64_t *elapsed;
 } job;
 
+/* The hooks of a model take nothing but an index. They count only during the timed runs. */
+static struct {
+    uint64_t start;
+    int64_t own_cost;
+    int64_t part_count;
+    int64_t *elapsed;
+} watch;
+
 static void fail(const char *cause)
 {
     fputs(cause, stderr);
@@ -79,6 +87,7 @@ static void read_request(job *work)
     for (int64_t i = 0; i < count; i++)
         work->tensors[i] = allocate(work->layouts[i].bytes, work->layouts[i].alignment);
     work->elapsed = allocate(work->request.part_count * WORD, WORD);
+    memset(work->elapsed, 0, (size_t)work->request.part_count * WORD);
     work->state = allocate(work->request.state_bytes, WORKSPACE_ALIGNMENT);
     if (work->request.gives_state)
         read_into(work, work->state, work->request.state_bytes);
@@ -88,28 +97,55 @@ static void read_request(job *work)
         allocate((int64_t)weft_driver_workspace_size(work->sizes), WORKSPACE_ALIGNMENT);
 }
 
-/* Sets what each part took, without the cost of reading the clock. */
-static int run_parts(job *work, int64_t runs)
+void weft_driver_before_kernel(int index)
 {
-    int64_t parts = work->request.part_count;
-    /* A whole program is timed in one stretch, so that short ones are measured well. But
-     * each timed run starts from a reset state, and resetting it is not timed. */
-    int64_t stretch = parts == 1 && !work->request.state_bytes ? runs : 1;
+    (void)index;
+    watch.start = weft_driver_clock();
+}
+
+void weft_driver_after_kernel(int index)
+{
+    int64_t taken = (int64_t)(weft_driver_clock() - watch.start) - watch.own_cost;
+    if (index < watch.part_count)
+        watch.elapsed[index] += taken > 0 ? taken : 1;
+}
+
+/* What the clock shows between the two hooks when nothing else runs. The first turns warm it up. */
+static void measure_own_cost(void)
+{
+    int64_t least = INT64_MAX;
+    for (int turn = 0; turn < 4; turn++) {
+        weft_driver_before_kernel(0);
+        int64_t taken = (int64_t)(weft_driver_clock() - watch.start);
+        least = taken < least ? taken : least;
+    }
+    watch.own_cost = least;
+}
+
+static int run_once(job *work)
+{
+    return weft_driver_run(work->tensors, work->sizes, work->state, work->workspace);
+}
+
+/* A whole program is timed in one stretch, so that short ones are measured well. But each timed run
+ * starts from a reset state, and resetting it is not timed. */
+static int time_runs(job *work)
+{
+    int64_t runs = work->request.timed_runs;
+    int64_t stretch = work->request.state_bytes ? 1 : runs;
+    int by_kernel = work->request.part_count > 1;
     int status = 0;
-    memset(work->elapsed, 0, (size_t)parts * sizeof *work->elapsed);
-    for (int64_t run = 0; run < runs; run += stretch) {
-        if (work->request.timed_runs)
-            weft_driver_reset(work->state);
-        for (int64_t part = 0; part < parts && !status; part++) {
-            if (parts > 1)
-                work->sizes[work->request.size_count - 1] = part;
-            uint64_t before = weft_driver_clock();
-            uint64_t start = weft_driver_clock();
-            for (int64_t i = 0; i < stretch && !status; i++)
-                status = weft_driver_run(work->tensors, work->sizes, work->state, work->workspace);
-            uint64_t taken = weft_driver_clock() - start;
-            work->elapsed[part] += (int64_t)(taken > start - before ? taken - (start - before) : 1);
-        }
+    measure_own_cost();
+    watch.elapsed = work->elapsed;
+    watch.part_count = by_kernel ? work->request.part_count : 0;
+    for (int64_t run = 0; run < runs && !status; run += stretch) {
+        weft_driver_reset(work->state);
+        uint64_t start = weft_driver_clock();
+        for (int64_t i = 0; i < stretch && !status; i++)
+            status = run_once(work);
+        int64_t taken = (int64_t)(weft_driver_clock() - start) - watch.own_cost;
+        if (!by_kernel)
+            work->elapsed[0] += taken > 0 ? taken : 1;
     }
     return status;
 }
@@ -126,7 +162,7 @@ static int run_entry(job *work)
     int64_t input_count = work->request.input_count;
     for (int64_t i = 0; i < input_count; i++)
         read_into(work, work->tensors[i], work->layouts[i].bytes);
-    int status = run_parts(work, 1);
+    int status = run_once(work);
     write_block(work, &(int64_t){status}, WORD);
     for (int64_t i = input_count; i < input_count + work->request.output_count && !status; i++)
         write_block(work, work->tensors[i], work->layouts[i].bytes);
@@ -157,7 +193,7 @@ int main(int argc, char **argv)
         status = run_entry(&work);
     fclose(work.source);
     if (!status && work.request.timed_runs)
-        status = run_parts(&work, work.request.timed_runs);
+        status = time_runs(&work);
     finish_reply(&work, status);
     return EXIT_SUCCESS;
 }

@@ -15,7 +15,7 @@
 
 typedef struct weft_driver_request {
     int64_t timed_runs; /* after the first run, which is never timed */
-    /* One run is this many calls. If there are several, the last size says which step to run. */
+    /* 1 to time whole runs. Otherwise the number of kernels, which the hooks time. */
     int64_t part_count;
     int64_t size_count;
     int64_t input_count;
@@ -43,12 +43,16 @@ int weft_driver_run(void *const *tensors, const int64_t *sizes, void *state, voi
 void weft_driver_reset(void *state);
 const char *weft_driver_error(int status);
 
+/* The driver has these, for a model with hooks. */
+void weft_driver_before_kernel(int index);
+void weft_driver_after_kernel(int index);
+
 /* These depend on the machine. */
 
 /* How the clock of a program under qemu-user makes itself known to qemu_counter.c. */
 #define WEFT_DRIVER_COUNT_MARK 0x77656674
 
-/* Nanoseconds since some moment, or ticks that pass with instructions if the toolchain counts. */
+/* Nanoseconds since some moment, or ticks of instructions or cycles if the toolchain counts. */
 uint64_t weft_driver_clock(void);
 /* Memory that lasts to the program's end, or NULL. `bytes` is a multiple of `alignment`. */
 void *weft_driver_allocate(size_t bytes, size_t alignment);

@@ -27,7 +27,8 @@ void initialise_monitor_handles(void);
 
 static volatile uint32_t periods;
 
-/* Under QEMU's -icount, time passes only as instructions run. */
+/* SysTick counts the core's cycles, and unlike DWT's counter it is on a Cortex-M0+ too. Under
+ * QEMU's -icount, time passes only as instructions run. */
 uint64_t weft_driver_clock(void)
 {
     uint32_t whole, left;

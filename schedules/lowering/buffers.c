@@ -27,7 +27,7 @@ buffer *make_buffer(lowering *self, const char *name, weft_type type, buffer_hom
 
 static buffer *plain_buffer(lowering *self, const weft_tensor *tensor, buffer_home home)
 {
-    return make_buffer(self, clean_name(self->context, tensor->name), tensor->type, home,
+    return make_buffer(self, name_as_word(tensor), tensor->type, home,
                        tensor_element_count(tensor));
 }
 
@@ -94,8 +94,7 @@ buffer *buffer_of(lowering *self, const weft_tensor *tensor)
     weft_stage *stage = producer_of(self->schedule, tensor);
     const result *value = stage ? result_of(stage, tensor) : NULL;
     if (!value) {
-        storage = constant_buffer(self, clean_name(self->context, tensor->name), BUFFER_CONSTANT,
-                                  tensor->values);
+        storage = constant_buffer(self, name_as_word(tensor), BUFFER_CONSTANT, tensor->values);
     } else if (value->output >= 0) {
         storage = self->code->outputs.items[value->output];
     } else {

@@ -250,8 +250,9 @@ weft_status weft_cache_read(weft_stage *stage, const char *tensor, weft_stage **
     if (why.reason || !original)
         return refuse(stage, "cache_read", NULL, why);
     const char *name = input_name(schedule, original);
+    const char *stem = source ? name : original->name;
     weft_stage *copy =
-        add_copy(schedule, weft_format(stage->context, "%s.cache", name), original, stage);
+        add_copy(schedule, weft_format(stage->context, "%s.cache", stem), original, stage);
     hoist_copy(copy, original);
     redirection reads = {{.rule = redirect_read}, original, copy->results[0].tensor};
     rewrite_stage(stage, &reads.base);

@@ -1,5 +1,9 @@
 /* The names of stages and loops. They are words of a schedule file, so they hold no blank, and
- * they depend only on the graph and the steps taken. */
+ * they depend only on the graph and the steps taken.
+ *
+ * Converters from TensorFlow make names of 500 characters, which are shortened. The first release
+ * only cut them off, and its schedule files hold those long names, so they are still accepted. */
+#include "ir/support/text.h"
 #include "schedules/primitives/primitive.h"
 
 #include <string.h>
@@ -17,15 +21,19 @@ const char *clean_name(weft_context *context, const char *name)
     return intern_text(context, cleaned);
 }
 
+const char *name_as_word(const weft_tensor *tensor)
+{
+    return clean_name(tensor->context, short_name(tensor->context, tensor->name));
+}
+
 static const char *numbered(weft_context *context, const char *stem, int number)
 {
     return intern_text(context, weft_format(context, "%s_%d", stem, number));
 }
 
-const char *name_stage(weft_stage *stage, const char *wanted)
+static const char *claim_name(weft_stage *stage, const char *stem)
 {
     weft_schedule *schedule = stage->schedule;
-    const char *stem = clean_name(stage->context, wanted);
     const char *name = stem;
     int *last = map_get(schedule->suffixes, stem);
     if (!last) {
@@ -37,6 +45,30 @@ const char *name_stage(weft_stage *stage, const char *wanted)
         name = numbered(stage->context, stem, ++*last);
     map_put(schedule->names, name, stage);
     return name;
+}
+
+/* A stage that a primitive adds is named after another, as in "conv.partial". Its long name comes
+ * from that one's. */
+static const char *spelled_out(const weft_schedule *schedule, const char *name)
+{
+    weft_context *context = schedule->context;
+    size_t length = strnlen(name, MAX_NAME_LENGTH);
+    for (const char *dot; (dot = memrchr(name, '.', length));) {
+        length = (size_t)(dot - name);
+        const char *start = intern_text(context, weft_format(context, "%.*s", (int)length, name));
+        const weft_stage *parent = map_get(schedule->names, start);
+        if (parent && parent->name == start && parent->long_name != start)
+            return weft_format(context, "%s%s", parent->long_name, dot);
+    }
+    return name;
+}
+
+void name_stage(weft_stage *stage, const char *wanted)
+{
+    const char *stem = clean_name(stage->context, short_name(stage->context, wanted));
+    const char *long_stem = clean_name(stage->context, spelled_out(stage->schedule, wanted));
+    stage->name = claim_name(stage, stem);
+    stage->long_name = long_stem == stem ? stage->name : claim_name(stage, long_stem);
 }
 
 static weft_loop *loop_named(const weft_stage *stage, const char *name)
@@ -60,21 +92,33 @@ const char *input_name(const weft_schedule *schedule, const weft_tensor *tensor)
 {
     weft_stage *producer = producer_of(schedule, tensor);
     if (!producer)
-        return clean_name(schedule->context, tensor->name);
+        return name_as_word(tensor);
     int index = (int)(result_of(producer, tensor) - producer->results);
     return producer->result_count > 1
                ? weft_format(schedule->context, "%s.%d", producer->name, index)
                : producer->name;
 }
 
+static const char *long_input_name(const weft_schedule *schedule, const weft_tensor *tensor)
+{
+    const weft_stage *producer = producer_of(schedule, tensor);
+    if (!producer)
+        return clean_name(schedule->context, tensor->name);
+    const char *suffix = input_name(schedule, tensor) + strlen(producer->name);
+    return weft_format(schedule->context, "%s%s", producer->long_name, suffix);
+}
+
 weft_tensor *find_named_input(const weft_stage *stage, const char *name, objection *why)
 {
     name = name ? name : "";
     const char *cleaned = clean_name(stage->context, name);
+    const char *shortened = clean_name(stage->context, short_name(stage->context, name));
     const char *names = "";
     FOR_EACH (weft_tensor, tensor, stage->inputs) {
         const char *known = input_name(stage->schedule, tensor);
-        if (strcmp(known, name) == 0 || strcmp(known, cleaned) == 0)
+        const char *long_name = long_input_name(stage->schedule, tensor);
+        if (strcmp(known, shortened) == 0 || strcmp(known, name) == 0 ||
+            strcmp(long_name, cleaned) == 0 || strcmp(long_name, name) == 0)
             return tensor;
         names = weft_format(stage->context, "%s %s", names, known);
     }
@@ -105,6 +149,8 @@ weft_stage *weft_find_stage(weft_schedule *schedule, const char *name)
     weft_context *context = schedule->context;
     name = name ? name : "";
     weft_stage *stage = map_get(schedule->names, intern_text(context, name));
+    if (!stage)
+        stage = map_get(schedule->names, clean_name(context, short_name(context, name)));
     if (!stage)
         stage = map_get(schedule->names, clean_name(context, name));
     if (stage && !stage->removed_because)

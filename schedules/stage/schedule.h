@@ -72,6 +72,7 @@ struct weft_stage {
     weft_schedule *schedule;
     weft_context *context;
     const char *name;
+    const char *long_name; /* another that finds it, if `name` was shortened; otherwise the same */
     weft_stage *prev, *next;
     int64_t position;            /* grows along the list */
     const char *removed_because; /* what became of it; NULL while it is in the list */
@@ -128,7 +129,9 @@ struct weft_schedule {
 /* names.c */
 
 const char *clean_name(weft_context *context, const char *name);
-const char *name_stage(weft_stage *stage, const char *wanted);
+/* The tensor's own name, shortened and cleaned. */
+const char *name_as_word(const weft_tensor *tensor);
+void name_stage(weft_stage *stage, const char *wanted);
 const char *name_loop(const weft_stage *stage, const char *wanted);
 /* What a schedule calls it: its stage's name, or else its own, cleaned. */
 const char *input_name(const weft_schedule *schedule, const weft_tensor *tensor);

@@ -25,7 +25,7 @@ weft_stage *add_stage(weft_schedule *schedule, const char *name, weft_stage *nex
     weft_stage *stage = ARENA_NEW(schedule->context, weft_stage, 1);
     stage->schedule = schedule;
     stage->context = schedule->context;
-    stage->name = name_stage(stage, name);
+    name_stage(stage, name);
     stage->scope = next ? next->scope : NULL;
     link_stage(stage, next);
     return stage;

@@ -1,5 +1,6 @@
 /* weft as it is installed, used from outside the checkout. */
 #include "tests/support/test.h"
+#include "tests/support/tflite_writer.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -119,14 +120,67 @@ TEST(pkg_config_builds_cplusplus_with_a_context_on_each_thread)
     ck_assert_str_eq(assert_success(RUN("./a.out")), "512 1024 1536 2048 2560 3072 ");
 }
 
-TEST(the_network_example_runs_as_a_firmware)
+static const char *run_firmware(const char *path)
+{
+    return assert_success(RUN("qemu-system-arm", "-M", "mps3-an547", "-display", "none",
+                              "-semihosting", "-kernel", path));
+}
+
+static outcome configure_firmware(const char *project, const char *prefix, const char *toolchain)
+{
+    return RUN(CMAKE_PROGRAM, "-G", "Ninja", "-S", project, "-B", "build", "--toolchain", toolchain,
+               formatted("-Dweft_DIR=%s/" LIBRARY_FOLDER "/cmake/weft", prefix));
+}
+
+TEST(the_network_example_runs_as_a_firmware_from_cmake_and_from_make)
 {
     const char *prefix = install();
-    assert_success(RUN(CMAKE_PROGRAM, "-G", "Ninja", "-S", "examples/network", "-B", "build",
-                       "--toolchain", "cortex-m55.cmake",
-                       formatted("-Dweft_DIR=%s/" LIBRARY_FOLDER "/cmake/weft", prefix)));
+    assert_success(configure_firmware("examples/network", prefix, "cortex-m55.cmake"));
     build();
-    assert_contains(assert_success(RUN("qemu-system-arm", "-M", "mps3-an547", "-display", "none",
-                                       "-semihosting", "-kernel", "build/classify")),
-                    "vertical\nhorizontal\n");
+    assert_contains(run_firmware("build/classify"), "vertical\nhorizontal\n");
+    assert_success(RUN("make", "-C", "examples/network", formatted("WEFT='%s/bin/weft'", prefix)));
+    assert_contains(run_firmware("examples/network/classify"), "vertical\nhorizontal\n");
+}
+
+/* The library is linked before the model is added, or after it, or beside a model's own library. */
+static const char *const ways_to_link[] = {
+    "target_link_libraries(app PRIVATE core cmsis-nn)\nweft_add_model(app ${model})",
+    "weft_add_model(app ${model})\ntarget_link_libraries(app PRIVATE core cmsis-nn)",
+    "weft_add_model(pool ${model})\ntarget_link_libraries(pool PRIVATE core)\n"
+    "target_link_libraries(app PRIVATE core cmsis-nn pool)",
+};
+
+TEST_EACH(a_tflite_model_calls_the_cmsis_nn_that_its_firmware_links, COUNT(ways_to_link))
+{
+    const char *prefix = install();
+    size_t size = 0;
+    const void *bytes = write_tflite(
+        context, "in x INT8[1,2,2,1] 1@0; out y INT8[1,1,1,1] 1@0; MAX_POOL_2D/5 x y 1 1 1 2 2 0;",
+        &size);
+    save_bytes("project/pool.tflite", bytes, size);
+    save_text("project/include/arm_nnfunctions.h", "#include \"stand_in_cmsis_nn.h\"\n");
+    save_text("project/main.c",
+              "#include \"pool.h\"\n#include <stdio.h>\n"
+              "static _Alignas(64) char workspace[POOL_WORKSPACE_SIZE + 1];\n"
+              "int main(void) { int8_t y = 0;\n"
+              "    int status = pool_run((const int8_t[]){3, 9, -4, 1}, &y, workspace);\n"
+              "    printf(\"%d\\n\", y); return status; }\n");
+    /* The processor is named on a target, and not for the whole build. */
+    edit("examples/network/cortex-m55.cmake", "set(CMAKE_C_FLAGS_INIT", "set(core_flags");
+    write_project(formatted(
+        "add_library(core INTERFACE)\nseparate_arguments(core_flags)\n"
+        "target_compile_options(core INTERFACE ${core_flags})\n"
+        "target_link_options(core INTERFACE ${core_flags})\n"
+        "set(stand_ins \"%s\")\nset(board ${CMAKE_SOURCE_DIR}/../examples/network)\n"
+        "add_library(cmsis-nn STATIC ${stand_ins}/stand_in_cmsis_nn.c)\n"
+        "target_include_directories(cmsis-nn PUBLIC include ${stand_ins})\n"
+        "target_link_libraries(cmsis-nn PRIVATE core m)\n"
+        "add_executable(app main.c ${board}/start.c)\n"
+        "target_link_options(app PRIVATE -T ${board}/mps3-an547.ld)\n"
+        "set(model MODEL pool.tflite TARGET cortex-m55+cmsis-nn OPTIONS --no-fallback)\n%s",
+        source_path("runtime/stand_ins"), ways_to_link[_i]));
+    assert_success(configure_firmware("project", prefix, "../examples/network/cortex-m55.cmake"));
+    build();
+    assert_contains(run_firmware("build/app"), "9\n");
+    assert_contains(assert_success(RUN("arm-none-eabi-nm", "build/app")), "T arm_max_pool_s8");
 }
