@@ -39,6 +39,8 @@ struct weft_context {
     interned *interned;
     weft_expr *exprs;
     pointer_map sizes;
+    pointer_map operators;
+    uint64_t use_count;
     uint32_t last_id;
     weft_status status;
     const char *error;
@@ -55,20 +57,31 @@ weft_context *weft_context_create(void)
     return calloc(1, sizeof(weft_context));
 }
 
-void weft_context_free(weft_context *context)
+static void release_adoptions(weft_context *context, const adoption *first_kept)
 {
-    if (!context)
-        return;
-    for (adoption *entry = context->adoptions; entry; entry = entry->previous)
-        entry->release(entry->object);
-    HASH_CLEAR(hh, context->interned);
-    HASH_CLEAR(hh, context->exprs);
-    map_clear(&context->sizes);
-    while (context->blocks) {
+    for (; context->adoptions != first_kept; context->adoptions = context->adoptions->previous)
+        context->adoptions->release(context->adoptions->object);
+}
+
+static void free_blocks(weft_context *context, const block *first_kept)
+{
+    while (context->blocks != first_kept) {
         block *previous = context->blocks->previous;
         free(context->blocks);
         context->blocks = previous;
     }
+}
+
+void weft_context_free(weft_context *context)
+{
+    if (!context)
+        return;
+    release_adoptions(context, NULL);
+    HASH_CLEAR(hh, context->interned);
+    HASH_CLEAR(hh, context->exprs);
+    map_clear(&context->sizes);
+    map_clear(&context->operators);
+    free_blocks(context, NULL);
     free(context);
 }
 
@@ -92,6 +105,7 @@ void *arena_allocate(weft_context *context, size_t bytes)
 {
     bytes = (bytes + alignof(max_align_t) - 1) / alignof(max_align_t) * alignof(max_align_t);
     block *current = context->blocks;
+    context->use_count++;
     /* A large request gets its own block, behind the current one, which stays in use. */
     if (current && bytes > BLOCK_BYTES / 4)
         current = add_block(&current->previous, bytes);
@@ -213,6 +227,7 @@ const char *weft_warning(const weft_context *context, int index)
 const void *intern_bytes(weft_context *context, const void *bytes, size_t length)
 {
     interned *entry = NULL;
+    context->use_count++;
     HASH_FIND(hh, context->interned, bytes, length, entry);
     if (!entry) {
         entry = ARENA_NEW(context, interned, 1);
@@ -234,12 +249,77 @@ uint32_t context_next_id(weft_context *context)
 
 weft_expr **context_expr_table(weft_context *context)
 {
+    context->use_count++;
     return &context->exprs;
 }
 
 pointer_map *context_sizes(weft_context *context)
 {
     return &context->sizes;
+}
+
+pointer_map *context_operators(weft_context *context)
+{
+    return &context->operators;
+}
+
+uint64_t context_use_count(const weft_context *context)
+{
+    return context->use_count;
+}
+
+scratch_mark begin_scratch(weft_context *context)
+{
+    scratch_mark start = {context->blocks,  context->adoptions, HASH_COUNT(context->interned),
+                          context->last_id, context->warnings,  context->observe_progress};
+    add_block(&context->blocks, BLOCK_BYTES);
+    context->observe_progress = NULL;
+    return start;
+}
+
+void keep_scratch(weft_context *context, const scratch_mark *start)
+{
+    context->observe_progress = start->observe_progress;
+}
+
+/* An older expression may remember a newer one as its simplest form, or a newer walk. */
+static void forget_exprs(weft_context *context, uint32_t last_id)
+{
+    weft_expr *expr = NULL, *next = NULL;
+    HASH_ITER (hh, context->exprs, expr, next) {
+        expr->last_walk = 0;
+        if (expr->simplified && expr->simplified->id > last_id)
+            expr->simplified = NULL;
+        if (expr->id > last_id)
+            HASH_DEL(context->exprs, expr);
+    }
+    context->last_id = last_id;
+}
+
+/* The table lists its entries in the order in which they came. */
+static void forget_interned(weft_context *context, unsigned kept_count)
+{
+    interned *entry = NULL, *next = NULL;
+    unsigned position = 0;
+    HASH_ITER (hh, context->interned, entry, next)
+        if (position++ >= kept_count)
+            HASH_DEL(context->interned, entry);
+}
+
+void end_scratch(weft_context *context, const scratch_mark *start)
+{
+    char *error = context->error ? strdup(context->error) : NULL;
+    if (context->error && !error)
+        weft_out_of_memory();
+    release_adoptions(context, start->adoptions);
+    forget_exprs(context, start->last_id);
+    forget_interned(context, start->interned_count);
+    free_blocks(context, start->blocks);
+    context->warnings = start->warnings;
+    keep_scratch(context, start);
+    if (error)
+        context->error = weft_format(context, "%s", error);
+    free(error);
 }
 
 void weft_observe_progress(weft_context *context, weft_progress_observer *observe, void *state)

@@ -80,5 +80,26 @@ uint32_t context_next_id(weft_context *context);
 /* Where ir/expr/expr.c keeps the interned expressions, and the sizes by name. */
 struct weft_expr **context_expr_table(weft_context *context);
 pointer_map *context_sizes(weft_context *context);
+/* Where compiler/model/ keeps the operators that a user has registered. */
+pointer_map *context_operators(weft_context *context);
+
+/* Scratch memory. Ending it frees all that the context has made or adopted since it began, and
+ * forgets those warnings, so no older object may have been changed to point to any of that. An
+ * error is kept. Scratches nest. */
+typedef struct scratch_mark {
+    struct block *blocks;
+    struct adoption *adoptions;
+    unsigned interned_count;
+    uint32_t last_id;
+    pointer_list warnings;
+    weft_progress_observer *observe_progress; /* which hears nothing meanwhile */
+} scratch_mark;
+
+scratch_mark begin_scratch(weft_context *context);
+void end_scratch(weft_context *context, const scratch_mark *start);
+/* Ends it without freeing anything. */
+void keep_scratch(weft_context *context, const scratch_mark *start);
+/* A number that changes whenever the context makes an object, or hands out an interned one. */
+uint64_t context_use_count(const weft_context *context);
 
 #endif
