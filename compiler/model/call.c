@@ -71,7 +71,7 @@ bool check_call(const call *self)
     const char *known = self->row->attributes;
     for (int i = 0; i < self->node->attribute_count && !call_failed(self); i++) {
         const char *name = self->node->attributes[i].name;
-        if (!known || find_word(known, name) < 0)
+        if (!known || (find_word(known, name) < 0 && strcmp(known, ANY_ATTRIBUTES) != 0))
             weft_fail(self->context, WEFT_BAD_FILE, "it has no attribute '%s'; it takes %s%s", name,
                       known ? "these: " : "none", known ? known : "");
     }

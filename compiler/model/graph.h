@@ -118,6 +118,10 @@ typedef struct model_file {
     model_graph graph;
 } model_file;
 
+/* The row that weft_register_operator has made for that operator, or NULL. */
+const struct model_operator *find_registered_operator(weft_context *context, const char *domain,
+                                                      const char *name);
+
 /* Puts producers before their readers, or fails with the nodes of a cycle. */
 void sort_nodes(weft_context *context, model_graph *graph);
 

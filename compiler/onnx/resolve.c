@@ -139,6 +139,7 @@ static model_node *make_node(resolver *self, scope *place, const draft_node *sou
                          .domain = source->domain,
                          .version = imported_opset(place, source->domain),
                          .line = source->line};
+    node->row = find_registered_operator(self->context, node->domain, node->op_type);
     node->inputs = values_named(self, place, &source->inputs, &node->input_count);
     node->outputs = values_named(self, place, &source->outputs, &node->output_count);
     resolve_attributes(self, place, source, node);
@@ -164,7 +165,8 @@ static void define_outputs(resolver *self, const scope *place, model_node *node)
 
 static void add_operator(resolver *self, const scope *place, model_node *node)
 {
-    pointer_list parts = onnx_spell_out(self->context, node, &self->values);
+    pointer_list parts =
+        node->row ? (pointer_list){0} : onnx_spell_out(self->context, node, &self->values);
     if (!parts.count)
         define_outputs(self, place, node);
     FOR_EACH (model_node, part, parts)
@@ -256,7 +258,7 @@ static void add_nodes(resolver *self, scope *place)
             !draft_count_items(self->draft, items + source->attributes.count))
             return;
         model_node *node = make_node(self, place, source);
-        if (!source->callee) {
+        if (node->row || !source->callee) {
             add_operator(self, place, node);
             continue;
         }
@@ -448,7 +450,7 @@ static void warn_of_newer_opset(const model_file *model)
     int64_t newest = 0;
     for (int i = 0; i < model->graph.node_count; i++) {
         const model_node *node = model->graph.nodes[i];
-        newest = node->row && node->version > newest ? node->version : newest;
+        newest = node->row && !*node->domain && node->version > newest ? node->version : newest;
     }
     if (newest > ONNX_NEWEST_OPSET)
         context_warn(model->context,

@@ -19,6 +19,7 @@
 #include <weft/graph.h>
 #include <weft/layers.h>
 #include <weft/model.h>
+#include <weft/operator.h>
 #include <weft/ops.h>
 #include <weft/program.h>
 #include <weft/rearrange.h>

@@ -13,6 +13,7 @@
 
 #define WEFT_DOMAIN "ai.weft"
 #define ANY_NUMBER INT32_MAX
+#define ANY_ATTRIBUTES "*"
 #define INPUT(index) (1U << (index))
 
 typedef struct call call;
