@@ -1,5 +1,6 @@
 /* Golden cases: finds a folder's model and data sets, and checks or rewrites their outputs. */
 #include "compiler/io/array_file.h"
+#include "compiler/program.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -9,15 +10,42 @@
 #include <weft/golden.h>
 #include <weft/state.h>
 
+/* What a case is about: a model, which makes a graph for each data set, or else one graph. */
+typedef struct subject {
+    weft_context *context;
+    weft_model *model;
+    const weft_graph *graph;
+    int input_count;
+    int output_count;
+} subject;
+
 /* One test_data_set_<N>, and the arrays that it owns. */
 typedef struct data_set {
     weft_context *context;
-    weft_model *model;
+    const subject *tested;
     const char *name;
     const char *folder;
     weft_array **inputs;
     weft_array **outputs;
 } data_set;
+
+static subject model_subject(weft_model *model)
+{
+    return (subject){weft_model_context(model), model, NULL, weft_model_input_count(model),
+                     weft_model_output_count(model)};
+}
+
+static subject graph_subject(const weft_graph *graph)
+{
+    return (subject){weft_graph_context(graph), NULL, graph, weft_graph_input_count(graph),
+                     weft_graph_output_count(graph)};
+}
+
+static const char *output_name(const subject *tested, int index)
+{
+    return tested->model ? weft_model_output_name(tested->model, index)
+                         : weft_tensor_name(weft_graph_output(tested->graph, index));
+}
 
 static bool is_in_series(const char *name, const char *stem, const char *extension)
 {
@@ -111,26 +139,35 @@ static void free_arrays(weft_array **arrays, int count)
     }
 }
 
-/* The evaluator that carries a model's state through the interpreter, in an array at `place`. */
-static weft_status interpret(void *place, const weft_graph *graph, weft_array *const *inputs,
-                             weft_array *const *outputs)
+/* A program, or NULL for the interpreter, with the state that goes from one data set to the next.
+ */
+typedef struct stream {
+    weft_program *program;
+    weft_array *state;
+} stream;
+
+static weft_status evaluate_next(void *data, const weft_graph *graph, weft_array *const *inputs,
+                                 weft_array *const *outputs)
 {
-    weft_array **state = place;
-    if (!*state)
-        *state = weft_state_create(graph);
-    return weft_interpret_with_state(graph, inputs, outputs, *state);
+    stream *self = data;
+    if (!self->state)
+        self->state = weft_state_create(graph);
+    return self->program ? weft_run_with_state(self->program, inputs, outputs, self->state)
+                         : weft_interpret_with_state(graph, inputs, outputs, self->state);
 }
 
 /* Fills set->outputs. */
 static void evaluate_set(data_set *set, weft_evaluator *evaluate, void *state)
 {
-    int count = weft_model_input_count(set->model);
+    int count = set->tested->input_count;
     for (int i = 0; i < count; i++)
         set->inputs[i] = load_numbered(set, "input", i);
     refuse_extra_files(set, "input", count);
     if (!context_failed(set->context)) {
-        weft_array **arguments = ARENA_NEW(set->context, weft_array *, count);
-        const weft_graph *graph = weft_model_graph_for(set->model, set->inputs, arguments);
+        weft_model *model = set->tested->model;
+        weft_array **arguments = model ? ARENA_NEW(set->context, weft_array *, count) : set->inputs;
+        const weft_graph *graph =
+            model ? weft_model_graph_for(model, set->inputs, arguments) : set->tested->graph;
         if (graph && weft_graph_create_outputs(graph, arguments, set->outputs) == WEFT_OK) {
             weft_status status = evaluate(state, graph, arguments, set->outputs);
             if (status != WEFT_OK)
@@ -142,9 +179,9 @@ static void evaluate_set(data_set *set, weft_evaluator *evaluate, void *state)
 }
 
 /* The case's data sets, by rising number. There are none after an error. */
-static data_set *find_sets(weft_model *model, const char *folder, int *count)
+static data_set *find_sets(const subject *tested, const char *folder, int *count)
 {
-    weft_context *context = weft_model_context(model);
+    weft_context *context = tested->context;
     pointer_list names = {0};
     *count = 0;
     if (!folder || context_failed(context)) {
@@ -161,11 +198,11 @@ static data_set *find_sets(weft_model *model, const char *folder, int *count)
         const char *name = names.items[*count];
         sets[*count] =
             (data_set){.context = context,
-                       .model = model,
+                       .tested = tested,
                        .name = name,
                        .folder = weft_format(context, "%s/%s", folder, name),
-                       .inputs = ARENA_NEW(context, weft_array *, weft_model_input_count(model)),
-                       .outputs = ARENA_NEW(context, weft_array *, weft_model_output_count(model))};
+                       .inputs = ARENA_NEW(context, weft_array *, tested->input_count),
+                       .outputs = ARENA_NEW(context, weft_array *, tested->output_count)};
     }
     return sets;
 }
@@ -173,7 +210,7 @@ static data_set *find_sets(weft_model *model, const char *folder, int *count)
 static void compare_set(const data_set *set, double relative, double absolute)
 {
     weft_context *context = set->context;
-    int count = weft_model_output_count(set->model);
+    int count = set->tested->output_count;
     const char *complaints = NULL;
     for (int i = 0; i < count && !context_failed(context); i++) {
         weft_array *expected = load_numbered(set, "output", i);
@@ -181,8 +218,8 @@ static void compare_set(const data_set *set, double relative, double absolute)
                                             absolute) == WEFT_BAD_DATA) {
             complaints =
                 weft_format(context, "%s%s%s: output %d ('%s'): %s", complaints ? complaints : "",
-                            complaints ? "\n" : "", set->folder, i,
-                            weft_model_output_name(set->model, i), weft_error(context));
+                            complaints ? "\n" : "", set->folder, i, output_name(set->tested, i),
+                            weft_error(context));
             weft_clear_error(context);
         }
         weft_array_free(expected);
@@ -192,21 +229,38 @@ static void compare_set(const data_set *set, double relative, double absolute)
         weft_fail(context, WEFT_BAD_DATA, "%s", complaints);
 }
 
+static weft_status check_sets(subject tested, const char *folder, weft_evaluator *evaluate,
+                              void *state, double relative, double absolute)
+{
+    int count = 0;
+    data_set *sets = find_sets(&tested, folder, &count);
+    for (int i = 0; i < count && !context_failed(tested.context); i++) {
+        evaluate_set(&sets[i], evaluate, state);
+        compare_set(&sets[i], relative, absolute);
+        free_arrays(sets[i].outputs, tested.output_count);
+    }
+    return weft_context_status(tested.context);
+}
+
 weft_status weft_golden_check(weft_model *model, const char *folder, weft_evaluator *evaluate,
                               void *state, double relative, double absolute)
 {
-    weft_context *context = weft_model_context(model);
-    int count = 0;
-    data_set *sets = find_sets(model, folder, &count);
-    weft_array *carried = NULL;
-    for (int i = 0; i < count && !context_failed(context); i++) {
-        evaluate_set(&sets[i], evaluate ? evaluate : interpret,
-                     evaluate ? state : (void *)&carried);
-        compare_set(&sets[i], relative, absolute);
-        free_arrays(sets[i].outputs, weft_model_output_count(model));
-    }
-    weft_array_free(carried);
-    return weft_context_status(context);
+    stream interpreted = {0};
+    weft_status status =
+        check_sets(model_subject(model), folder, evaluate ? evaluate : evaluate_next,
+                   evaluate ? state : &interpreted, relative, absolute);
+    weft_array_free(interpreted.state);
+    return status;
+}
+
+weft_status weft_golden_check_program(weft_program *program, const char *folder, double relative,
+                                      double absolute)
+{
+    stream compiled = {program, NULL};
+    weft_status status = check_sets(graph_subject(program ? program->code->graph : NULL), folder,
+                                    evaluate_next, &compiled, relative, absolute);
+    weft_array_free(compiled.state);
+    return status;
 }
 
 /* The outputs keep their format, or else take that of the inputs. */
@@ -217,7 +271,7 @@ static void plan_outputs(const data_set *set, const char *folder, pointer_list *
                        ? onnx_files > 0
                        : count_files(set, "input", ".pb") > 0;
     const char *subfolder = weft_format(set->context, "%s/", set->name);
-    int count = weft_model_output_count(set->model);
+    int count = set->tested->output_count;
     plan_series(set->context, plan, count, set->outputs, folder, subfolder, "output",
                 is_onnx ? ".pb" : ".npy");
     for (int i = 0; is_onnx && i < count; i++)
@@ -225,21 +279,31 @@ static void plan_outputs(const data_set *set, const char *folder, pointer_list *
                      weft_format(set->context, "%soutput_%d.npy", subfolder, i));
 }
 
-weft_status weft_golden_update(weft_model *model, const char *folder)
+static weft_status update_sets(subject tested, const char *folder)
 {
-    weft_context *context = weft_model_context(model);
+    weft_context *context = tested.context;
     pointer_list plan = {0};
     int count = 0;
-    data_set *sets = find_sets(model, folder, &count);
-    weft_array *carried = NULL;
+    data_set *sets = find_sets(&tested, folder, &count);
+    stream interpreted = {0};
     for (int i = 0; i < count && !context_failed(context); i++) {
-        evaluate_set(&sets[i], interpret, (void *)&carried);
+        evaluate_set(&sets[i], evaluate_next, &interpreted);
         plan_outputs(&sets[i], folder, &plan);
     }
-    weft_array_free(carried);
+    weft_array_free(interpreted.state);
     if (!context_failed(context))
         carry_out_plan(context, &plan, folder);
     for (int i = 0; i < count; i++)
-        free_arrays(sets[i].outputs, weft_model_output_count(model));
+        free_arrays(sets[i].outputs, tested.output_count);
     return weft_context_status(context);
+}
+
+weft_status weft_golden_update(weft_model *model, const char *folder)
+{
+    return update_sets(model_subject(model), folder);
+}
+
+weft_status weft_golden_update_graph(const weft_graph *graph, const char *folder)
+{
+    return update_sets(graph_subject(graph), folder);
 }

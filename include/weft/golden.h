@@ -9,6 +9,7 @@
 #define WEFT_GOLDEN_H
 
 #include <weft/model.h>
+#include <weft/program.h>
 
 /* In place of a tolerance: the one that suits the element type. As the absolute tolerance, it also
  * gives an element near 0 the relative tolerance of one at the scale of the expected array. */
@@ -36,5 +37,11 @@ WEFT_API weft_status weft_golden_check(weft_model *model, const char *folder,
                                        double absolute);
 /* Replaces the outputs of every data set with weft_interpret's. On an error nothing changes. */
 WEFT_API weft_status weft_golden_update(weft_model *model, const char *folder);
+
+/* The same two for a graph that was defined in C. Its case has no model file, only the data sets,
+ * whose inputs weft_array_save_series can write. The program may be for any target and schedule. */
+WEFT_API weft_status weft_golden_check_program(weft_program *program, const char *folder,
+                                               double relative, double absolute);
+WEFT_API weft_status weft_golden_update_graph(const weft_graph *graph, const char *folder);
 
 #endif
