@@ -176,8 +176,11 @@ static weft_expr *load_from_region(const flattening *self, int k, weft_expr *rea
 {
     const weft_stage *stage = self->stage;
     weft_expr *indices[WEFT_MAX_RANK];
-    for (int i = 0; i < stage->rank; i++)
+    for (int i = 0; i < stage->rank; i++) {
         indices[i] = fold(EXPR_SUB, read->operands[i], self->box->begins[i]);
+        if (self->box->folded >> i & 1)
+            indices[i] = fold(EXPR_FLOOR_MOD, indices[i], self->box->extents[i]);
+    }
     weft_expr *offset = layout_offset(&stage->results[k].storage, stage->rank, self->box->extents,
                                       indices, stage->context);
     return make_load(self->buffers[k], fold(EXPR_ADD, self->starts[k], offset), read_guard(read));
@@ -215,10 +218,10 @@ static void place_region(flattening *self, int k, worker user)
     bool is_local = is_device(target) && !user.is_item;
     int64_t *left = is_local ? &owner->local_left : &owner->stack_left;
     self->starts[k] = make_index(owner->context, 0);
-    if (is_constant(count) && bytes <= *left) {
+    if (bytes <= *left) {
         *left -= bytes;
         self->buffers[k] = make_buffer(owner, name, type, is_local ? BUFFER_LOCAL : BUFFER_STACK,
-                                       fold_int(EXPR_MAX, count, 1));
+                                       make_index(owner->context, greater(count->high, 1)));
         return;
     }
     if (self->stage->is_local)
@@ -233,6 +236,7 @@ static void place_region(flattening *self, int k, worker user)
     }
     self->buffers[k] = make_buffer(owner, name, type, BUFFER_WORKSPACE, count);
     self->buffers[k]->is_sliced = true;
+    owner->slice_count++;
 }
 
 statement *store_region(lowering *self, const weft_stage *stage, const region *box, worker owner,

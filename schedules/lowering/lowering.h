@@ -15,6 +15,7 @@ typedef struct lowering {
     step *current;
     int64_t stack_left; /* for the current step's inner stages */
     int64_t local_left; /* the same, of a device's local memory */
+    int slice_count;    /* how many of those stages have gone in the workspace instead */
 } lowering;
 
 /* Which of the threads, work-groups or work-items that run at the same time a piece of code is. */
@@ -30,6 +31,9 @@ typedef struct region {
     weft_expr *extents[WEFT_MAX_RANK];
     /* What is left to compute of it, in terms of the stage's axes. */
     weft_expr *is_new;
+    /* A bit for each axis along which its storage is a ring, where an index has its place modulo
+     * the extent. */
+    uint32_t folded;
 } region;
 
 /* operations.c */
@@ -45,6 +49,7 @@ typedef struct nest {
     const weft_stage *stage;
     worker around; /* from the loops outside the nest */
     weft_expr *counters[MAX_LOOPS];
+    weft_expr *lot;             /* which lot of the parallel loop's iterations this is, or NULL */
     rewriter axes;              /* from the stage's axes to their values */
     pointer_list output_guards; /* guard */
     pointer_list reduce_guards;
@@ -131,8 +136,31 @@ weft_expr *at_point(nest *self, weft_expr *expr);
 /* regions.c */
 
 region whole_region(const weft_stage *stage);
-/* Puts the stages that are computed or stored at a loop around that loop's body. */
-statement *add_inner_stages(const nest *outer, int position, statement *body);
+
+/* A stage that keeps its storage from one iteration of the loop that it is computed at to the next.
+ */
+typedef struct sliding_window {
+    const weft_stage *stage;
+    region box;      /* of one iteration */
+    int moving_axis; /* or -1 */
+} sliding_window;
+
+/* Puts the stages that are computed at a loop before that loop's body. Those that slide go in
+ * `windows`, and have no storage yet. */
+statement *add_inner_stages(const nest *outer, int position, statement *body,
+                            pointer_list *windows);
+/* The loop around a body from add_inner_stages, inside the storage of its windows. */
+statement *close_loop(const nest *outer, int position, statement *body,
+                      const pointer_list *windows);
+
+/* workers.c */
+
+/* Who runs the body of the loop at that position. */
+worker worker_at(const nest *loops, int position);
+/* The variable for `lot`, if the parallel loop may have more iterations than there are slices. */
+weft_expr *make_lot(const nest *loops);
+/* A parallel loop over the lots, each of which runs its iterations of that loop in turn. */
+statement *run_in_lots(const nest *loops, int position, statement *body);
 
 /* buffers.c */
 

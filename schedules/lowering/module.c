@@ -45,6 +45,7 @@ static void add_step(lowering *self, const weft_stage *stage)
     const weft_target *target = self->schedule->target;
     step *current = self->current = ARENA_NEW(self->context, step, 1);
     *current = (step){.name = stage->name, .scope = stage->scope, .lanes = 1};
+    self->slice_count = 0;
     self->stack_left = target->stack_bytes / 2;
     self->local_left = target->device.local_bytes - tree_bytes(stage);
     statement *code = flatten_reads(self, lower_stage(self, stage, NULL, (worker){0}));

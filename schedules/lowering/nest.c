@@ -44,13 +44,13 @@ static bool has_sliding_window(const weft_loop *loop)
 statement *wrap_loops(nest *self, int first, int end, bool is_update, statement *body)
 {
     for (int i = end - 1; i >= first; i--) {
-        const weft_loop *loop = self->stage->loops[i];
+        pointer_list windows = {0};
         body = prefetch_segment(self, i, body);
-        if (has_sliding_window(loop))
-            body = add_inner_stages(self, i, guard_level(self, i, is_update, body));
+        if (has_sliding_window(self->stage->loops[i]))
+            body = add_inner_stages(self, i, guard_level(self, i, is_update, body), &windows);
         else
-            body = guard_level(self, i, is_update, add_inner_stages(self, i, body));
-        body = make_for(self->counters[i], kind_at(self, i), body);
+            body = guard_level(self, i, is_update, add_inner_stages(self, i, body, &windows));
+        body = close_loop(self, i, body, &windows);
     }
     return body;
 }
@@ -204,6 +204,7 @@ statement *lower_stage(lowering *owner, const weft_stage *stage, const region *b
 {
     nest self = {owner, stage, around, .counters = {0}};
     bind_counters(&self, box);
+    self.lot = make_lot(&self);
     statement *body =
         stage->reduces ? lower_reduction(&self) : add_prefetches(&self, store_results(&self, NULL));
     body = wrap_loops(&self, 0, tile_start(stage), false, body);

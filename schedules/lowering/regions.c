@@ -51,16 +51,22 @@ static void narrow_axis(region *box, int axis, const pointer_list *reads,
     box->extents[axis] = make_index(size->context, greater(extent, 1));
 }
 
-static region region_read(const weft_stage *stage, const statement *body)
+static pointer_list accesses_of(const weft_stage *stage, const statement *body)
 {
-    pointer_list statements = {0};
     pointer_list nodes = {0};
     pointer_list reads = {0};
-    collect_statements(body, &statements);
     collect_statement_nodes(body, &nodes);
     FOR_EACH (weft_expr, node, nodes)
         if (node->kind == EXPR_READ && producer_of(stage->schedule, node->tensor) == stage)
             list_append(stage->context, &reads, node);
+    return reads;
+}
+
+static region region_read(const weft_stage *stage, const statement *body)
+{
+    pointer_list statements = {0};
+    collect_statements(body, &statements);
+    pointer_list reads = accesses_of(stage, body);
     region box = whole_region(stage);
     for (int axis = 0; axis < stage->rank; axis++)
         if (!axis_loop(stage, axis)->reduces) /* a scan starts from the beginning */
@@ -68,67 +74,92 @@ static region region_read(const weft_stage *stage, const statement *body)
     return box;
 }
 
-/* If the box stands still or moves forward along one axis, what the last iteration left is kept. */
-static void skip_overlap(region *box, const weft_stage *stage, weft_expr *counter)
+/* If the box stands still or moves forward along one axis, what the last iteration left is kept.
+ * False if it does neither. */
+static bool skip_overlap(sliding_window *self, weft_expr *counter)
 {
-    int moving = -1;
-    for (int axis = 0; axis < stage->rank; axis++) {
-        if (depends_on(box->begins[axis], counter) && moving >= 0)
-            return;
+    region *box = &self->box;
+    for (int axis = 0; axis < self->stage->rank; axis++) {
+        if (depends_on(box->begins[axis], counter) && self->moving_axis >= 0)
+            return false;
         if (depends_on(box->begins[axis], counter))
-            moving = axis;
+            self->moving_axis = axis;
     }
+    int moving = self->moving_axis;
     weft_expr *is_first = fold_int(EXPR_LESS, counter, 1);
     if (moving < 0) {
         box->is_new = is_first;
-        return;
+        return true;
     }
     weft_expr *begin = box->begins[moving];
     weft_expr *before = simplify(substitute(begin, counter, make_binary_int(EXPR_SUB, counter, 1)));
     if (!is_at_most(before, begin))
-        return;
+        return false;
     weft_expr *kept = fold(EXPR_SUB, make_binary(EXPR_ADD, before, box->extents[moving]), begin);
     weft_expr *skipped = make_select(is_first, make_like(kept, 0), kept);
-    box->is_new =
-        make_binary(EXPR_LESS_EQUAL, make_binary(EXPR_ADD, begin, skipped), stage->axes[moving]);
+    box->is_new = make_binary(EXPR_LESS_EQUAL, make_binary(EXPR_ADD, begin, skipped),
+                              self->stage->axes[moving]);
+    return true;
 }
 
-static worker worker_at(const nest *outer, int position)
-{
-    worker found = outer->around;
-    for (int i = 0; i <= position; i++) {
-        if (!is_concurrent(kind_at(outer, i)))
-            continue;
-        weft_expr *counter = outer->counters[i];
-        weft_expr *extent = counter->variable->end;
-        if (found.index) {
-            counter = fold(EXPR_ADD, make_binary(EXPR_MUL, found.index, extent), counter);
-            extent = fold(EXPR_MUL, found.count, extent);
-        }
-        found = (worker){counter, extent, kind_at(outer, i) == LOOP_ITEMS};
-    }
-    return found;
-}
-
-statement *add_inner_stages(const nest *outer, int position, statement *body)
+statement *add_inner_stages(const nest *outer, int position, statement *body, pointer_list *windows)
 {
     const weft_loop *loop = outer->stage->loops[position];
     worker here = worker_at(outer, position);
     for (int i = loop->computed.count - 1; body && i >= 0; i--) {
         const weft_stage *inner = loop->computed.items[i];
-        bool is_stored_here = !inner->stored_at || inner->stored_at == loop;
-        region box = region_read(inner, body);
-        if (!is_stored_here)
-            skip_overlap(&box, inner, outer->counters[position]);
-        body = make_sequence(lower_stage(outer->owner, inner, &box, here), body);
-        if (is_stored_here)
-            body = store_region(outer->owner, inner, &box, here, body);
-    }
-    FOR_EACH (const weft_stage, inner, loop->stored) {
-        if (!body || inner->computed_at == loop)
-            continue;
-        region box = region_read(inner, body);
-        body = store_region(outer->owner, inner, &box, here, body);
+        sliding_window part = {inner, region_read(inner, body), -1};
+        bool slides = inner->stored_at && inner->stored_at != loop &&
+                      skip_overlap(&part, outer->counters[position]);
+        body = make_sequence(lower_stage(outer->owner, inner, &part.box, here), body);
+        if (slides)
+            list_append(inner->context, windows, arena_copy(inner->context, &part, sizeof part));
+        else
+            body = store_region(outer->owner, inner, &part.box, here, body);
     }
     return body;
+}
+
+/* A vector that wrapped around a ring would have to be gathered. */
+static bool has_vectors_along(const sliding_window *self, const statement *loop)
+{
+    pointer_list statements = {0};
+    collect_statements(loop, &statements);
+    pointer_list accesses = accesses_of(self->stage, loop);
+    FOR_EACH (const statement, code, statements)
+        FOR_EACH (weft_expr, access, accesses)
+            if (code->kind == STATEMENT_FOR && code->loop == LOOP_VECTOR &&
+                depends_on(access->operands[self->moving_axis], code->variable))
+                return true;
+    return false;
+}
+
+/* Only the window's present box is live, so its storage can be a ring of that size. */
+static region storage_of(const sliding_window *self, const statement *loop, weft_expr *counter)
+{
+    int axis = self->moving_axis;
+    if (axis < 0)
+        return self->box;
+    if (has_vectors_along(self, loop))
+        return region_read(self->stage, loop);
+    region ring = self->box;
+    ring.begins[axis] = simplify(substitute(ring.begins[axis], counter, make_like(counter, 0)));
+    ring.folded = 1U << axis;
+    return ring;
+}
+
+/* A window starts again with each run of its loop, so its storage need last no longer. */
+statement *close_loop(const nest *outer, int position, statement *body, const pointer_list *windows)
+{
+    weft_expr *counter = outer->counters[position];
+    loop_kind kind = kind_at(outer, position);
+    if (body && kind == LOOP_PARALLEL && outer->lot && outer->owner->slice_count)
+        return run_in_lots(outer, position, body);
+    statement *loop = make_for(counter, kind, body);
+    for (int i = 0; loop && i < windows->count; i++) {
+        const sliding_window *each = windows->items[i];
+        region storage = storage_of(each, loop, counter);
+        loop = store_region(outer->owner, each->stage, &storage, worker_at(outer, position), loop);
+    }
+    return loop;
 }
