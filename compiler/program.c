@@ -5,6 +5,7 @@
 #include "codegen/llvm/llvm.h"
 #include "runtime/shipped/threads.h"
 #include "schedules/lowering/lower.h"
+#include "schedules/rules/rules.h"
 
 bool is_usable(const weft_program *program)
 {
@@ -26,6 +27,7 @@ weft_program *weft_compile(const weft_schedule *schedule)
 {
     if (!schedule || context_failed(schedule_context(schedule)))
         return NULL;
+    warn_of_steps(schedule);
     weft_program program = {.context = schedule_context(schedule),
                             .target = schedule_target(schedule),
                             .code = lower_schedule(schedule, NULL)};

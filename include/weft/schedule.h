@@ -17,6 +17,11 @@ typedef struct weft_loop weft_loop;
 WEFT_API weft_schedule *weft_schedule_create(const weft_graph *graph, const weft_target *target);
 /* Schedules each stage that no primitive has been applied to, with the primitives below. */
 WEFT_API weft_status weft_apply_default_rules(weft_schedule *schedule);
+/* Takes, now, the steps that those rules would take for the kernel that the stage ends up in, so
+ * that further steps go on from there. The trace gets the steps themselves. `except` is NULL, or
+ * names primitives with spaces between them. Their steps are left out, and so are any that then no
+ * longer apply. It comes before any step that changes the stage's loops or place. */
+WEFT_API weft_status weft_apply_defaults(weft_stage *stage, const char *except);
 
 /* The trace as a schedule file. */
 WEFT_API const char *weft_schedule_text(const weft_schedule *schedule);
@@ -34,6 +39,9 @@ WEFT_API const char *weft_schedule_graphviz(const weft_schedule *schedule);
  * not a letter, a digit or a dot, and a number added to a name that is taken. */
 WEFT_API weft_stage *weft_find_stage(weft_schedule *schedule, const char *name);
 WEFT_API weft_loop *weft_find_loop(weft_stage *stage, const char *name);
+/* The output axis that a loop of that name runs through, or ran through before it was split or
+ * fused, for weft_store_as and weft_store_blocked. -1 after an error. */
+WEFT_API int weft_find_axis(weft_stage *stage, const char *name);
 /* Stages go producers first, and loops outermost first. Each gives NULL past the last. */
 WEFT_API weft_stage *weft_first_stage(const weft_schedule *schedule);
 WEFT_API weft_stage *weft_next_stage(const weft_stage *stage);
@@ -132,9 +140,10 @@ WEFT_API weft_status weft_fuse_post_ops(weft_stage *stage, weft_stage *consumer)
 WEFT_API weft_status weft_compute_at(weft_stage *stage, weft_loop *loop);
 
 /* for n: for y: { rows[y..y+3] = ...; use rows }   becomes, at n,
- * for n: { allocate rows; for y: { rows[y+2] = ... (all three when y is 0); use rows } }
- * For a stage that is computed at a loop inside `loop`: keeps its storage for a whole iteration of
- * `loop`, so that a window that slides along one axis computes each element once. */
+ * for n: { allocate 3 rows; for y: { rows[(y+2) % 3] = ... (all three when y is 0); use rows } }
+ * For a stage that is computed at a loop inside `loop`: keeps its storage from one iteration to the
+ * next, so that a window that slides along one axis computes each element once. The storage folds
+ * to the size of the window, unless vectors run along that axis. */
 WEFT_API weft_status weft_store_at(weft_stage *stage, weft_loop *loop);
 
 /* t[n, c, x] at (n * C + c) * X + x   becomes, with (0, 2, 1),   t[n, c, x] at (n * X + x) * C + c

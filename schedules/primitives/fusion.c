@@ -76,6 +76,7 @@ static void dissolve(weft_stage *stage, const char *removed_because)
     pointer_list readers = {0};
     list_extend(stage->context, &readers, &stage->readers);
     stage->readers.count = 0;
+    stage->heirs = readers;
     stage->removed_because = removed_because;
     FOR_EACH (weft_stage, reader, readers) {
         if (reader->removed_because)
@@ -235,6 +236,8 @@ static void fuse_consumer(weft_stage *stage, weft_stage *consumer, const pairing
     consumer->origins = (pointer_list){0};
     update_reads(stage);
     dissolve(consumer, weft_format(stage->context, "it was fused into '%s'", stage->name));
+    consumer->heirs = (pointer_list){0};
+    list_append(stage->context, &consumer->heirs, stage);
     record_step(stage, "fuse_post_ops", consumer->name);
 }
 

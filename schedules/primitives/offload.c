@@ -111,6 +111,6 @@ weft_status weft_offload(weft_stage *stage)
     list_append(stage->context, &stage->schedule->calls, call);
     record_step(stage, "offload", "");
     /* What is left of it is still the default rules' to merge and arrange. */
-    stage->has_steps = false;
+    stage->has_steps = stage->is_edited = false;
     return WEFT_OK;
 }

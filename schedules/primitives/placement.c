@@ -62,7 +62,8 @@ weft_status weft_compute_at(weft_stage *stage, weft_loop *loop)
     if (!why.reason)
         why = object_to_loops(stage);
     if (!why.reason) {
-        loop->stage->has_steps = loop->stage->is_arranged = true;
+        note_step_on(loop->stage);
+        loop->stage->is_arranged = true;
         return record_arrangement(stage, "compute_at", place_words(loop));
     }
     stage->computed_at = NULL;
@@ -114,7 +115,7 @@ weft_status weft_store_as(weft_stage *stage, int count, const int *order)
     }
     objection why = object_to_layout(stage);
     if (count != rank || seen != ((uint32_t)1 << rank) - 1)
-        why = OBJECT(stage, "list each axis by its position, the slowest first",
+        why = OBJECT(stage, "list each axis by its loop's name or its position, the slowest first",
                      "the order must have each of the %d axes once, counting from 0", rank);
     if (why.reason)
         return refuse(stage, "store_as", NULL, why);

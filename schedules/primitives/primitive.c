@@ -78,9 +78,15 @@ weft_status refuse(const weft_stage *stage, const char *primitive, const weft_lo
                      why.advice);
 }
 
-weft_status record_step(weft_stage *stage, const char *primitive, const char *arguments)
+void note_step_on(weft_stage *stage)
 {
     stage->has_steps = true;
+    stage->is_edited |= !stage->schedule->is_following_rules;
+}
+
+weft_status record_step(weft_stage *stage, const char *primitive, const char *arguments)
+{
+    note_step_on(stage);
     list_append(stage->context, &stage->schedule->trace,
                 weft_format(stage->context, "%s %s%s%s", primitive, stage->name,
                             *arguments && *arguments != ' ' ? " " : "", arguments));
@@ -95,5 +101,9 @@ weft_status record_arrangement(weft_stage *stage, const char *primitive, const c
 
 weft_status weft_keep(weft_stage *stage)
 {
-    return stage_is_ready(stage, "keep") ? record_step(stage, "keep", "") : stage_status(stage);
+    if (!stage_is_ready(stage, "keep"))
+        return stage_status(stage);
+    record_step(stage, "keep", "");
+    stage->is_edited = false;
+    return WEFT_OK;
 }

@@ -31,10 +31,18 @@ const char *loop_names(const weft_stage *stage, const weft_loop *marked);
 /* `loop` may be NULL. */
 weft_status refuse(const weft_stage *stage, const char *primitive, const weft_loop *loop,
                    objection why);
+/* Takes the stage away from the default rules. */
+void note_step_on(weft_stage *stage);
 /* Adds "<primitive> <stage><arguments>" to the trace. */
 weft_status record_step(weft_stage *stage, const char *primitive, const char *arguments);
 /* The same for a step that changes the stage's loops or place. */
 weft_status record_arrangement(weft_stage *stage, const char *primitive, const char *arguments);
+
+/* Takes a step that is written as in a trace. If it is refused, this gives false and leaves no
+ * error. Any other error stays. */
+bool try_trace_step(weft_schedule *schedule, const char *line);
+/* Fails unless schedule files have a primitive of that name. */
+void check_primitive_name(weft_context *context, const char *name);
 
 /* What is wrong with the stage's loops as they stand, or with a stage placed at one of them. */
 objection object_to_loops(const weft_stage *stage);

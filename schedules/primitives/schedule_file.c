@@ -53,8 +53,12 @@ static int64_t number_argument(const arguments *line, int index)
     return number;
 }
 
+/* A position, or the name of a loop. */
 static int axis_argument(const arguments *line, int index)
 {
+    const char *word = line->words[index];
+    if (word[strspn(word, "+-0123456789")])
+        return weft_find_axis(line->stage, word);
     int64_t axis = number_argument(line, index);
     return axis >= 0 && axis < WEFT_MAX_RANK ? (int)axis : -1;
 }
@@ -167,6 +171,17 @@ static void replay_prefetch(const arguments *line)
     weft_prefetch(loop, line->words[1], number_argument(line, 2));
 }
 
+static void replay_defaults(const arguments *line)
+{
+    weft_context *context = line->stage->context;
+    if (line->count && (line->count == 1 || strcmp(line->words[0], "except") != 0))
+        weft_fail(context, WEFT_BAD_FILE, "expected 'defaults STAGE [except PRIMITIVE...]'");
+    const char *except = NULL;
+    for (int i = 1; i < line->count; i++)
+        except = weft_format(context, "%s%s ", except ? except : "", line->words[i]);
+    weft_apply_defaults(line->stage, except);
+}
+
 /* One of the three functions is set. */
 typedef struct directive {
     const char *name;
@@ -202,6 +217,7 @@ static const directive directives[] = {
     {"store_nontemporal", "", 0, 0, .on_stage = weft_store_nontemporal},
     {"offload", "", 0, 0, .on_stage = weft_offload},
     {"keep", "", 0, 0, .on_stage = weft_keep},
+    {"defaults", " [except PRIMITIVE...]", 0, MAX_LOOPS, .replay = replay_defaults},
 };
 
 static const directive *find_directive(weft_context *context, const char *name)
@@ -214,6 +230,11 @@ static const directive *find_directive(weft_context *context, const char *name)
         names = weft_format(context, "%s, %s", names, directives[i].name);
     weft_fail(context, WEFT_BAD_FILE, "there is no primitive '%s'\n  primitives: %s", name, names);
     return NULL;
+}
+
+void check_primitive_name(weft_context *context, const char *name)
+{
+    find_directive(context, name);
 }
 
 static void replay_step(weft_schedule *schedule, int count, const char *const *words)
@@ -273,6 +294,20 @@ static int split_words(weft_context *context, const char *at, const char *end, c
             words[count++] = weft_format(context, "%.*s", (int)(at - start), start);
     }
     return context_failed(context) ? 0 : count;
+}
+
+bool try_trace_step(weft_schedule *schedule, const char *line)
+{
+    weft_context *context = schedule->context;
+    const char *words[MAX_WORDS];
+    int count = split_words(context, line, line + strlen(line), words);
+    if (!count)
+        return false;
+    replay_step(schedule, count, words);
+    weft_status status = weft_context_status(context);
+    if (status == WEFT_ILLEGAL_SCHEDULE)
+        weft_clear_error(context);
+    return status == WEFT_OK;
 }
 
 weft_status weft_replay(weft_schedule *schedule, const char *text, size_t length,

@@ -130,12 +130,14 @@ static bool try_to_join(const planner *rules, fusion_group *group, weft_stage *s
     larger.shared &= match_axes(group, candidate);
     if (!larger.shared)
         return false;
-    if (!group_pays(rules, &larger)) {
+    bool pays = group_pays(rules, &larger);
+    if (!pays && !group->has_scalar_rows) {
         /* It may still pay one row at a time, where a vector of rows would not. */
         larger.has_scalar_rows = true;
-        if (group->has_scalar_rows || !group_pays(rules, &larger))
-            return false;
+        pays = group_pays(rules, &larger);
     }
+    if (!decide_whether(rules, stage, TOPIC_JOIN_GROUP, pays))
+        return false;
     *group = larger;
     return true;
 }
@@ -186,7 +188,8 @@ static fusion_group grow_group(planner *rules, weft_stage *root)
         if (!stage)
             break;
         list_append(rules->context, &tried, stage);
-        if (!try_to_join(rules, &group, stage) && is_worth_recomputing(rules, stage))
+        if (!try_to_join(rules, &group, stage) && is_worth_recomputing(rules, stage) &&
+            decide_whether(rules, stage, TOPIC_RECOMPUTE, true))
             try_inline(rules, stage);
     }
     if (group.count == 1)
@@ -196,6 +199,8 @@ static fusion_group grow_group(planner *rules, weft_stage *root)
 
 void schedule_group(planner *rules, weft_stage *root)
 {
+    if (!is_device(rules->target) && slide_producer(rules, root))
+        return;
     fusion_group group = grow_group(rules, root);
     mark_scheduled(rules, root);
     if (is_device(rules->target))

@@ -45,6 +45,12 @@ bool place_member(planner *rules, const fusion_group *group, int index, weft_loo
 bool group_pays_on_cpu(const planner *rules, fusion_group *group);
 void arrange_group_on_cpu(planner *rules, fusion_group *group);
 
+/* cpu/sliding.c */
+
+/* Schedules the root with one of its producers as a sliding window inside it. False, with no
+ * change, unless an adviser asks for that. */
+bool slide_producer(planner *rules, weft_stage *root);
+
 /* device/groups.c */
 
 bool group_pays_on_device(const planner *rules, const fusion_group *group);

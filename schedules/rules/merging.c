@@ -1,6 +1,16 @@
-/* Which stages there are. Each takes its cheapest form, cheap producers are inlined into their
- * readers, and post-ops are fused into the stages that are left. */
+/* Which stages there are. Each is offloaded or takes its cheapest form, cheap producers are inlined
+ * into their readers, and post-ops are fused into the stages that are left. */
+#include "ir/ops/operation.h"
 #include "schedules/rules/survey/costs.h"
+
+void offload_stages(planner *rules)
+{
+    pointer_list stages = list_stages(rules);
+    FOR_EACH (weft_stage, stage, stages)
+        if (!is_scheduled(rules, stage) && operation_of(stage->results[0].tensor) &&
+            decide_whether(rules, stage, TOPIC_OFFLOAD, true))
+            accepted(rules, weft_offload(stage));
+}
 
 /* The work of a form, with that of the tensors that only it reads. */
 static double form_work(const planner *rules, const formula *definition, int depth)
@@ -54,6 +64,15 @@ static bool is_small_enough(const planner *rules, const weft_stage *stage, const
            index_nesting(&first) + index_nesting(&second) <= parameters->most_index_nesting;
 }
 
+static void take_form(const planner *rules, weft_stage *stage)
+{
+    const pointer_list *offers = &stage->results[0].tensor->alternatives;
+    int usual = list_find(offers, choose_form(rules, stage));
+    int64_t taken = decide(rules, stage, (rule_choice){TOPIC_FORM, usual, -1, offers->count - 1});
+    if (taken >= 0)
+        accepted(rules, weft_choose(stage, ((const alternative *)offers->items[taken])->name));
+}
+
 bool try_inline(planner *rules, weft_stage *stage)
 {
     if (stage->reduces || stage->places || is_kept_in_memory(stage) || is_scheduled(rules, stage))
@@ -90,7 +109,7 @@ static bool gathers_for_ragged_stage(const weft_stage *stage)
 static bool is_worth_inlining(const planner *rules, const weft_stage *stage)
 {
     const rule_parameters *parameters = rules->parameters;
-    if (stage->reduces || stage->places || gathers_for_ragged_stage(stage))
+    if (gathers_for_ragged_stage(stage))
         return false;
     /* Weights stay narrow in memory, and are widened in registers. */
     if (stage->results[0].tensor->widens_constant)
@@ -138,14 +157,18 @@ static bool fuse_one_post_op(planner *rules, weft_stage *stage)
     if (stage->places || stage->readers.count > stage->result_count)
         return false;
     FOR_EACH (weft_stage, reader, stage->readers)
-        if (is_post_op(rules, reader, stage) && accepted(rules, weft_fuse_post_ops(stage, reader)))
+        if (is_post_op(rules, reader, stage) &&
+            decide_whether(rules, reader, TOPIC_POST_OP, true) &&
+            accepted(rules, weft_fuse_post_ops(stage, reader)))
             return true;
     return false;
 }
 
 static void merge_stage(planner *rules, weft_stage *stage)
 {
-    if (is_worth_inlining(rules, stage) && try_inline(rules, stage))
+    if (!stage->reduces && !stage->places && !is_kept_in_memory(stage) &&
+        decide_whether(rules, stage, TOPIC_INLINE, is_worth_inlining(rules, stage)) &&
+        try_inline(rules, stage))
         return;
     while (!stage->removed_because && fuse_one_post_op(rules, stage))
         continue;
@@ -158,9 +181,8 @@ void merge_stages(planner *rules)
         FOR_EACH (weft_stage, stage, stages) {
             if (is_scheduled(rules, stage))
                 continue;
-            const alternative *form = round == 0 ? choose_form(rules, stage) : NULL;
-            if (form)
-                accepted(rules, weft_choose(stage, form->name));
+            if (round == 0)
+                take_form(rules, stage);
             merge_stage(rules, stage);
         }
     }

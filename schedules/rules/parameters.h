@@ -2,7 +2,7 @@
 #ifndef WEFT_SCHEDULES_RULES_PARAMETERS_H
 #define WEFT_SCHEDULES_RULES_PARAMETERS_H
 
-#include <weft/schedule.h>
+#include "schedules/rules/choices.h"
 
 typedef struct rule_parameters {
 #define PARAMETER(type, name, value) type name;
@@ -11,7 +11,8 @@ typedef struct rule_parameters {
 } rule_parameters;
 
 rule_parameters default_parameters(void);
-/* weft_apply_default_rules, with other thresholds. */
-weft_status apply_rules(weft_schedule *schedule, const rule_parameters *parameters);
+/* weft_apply_default_rules, with other thresholds, and with an adviser unless that is NULL. */
+weft_status apply_rules(weft_schedule *schedule, const rule_parameters *parameters,
+                        adviser *advice);
 
 #endif

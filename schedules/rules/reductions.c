@@ -2,6 +2,7 @@
  * for more threads or work-items. A float sum that may still be long gets subtotals. Neither rule
  * asks how many threads there are, so no result depends on that. */
 #include "schedules/rules/device/device.h"
+#include "schedules/rules/review.h"
 
 #include <math.h>
 
@@ -141,6 +142,8 @@ void block_reduction(planner *rules, weft_stage *stage)
     for (int level = 0; can_be_factored(stage); level++) {
         survey found = survey_stage(rules, stage, UNCONSTRAINED);
         block_config config = choose_blocks(rules, &found);
+        if (level == 0)
+            review_blocks(rules, &found, &config);
         if (config.terms == 0 || level >= most_levels(rules, &found))
             return;
         put_unit_loops_first(rules, &found);

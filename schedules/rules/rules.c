@@ -1,48 +1,6 @@
 /* The order of the default rules. */
-#include "ir/ops/operation.h"
 #include "schedules/rules/device/device.h"
-
-rule_parameters default_parameters(void)
-{
-    return (rule_parameters){
-#define PARAMETER(type, name, value) .name = (value),
-#include "schedules/rules/parameters.def"
-#undef PARAMETER
-    };
-}
-
-bool accepted(const planner *rules, weft_status status)
-{
-    if (status == WEFT_ILLEGAL_SCHEDULE)
-        weft_clear_error(rules->context);
-    return status == WEFT_OK;
-}
-
-bool is_scheduled(const planner *rules, const weft_stage *stage)
-{
-    return stage->removed_because || stage->call || map_get(&rules->scheduled, stage);
-}
-
-void mark_scheduled(planner *rules, const weft_stage *stage)
-{
-    map_put(&rules->scheduled, stage, stage);
-}
-
-pointer_list list_stages(const planner *rules)
-{
-    pointer_list stages = {0};
-    for (weft_stage *stage = rules->schedule->stages; stage; stage = stage->next)
-        list_append(rules->context, &stages, stage);
-    return stages;
-}
-
-static void offload_stages(planner *rules)
-{
-    pointer_list stages = list_stages(rules);
-    FOR_EACH (weft_stage, stage, stages)
-        if (!is_scheduled(rules, stage) && operation_of(stage->results[0].tensor))
-            accepted(rules, weft_offload(stage));
-}
+#include "schedules/rules/review.h"
 
 /* Producers go first, since a stage's layout follows the layouts of what it reads. */
 static void plan_storage(planner *rules)
@@ -51,7 +9,10 @@ static void plan_storage(planner *rules)
     FOR_EACH (weft_stage, stage, stages) {
         if (copied_for_call(stage))
             mark_scheduled(rules, stage);
-        if (is_scheduled(rules, stage) || tile_product(rules, stage))
+        if (is_scheduled(rules, stage))
+            continue;
+        review_layout(rules, stage);
+        if (tile_product(rules, stage))
             continue;
         lay_out_stage(rules, stage);
         block_reduction(rules, stage);
@@ -86,23 +47,25 @@ static void finish_stages(planner *rules, const pointer_list *by_user)
             weft_keep(stage);
 }
 
-weft_status apply_rules(weft_schedule *schedule, const rule_parameters *parameters)
+weft_status apply_rules(weft_schedule *schedule, const rule_parameters *parameters, adviser *advice)
 {
     if (!schedule || context_failed(schedule->context))
         return weft_context_status(schedule ? schedule->context : NULL);
-    planner rules = {schedule, schedule->context, schedule->target, .parameters = parameters};
+    planner rules = {schedule, schedule->context, schedule->target, parameters, .advice = advice};
     pointer_list by_user = {0};
     for (weft_stage *stage = schedule->stages; stage; stage = stage->next)
         if (stage->has_steps)
             list_append(rules.context, &by_user, stage);
     FOR_EACH (const weft_stage, stage, by_user)
         mark_scheduled(&rules, stage);
+    schedule->is_following_rules = true;
     if (rules.target->vendor)
         offload_stages(&rules);
     merge_stages(&rules);
     plan_storage(&rules);
     plan_loops(&rules);
     finish_stages(&rules, &by_user);
+    schedule->is_following_rules = false;
     map_clear(&rules.scheduled);
     map_clear(&rules.packed);
     return weft_context_status(rules.context);
@@ -111,5 +74,5 @@ weft_status apply_rules(weft_schedule *schedule, const rule_parameters *paramete
 weft_status weft_apply_default_rules(weft_schedule *schedule)
 {
     rule_parameters parameters = default_parameters();
-    return apply_rules(schedule, &parameters);
+    return apply_rules(schedule, &parameters, NULL);
 }

@@ -15,11 +15,12 @@ typedef struct planner {
     weft_context *context;
     const weft_target *target;
     const rule_parameters *parameters;
+    adviser *advice;       /* or NULL */
     pointer_map scheduled; /* the stages that the user, or a rule, has finished with */
     pointer_map packed;    /* the values of constant weights -> the stage of their first copy */
 } planner;
 
-/* rules.c */
+/* planner.c */
 
 /* Whether a primitive accepted. A refusal is forgotten, and has changed nothing. */
 bool accepted(const planner *rules, weft_status status);
@@ -28,9 +29,13 @@ bool is_scheduled(const planner *rules, const weft_stage *stage);
 void mark_scheduled(planner *rules, const weft_stage *stage);
 /* The stages as they are now, producers first. */
 pointer_list list_stages(const planner *rules);
+/* The adviser's answer if there is one within the bounds, and otherwise the usual one. */
+int64_t decide(const planner *rules, const weft_stage *stage, rule_choice asked);
+bool decide_whether(const planner *rules, const weft_stage *stage, topic subject, bool usual);
 
 /* merging.c: which stages there are. */
 
+void offload_stages(planner *rules);
 void merge_stages(planner *rules);
 /* Inlines a stage, unless that would make a reader too large or change a scheduled one. */
 bool try_inline(planner *rules, weft_stage *stage);
@@ -61,5 +66,10 @@ void block_scan(planner *rules, weft_stage *stage);
 /* grouping.c: the loops of a stage at the top level, and of the producers that go inside it. */
 
 void schedule_group(planner *rules, weft_stage *root);
+
+/* warnings.c */
+
+/* Warns of a user's steps that are legal, but unlikely to do what was meant. */
+void warn_of_steps(const weft_schedule *schedule);
 
 #endif

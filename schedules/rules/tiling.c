@@ -3,6 +3,7 @@
  * applies a tile. cpu/tile.c chooses it, for devices too, where each work-item gets one tile. */
 #include "schedules/rules/cpu/cpu.h"
 #include "schedules/rules/device/device.h"
+#include "schedules/rules/review.h"
 
 #include <math.h>
 
@@ -182,6 +183,7 @@ bool tile_product(planner *rules, weft_stage *stage)
 
     product_survey found = survey_product(rules, &shape);
     choose_tile_size(rules, &shape, &found, &config);
+    review_tile(rules, &found, &config);
     if (packed && values && !earlier)
         map_put(&rules->packed, values, packed);
     if (packed && values && !config.depth_lanes)

@@ -176,6 +176,26 @@ weft_loop *weft_find_loop(weft_stage *stage, const char *name)
     return NULL;
 }
 
+int weft_find_axis(weft_stage *stage, const char *name)
+{
+    if (!stage || context_failed(stage->context))
+        return -1;
+    name = name ? name : "";
+    const weft_loop *loop = loop_named(stage, clean_name(stage->context, name));
+    /* The axes of a ragged stage or an update are not those of its tensor. */
+    int rank = stage->places ? 0 : stage->rank;
+    const char *names = "";
+    for (int axis = 0; axis < rank; axis++) {
+        if (loop && loop->axes == 1U << axis)
+            return axis;
+        names = weft_format(stage->context, "%s%s, ", names, axis_loop(stage, axis)->name);
+    }
+    weft_fail(stage->context, WEFT_ILLEGAL_SCHEDULE,
+              "'%s' is not one output axis of '%s'\n  loops: %s\n  try: %s%sa position from 0",
+              name, stage->name, loop_names(stage, NULL), names, rank ? "or " : "");
+    return -1;
+}
+
 weft_stage *weft_first_stage(const weft_schedule *schedule)
 {
     return schedule ? schedule->stages : NULL;

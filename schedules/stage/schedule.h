@@ -95,6 +95,8 @@ struct weft_stage {
     pointer_list inputs;  /* every tensor that it reads */
     pointer_list sources; /* the stages of those */
     pointer_list readers;
+    weft_stage *made_for; /* the one whose step added it, or NULL */
+    pointer_list heirs;   /* those that it was inlined or fused into */
 
     int loop_count;
     weft_loop *loops[MAX_LOOPS];
@@ -109,6 +111,7 @@ struct weft_stage {
     const struct vendor_call *call;
 
     bool has_steps;    /* the trace names it */
+    bool is_edited;    /* a user has taken a step on it, and not said `keep` since */
     bool is_arranged;  /* its loops or its place are not as they began */
     bool is_laid_out;  /* a step has set its layout */
     bool is_rewritten; /* its values are not those of its formula */
@@ -118,12 +121,14 @@ struct weft_schedule {
     weft_context *context;
     const weft_graph *graph;
     const weft_target *target;
-    weft_stage *stages;     /* producers first */
-    pointer_map *producers; /* tensor -> its stage, which may have been inlined since */
-    pointer_map *names;     /* interned name -> stage */
-    pointer_map *suffixes;  /* interned name -> the last number added to it */
-    pointer_list calls;     /* vendor_call */
-    pointer_list trace;     /* lines of a schedule file */
+    weft_stage *stages;      /* producers first */
+    pointer_map *producers;  /* tensor -> its stage, which may have been inlined since */
+    pointer_map *names;      /* interned name -> stage */
+    pointer_map *suffixes;   /* interned name -> the last number added to it */
+    pointer_list calls;      /* vendor_call */
+    pointer_list trace;      /* lines of a schedule file */
+    pointer_list history;    /* every stage that it has had */
+    bool is_following_rules; /* the present steps are not a user's */
 };
 
 /* names.c */
@@ -179,6 +184,17 @@ bool sums_across_lanes(const weft_stage *stage);
 const weft_array *constant_copied(const weft_stage *stage);
 /* The stage at the top level that it runs in, which may be itself. */
 weft_stage *outermost_stage(weft_stage *stage);
+
+/* kin.c. The kin of some stages are all those whose steps shape the same kernels. */
+
+/* Adds the stage to a set, or if it is gone, the stages that took it over. */
+void add_with_heirs(pointer_map *stages, const weft_stage *stage);
+/* Adds their kin to a set of stages. */
+void add_kin(const weft_schedule *schedule, pointer_map *stages);
+/* One word of a line of the trace, interned; "" past the last. */
+const char *word_of_step(weft_context *context, const char *line, int index);
+/* The stage that a line of the trace names, which may be gone. */
+weft_stage *stage_of_step(const weft_schedule *schedule, const char *line);
 
 /* reads.c */
 

@@ -27,6 +27,8 @@ weft_stage *add_stage(weft_schedule *schedule, const char *name, weft_stage *nex
     stage->context = schedule->context;
     name_stage(stage, name);
     stage->scope = next ? next->scope : NULL;
+    stage->made_for = next;
+    list_append(schedule->context, &schedule->history, stage);
     link_stage(stage, next);
     return stage;
 }

@@ -107,7 +107,7 @@ TEST(equal_layers_share_one_function)
 static weft_schedule *scheduled_with(const weft_graph *graph, const rule_parameters *parameters)
 {
     weft_schedule *schedule = weft_schedule_create(graph, level_at(0));
-    apply_rules(schedule, parameters);
+    apply_rules(schedule, parameters, NULL);
     assert_ok();
     return schedule;
 }
@@ -134,4 +134,29 @@ TEST_EACH(results_are_right_with_any_parameters, 2 * SAMPLE_COUNT)
     weft_graph *graph = graph_from(sample_graph(_i / 2));
     assert_matches(compiled(scheduled_with(graph, &parameters)), graph, random_inputs(graph, 3),
                    1e-4);
+}
+
+/* The same question gets the same answer, as it does from the tuner. */
+static int64_t advise_at_random(adviser *self, const weft_stage *stage, rule_choice asked)
+{
+    uint64_t hash = (uint64_t)*(int *)(self + 1) * TOPIC_COUNT + asked.subject;
+    for (const char *letter = weft_stage_name(stage); *letter; letter++)
+        hash = hash * 31 + (uint64_t)*letter;
+    seed_random(hash + 1);
+    return random_between(0, 2) ? asked.usual : random_between(asked.least, asked.least + 4);
+}
+
+TEST_EACH(results_are_right_with_any_advice, 3 * SAMPLE_COUNT)
+{
+    struct {
+        adviser base;
+        int seed;
+    } advice = {{advise_at_random}, _i};
+    rule_parameters parameters = default_parameters();
+    weft_graph *graph = graph_from(sample_graph(_i / 3));
+    weft_schedule *schedule = weft_schedule_create(graph, level_at(_i));
+    apply_rules(schedule, &parameters, &advice.base);
+    ck_assert_str_ne(weft_schedule_text(schedule),
+                     weft_schedule_text(scheduled(graph, level_at(_i), NULL)));
+    assert_matches(compiled(schedule), graph, random_inputs(graph, 3), 1e-4);
 }

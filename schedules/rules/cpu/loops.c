@@ -1,5 +1,6 @@
 /* The loops of one stage on a processor: their order, the vector loop, and unrolling. */
 #include "schedules/rules/cpu/cpu.h"
+#include "schedules/rules/review.h"
 
 #include <math.h>
 
@@ -116,6 +117,7 @@ static loop_list order_loops(planner *rules, const survey *found, const cpu_loop
 loop_list arrange_on_cpu(planner *rules, const survey *found, uint32_t shared)
 {
     cpu_config config = choose_loops(rules, found, shared || found->stage->computed_at);
+    review_loops(rules, found, &config);
     cpu_loops loops = {.vector = NULL};
     if (!split_loops(rules, found, &config, &loops))
         return (loop_list){0};

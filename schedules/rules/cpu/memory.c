@@ -5,9 +5,10 @@ void stream_large_output(planner *rules, weft_stage *stage, const survey *found)
 {
     const weft_tensor *tensor = stage->results[0].tensor;
     double bytes = found->outputs * (double)weft_type_size(tensor->type);
+    bool is_large = is_constant(tensor_element_count(tensor)) &&
+                    bytes >= (double)rules->target->shared_cache_bytes;
     if (rules->target->has_nontemporal_stores && vectorizes_outputs(found) &&
-        is_constant(tensor_element_count(tensor)) &&
-        bytes >= (double)rules->target->shared_cache_bytes)
+        decide_whether(rules, stage, TOPIC_NONTEMPORAL, is_large))
         accepted(rules, weft_store_nontemporal(stage));
 }
 

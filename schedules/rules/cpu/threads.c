@@ -1,5 +1,6 @@
 /* The parallel loop of a stage. Each of its iterations is a task for the thread pool. */
 #include "schedules/rules/cpu/cpu.h"
+#include "schedules/rules/review.h"
 
 #include <math.h>
 
@@ -52,6 +53,8 @@ static thread_config choose_threads(const planner *rules, const loop_list *outer
 void share_among_threads(planner *rules, loop_list *outer, int fusable, double work)
 {
     thread_config config = choose_threads(rules, outer, fusable, work);
+    if (fusable)
+        review_threads(rules, outer->items[0]->stage, fusable, &config);
     if (!config.loop_count)
         return;
     if (config.chunk > 1)

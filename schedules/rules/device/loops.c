@@ -1,5 +1,6 @@
 /* The loops of one stage on a device: their order, and which are bound to groups and to items. */
 #include "schedules/rules/device/device.h"
+#include "schedules/rules/review.h"
 
 bool find_device_loops(planner *rules, const survey *found, vector_config vector, uint32_t shared,
                        device_loops *loops)
@@ -77,6 +78,7 @@ static bool has_uniform_extents(const loop_list *loops)
 weft_loop *arrange_on_device(planner *rules, const survey *found, uint32_t shared)
 {
     device_config config = choose_items(rules, found, shared);
+    review_items(rules, found, &config);
     device_loops loops;
     if (!find_device_loops(rules, found, config.vector, shared, &loops))
         return NULL;

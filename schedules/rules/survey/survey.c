@@ -86,8 +86,7 @@ double stride_of(const planner *rules, const memory_access *access, int axis)
 
 static double shortest_stride(const planner *rules, const survey *found, int axis)
 {
-    /* Half a byte, so that a store wins where it ties with a load. */
-    const double load_handicap = 0.5;
+    double load_handicap = rules->parameters->load_handicap;
     double among_large = INFINITY;
     double among_all = INFINITY;
     FOR_EACH (const memory_access, access, found->accesses) {

@@ -116,25 +116,41 @@ static int choose_width(const planner *rules, const survey *found)
     return width;
 }
 
+/* Takes vectors along that dimension, if it can have any and their work is less than `most_work`.
+ */
+static void try_dimension(const planner *rules, survey *found, int position, double most_work)
+{
+    const dimension *axes = &found->dimensions[position];
+    element_sizes sizes = sizes_along(rules, found, innermost_axis(axes));
+    /* A processor shuffles the states of a scan cheaply only within one register. */
+    if (axes->reduces && found->stage->reducing.is_scan && !is_device(rules->target))
+        sizes.narrowest = sizes.widest;
+    double lanes = rules->target->vector_bytes / sizes.narrowest;
+    if (lanes < 2 || !can_vectorize(rules, found, axes))
+        return;
+    double work = work_with(rules, found, axes, lanes);
+    if (work >= most_work)
+        return;
+    found->work = work;
+    found->vector = (vector_config){position, (int)lanes, (int)(sizes.widest / sizes.narrowest), 1};
+}
+
 void choose_vectors(const planner *rules, survey *found)
 {
-    found->vector = (vector_config){.dimension = -1, .lanes = 1, .registers = 1, .width = 1};
+    vector_config *vector = &found->vector;
+    *vector = (vector_config){.dimension = -1, .lanes = 1, .registers = 1, .width = 1};
     found->work = work_with(rules, found, NULL, 1);
-    for (int i = found->dimension_count - 1; i >= 0; i--) {
-        const dimension *axes = &found->dimensions[i];
-        element_sizes sizes = sizes_along(rules, found, innermost_axis(axes));
-        /* A processor shuffles the states of a scan cheaply only within one register. */
-        if (axes->reduces && found->stage->reducing.is_scan && !is_device(rules->target))
-            sizes.narrowest = sizes.widest;
-        double lanes = rules->target->vector_bytes / sizes.narrowest;
-        if (lanes < 2 || !can_vectorize(rules, found, axes))
-            continue;
-        double work = work_with(rules, found, axes, lanes);
-        if (work >= found->work)
-            continue;
-        found->work = work;
-        found->vector = (vector_config){i, (int)lanes, (int)(sizes.widest / sizes.narrowest), 1};
-    }
-    if (found->vector.dimension >= 0)
-        found->vector.width = choose_width(rules, found);
+    int last = found->dimension_count - 1;
+    for (int i = last; i >= 0; i--)
+        try_dimension(rules, found, i, found->work);
+    int position = (int)decide(rules, found->stage,
+                               (rule_choice){TOPIC_VECTOR_DIMENSION, vector->dimension, 0, last});
+    if (position != vector->dimension)
+        try_dimension(rules, found, position, INFINITY);
+    if (vector->dimension < 0)
+        return;
+    int most = is_device(rules->target) ? MAX_DEVICE_LANES : MAX_LANES;
+    vector->width =
+        (int)decide(rules, found->stage,
+                    (rule_choice){TOPIC_VECTOR_WIDTH, choose_width(rules, found), 2, most});
 }
