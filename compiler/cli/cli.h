@@ -112,6 +112,8 @@ void free_arrays(weft_array **arrays, int count);
 
 /* Moves the inputs to work->input_streams, and leaves their first entries in their place. */
 void begin_stream(const weft_model *model, workload *work);
+/* Adds to the context's error which entry it is about. */
+void locate_in_stream(weft_context *context, int64_t entry);
 /* Fills work->output_streams. Without a program, it interprets the graph. */
 void run_stream(workload *work, weft_program *program);
 

@@ -156,7 +156,10 @@ workload load_workload(const invocation *self, weft_model *model, bool may_inven
         begin_stream(model, &work);
     if (may_invent && lacks_inputs(model, &work))
         invent_inputs(self, model, &work);
+    bool has_entries = work.input_streams && !weft_error(self->context);
     work.graph = weft_model_graph_for(model, work.inputs, work.arguments);
+    if (has_entries && weft_context_status(self->context) == WEFT_BAD_DATA)
+        locate_in_stream(self->context, 0);
     /* The outputs come from this graph even if another runs, since only it knows the sizes that
      * depend on data. */
     if (work.graph)

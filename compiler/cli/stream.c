@@ -65,6 +65,14 @@ void begin_stream(const weft_model *model, workload *work)
         weft_fail(context, WEFT_BAD_ARGUMENT, "--stream needs an input to count its entries by");
 }
 
+void locate_in_stream(weft_context *context, int64_t entry)
+{
+    weft_status status = weft_context_status(context);
+    const char *cause = weft_format(context, "%s", weft_error(context));
+    weft_clear_error(context);
+    weft_fail(context, status, "entry %" PRId64 ": %s", entry, cause);
+}
+
 static weft_array *stream_like(weft_context *context, const weft_array *entry, int64_t count)
 {
     int64_t shape[WEFT_MAX_RANK + 1] = {count};
@@ -90,12 +98,8 @@ static void interpret_stream(const workload *work, weft_array *const *arguments)
     for (int64_t entry = 0; entry < count_entries(work) && !weft_error(context); entry++) {
         weft_array **inputs = entries_at(context, input_count, arguments, entry);
         weft_array **outputs = entries_at(context, work->output_count, work->output_streams, entry);
-        weft_status status = weft_interpret_with_state(work->graph, inputs, outputs, state);
-        if (status != WEFT_OK) {
-            const char *cause = weft_format(context, "%s", weft_error(context));
-            weft_clear_error(context);
-            weft_fail(context, status, "entry %" PRId64 ": %s", entry, cause);
-        }
+        if (weft_interpret_with_state(work->graph, inputs, outputs, state) != WEFT_OK)
+            locate_in_stream(context, entry);
         free_arrays(inputs, input_count);
         free_arrays(outputs, work->output_count);
     }

@@ -50,6 +50,13 @@ TEST_EACH(run_streams_each_entry_through_the_model, 4)
                 "input 'x' has 3 entries, but the first input has 2");
 }
 
+TEST(a_stream_without_its_extra_axis_is_refused_by_its_first_entry)
+{
+    outcome result = RUN_WEFT("run", save_model(), INPUT, "--stream", "-o", "out");
+    assert_exit(result, 1, "entry 0: ");
+    assert_contains(result.errors, "it is float32[3]");
+}
+
 TEST(an_empty_stream_gives_empty_outputs)
 {
     weft_array_save(context, array_of(WEFT_F32, SHAPE(0, 2, 3), NULL), "x.npy");
