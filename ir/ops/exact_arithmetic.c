@@ -24,7 +24,7 @@ fixed_factor fix_factor(double factor)
 fixed_factor exact_factor(double factor)
 {
     /* A ratio of scales can overflow. Its shift is then refused like any that is too large. */
-    fixed_factor fixed = fix_factor(fmin(factor, INT64_MAX));
+    fixed_factor fixed = fix_factor(fmin(factor, 0x1p62));
     return fixed.shift < -FRACTION_BITS ? (fixed_factor){0, 0} : fixed;
 }
 
