@@ -56,10 +56,11 @@ static const char *alone(weft_context *context, const char *sample, const char *
     const char *text = "";
     strsep(&rest, " ");
     for (int side = 0; side < 2; side++)
-        for (char *names = strsep(&rest, " "); names;)
-            text =
-                weft_format(context, "%s%s", text,
-                            declaration(context, sample, strsep(&names, ","), side ? "out" : "in"));
+        for (char *names = strsep(&rest, " "); names;) {
+            const char *tensor =
+                declaration(context, sample, strsep(&names, ","), side ? "out" : "in");
+            text = weft_format(context, "%s%s", text, strstr(text, tensor) ? "" : tensor);
+        }
     return weft_format(context, "%s%s;", text, line);
 }
 
