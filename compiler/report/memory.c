@@ -55,7 +55,7 @@ void add_memory_figures(json_t *report, weft_program *program)
 {
     if (program->target->is_bare_metal && program->target->back_end == BACK_END_LLVM)
         add_footprint(report, program);
-    if (program->code->workspace.count)
+    if (program->code->workspace.count && program->code->steps.count)
         json_object_set_new(report, "peak", peak_json(program->code));
 }
 

@@ -127,6 +127,12 @@ TEST(an_average_that_nnlib_may_round_otherwise_is_generated)
                     "is not known to round as the exact average does");
 }
 
+TEST(a_model_whose_tensors_are_all_empty_has_a_report)
+{
+    assert_contains(report_of_text("var s INT8[0]; out y INT8[0]; RESHAPE s y;", "host"),
+                    "int8[0]");
+}
+
 TEST(what_is_not_supported_is_refused_in_one_list)
 {
     graph_of_text("in x INT8[1,4] 0.1@0; tmp scratch INT8[9]; tmp a INT8[1,4] 0.1@0;"
