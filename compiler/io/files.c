@@ -4,6 +4,8 @@
  * do renames swap it in, and they keep the old files until the last has succeeded. */
 #include "compiler/io/files.h"
 
+#include "compiler/model/stored.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -47,18 +49,6 @@ static char *read_to_end(int descriptor, size_t capacity, size_t limit, size_t *
     }
     free(bytes);
     return NULL;
-}
-
-bool refuse_lfs_pointer(weft_context *context, int descriptor, const char *path)
-{
-    static const char opening[] = "version https://git-lfs.github.com/spec/";
-    char start[sizeof opening] = {0};
-    if (pread(descriptor, start, sizeof start - 1, 0) < 0 || strcmp(start, opening) != 0)
-        return false;
-    weft_fail(context, WEFT_BAD_FILE,
-              "'%s' is a Git LFS pointer, not the file itself; fetch that with 'git lfs pull'",
-              path);
-    return true;
 }
 
 static char *read_open_file(weft_context *context, int descriptor, const char *path, size_t limit,

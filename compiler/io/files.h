@@ -8,9 +8,6 @@
  * bytes is refused. `path` may name a pipe. Messages name the path. */
 char *read_file(weft_context *context, const char *path, size_t limit, size_t *size);
 
-/* Fails, and gives true, if the open file is only the pointer that Git LFS leaves in its place. */
-bool refuse_lfs_pointer(weft_context *context, int descriptor, const char *path);
-
 typedef struct output_file {
     const char *name; /* within the folder */
     /* The content is the header, which may be empty, then the bytes, and then the rest. */

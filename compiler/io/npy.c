@@ -2,7 +2,7 @@
  * header is a Python dictionary: {'descr': '<f4', 'fortran_order': False, 'shape': (2, 3), } */
 #include "compiler/io/npy.h"
 
-#include "compiler/onnx/tensor.h"
+#include "compiler/model/stored.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -28,7 +28,7 @@ typedef struct header {
     const char *end;
     bool has_order;
     bool has_shape;
-    int element; /* ONNX's number for the type, or 0 */
+    model_element element;
     bool is_big_endian;
     bool is_fortran_order;
     size_t rank;
@@ -68,7 +68,7 @@ static bool parse_type(header *self)
     const char *code = *word && strchr("<>|=", *word) ? word + 1 : word;
     for (int type = 0; type < COUNT_OF(type_codes); type++) {
         if (strcmp(code, type_codes[type]) == 0) {
-            self->element = onnx_element_of((weft_type)type);
+            self->element = (model_element){type_codes[type], true, .type = (weft_type)type};
             return true;
         }
     }
@@ -96,7 +96,7 @@ static bool parse_shape(header *self)
 {
     self->has_shape = accept(self, "(");
     for (self->rank = 0; self->has_shape && !accept(self, ")");) {
-        if (!draft_check_rank(self->context, self->rank + 1) ||
+        if (!check_stored_rank(self->context, self->rank + 1) ||
             !parse_size(self, &self->shape[self->rank]))
             return false;
         self->rank++;
@@ -127,7 +127,7 @@ static bool parse_dictionary(header *self)
     for (bool has_comma = true; !accept(self, "}"); has_comma = accept(self, ","))
         if (!has_comma || !parse_entry(self))
             return false;
-    return self->element && self->has_order && self->has_shape;
+    return self->element.name && self->has_order && self->has_shape;
 }
 
 /* Points `self` at the dictionary. */
@@ -202,7 +202,7 @@ weft_array *npy_parse(weft_context *context, const void *bytes, size_t length)
         weft_fail(context, WEFT_BAD_FILE, "the file's header is damaged");
         return NULL;
     }
-    if (!onnx_tensor_layout(context, onnx_element(self.element), self.rank, self.shape, &layout))
+    if (!find_stored_layout(context, self.element, self.rank, self.shape, &layout))
         return NULL;
     int64_t data_bytes = (const char *)bytes + length - self.end;
     if (data_bytes != layout.bytes)
@@ -219,7 +219,7 @@ weft_array *npy_parse(weft_context *context, const void *bytes, size_t length)
         memcpy(weft_array_data(array), self.end, (size_t)layout.bytes);
     if (self.is_big_endian)
         swap_bytes(&layout, weft_array_data(array));
-    onnx_decode_in_place(array);
+    decode_stored_bytes(array);
     return array;
 }
 

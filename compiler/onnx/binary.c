@@ -183,7 +183,7 @@ static draft_value *declare(draft_model *draft, const char *name, pointer_list *
 static void read_type(draft_model *draft, const Onnx__TensorType *source, model_type *type)
 {
     type->element = onnx_element(source->elem_type);
-    if (!source->shape || !draft_check_rank(draft->context, source->shape->n_dim))
+    if (!source->shape || !check_stored_rank(draft->context, source->shape->n_dim))
         return;
     model_dim *dims = ARENA_NEW(draft->context, model_dim, source->shape->n_dim);
     type->rank = (int)source->shape->n_dim;

@@ -45,13 +45,6 @@ model_dim draft_dim(draft_model *draft, int64_t size, const char *name)
     return (model_dim){size < 0 ? MODEL_UNKNOWN : size, NULL};
 }
 
-bool draft_check_rank(weft_context *context, size_t rank)
-{
-    if (rank > WEFT_MAX_RANK)
-        weft_fail(context, WEFT_UNSUPPORTED, "its rank is past the limit of %d", WEFT_MAX_RANK);
-    return rank <= WEFT_MAX_RANK;
-}
-
 void draft_add_attribute(draft_model *draft, pointer_list *list, draft_attribute *attribute)
 {
     if (list->count == ONNX_MAX_ATTRIBUTES)

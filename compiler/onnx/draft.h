@@ -3,6 +3,7 @@
 #ifndef WEFT_COMPILER_ONNX_DRAFT_H
 #define WEFT_COMPILER_ONNX_DRAFT_H
 
+#include "compiler/model/stored.h"
 #include "compiler/onnx/onnx.h"
 
 /* The limits of docs/command-line.md. They bound what a file can put in the arena. */
@@ -76,8 +77,6 @@ const char *draft_text(draft_model *draft, const char *text);
 const char *draft_domain(draft_model *draft, const char *text);
 /* A dimension of that size or name. Exporters write an unknown one as -1, "" or "?". */
 model_dim draft_dim(draft_model *draft, int64_t size, const char *name);
-/* Fails unless weft can hold a tensor of that rank. */
-bool draft_check_rank(weft_context *context, size_t rank);
 /* Appends the attribute, unless the list is full or has one of that name. */
 void draft_add_attribute(draft_model *draft, pointer_list *list, draft_attribute *attribute);
 

@@ -2,8 +2,6 @@
  * end up in the compiled object, so it must not be able to name any other file on the machine. */
 #include "compiler/onnx/tensor.h"
 
-#include "compiler/io/files.h"
-
 #include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -106,7 +104,7 @@ static bool holds_range(weft_context *context, int file, const char *location, i
 static weft_array *read_range(weft_context *context, int file, const char *location, int64_t offset,
                               const tensor_layout *layout)
 {
-    weft_array *array = onnx_new_array(context, layout);
+    weft_array *array = new_stored_array(context, layout);
     for (int64_t done = 0; array && done < layout->bytes;) {
         char *rest = (char *)weft_array_data(array) + done;
         ssize_t count = pread(file, rest, (size_t)(layout->bytes - done), offset + done);
@@ -119,7 +117,7 @@ static weft_array *read_range(weft_context *context, int file, const char *locat
         done += count;
     }
     if (array)
-        onnx_decode_in_place(array);
+        decode_stored_bytes(array);
     return array;
 }
 

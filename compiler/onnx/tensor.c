@@ -14,56 +14,6 @@
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "tensor data is copied as it is");
 
-bool onnx_tensor_layout(weft_context *context, model_element element, size_t rank,
-                        const int64_t *shape, tensor_layout *layout)
-{
-    layout->type = element.type;
-    layout->is_nibble = element.is_nibble;
-    if (!element.is_supported && !element.is_nibble) {
-        weft_fail(context, element.name ? WEFT_UNSUPPORTED : WEFT_BAD_FILE,
-                  "its element type, %s, is not one that weft supports",
-                  element.name ? element.name : "undefined");
-        return false;
-    }
-    if (!draft_check_rank(context, rank))
-        return false;
-    int64_t product = 1;
-    bool is_empty = false;
-    for (size_t axis = 0; axis < rank; axis++) {
-        if (shape[axis] < 0) {
-            weft_fail(context, WEFT_BAD_FILE, "its shape has the negative size %" PRId64,
-                      shape[axis]);
-            return false;
-        }
-        if (shape[axis] > WEFT_MAX_ELEMENTS / product) {
-            weft_fail(context, WEFT_UNSUPPORTED, "its shape is past the limit of 2^44 elements");
-            return false;
-        }
-        is_empty |= shape[axis] == 0;
-        product *= shape[axis] ? shape[axis] : 1;
-    }
-    layout->rank = (int)rank;
-    layout->shape = shape;
-    layout->count = is_empty ? 0 : product;
-    layout->bytes = element.is_nibble ? (layout->count + 1) / 2
-                                      : layout->count * (int64_t)weft_type_size(layout->type);
-    return true;
-}
-
-weft_array *onnx_new_array(weft_context *context, const tensor_layout *layout)
-{
-    weft_array *array = weft_array_create(context, layout->type, layout->rank, layout->shape);
-    if (array && layout->is_nibble)
-        mark_as_nibbles(array);
-    return array;
-}
-
-/* The value of the lowest 4 bits. */
-static int64_t wrap_nibble(weft_type type, int64_t value)
-{
-    return weft_type_is_signed(type) ? ((value & 15) ^ 8) - 8 : value & 15;
-}
-
 bool onnx_set_element(weft_context *context, weft_array *array, int64_t position, int64_t value)
 {
     weft_type type = weft_array_type(array);
@@ -83,24 +33,12 @@ bool onnx_set_element(weft_context *context, weft_array *array, int64_t position
     return true;
 }
 
-void onnx_decode_in_place(weft_array *array)
-{
-    weft_type type = weft_array_type(array);
-    uint8_t *bytes = weft_array_data(array);
-    int64_t count = weft_array_count(array);
-    for (int64_t i = 0; type == WEFT_BOOL && i < count; i++)
-        bytes[i] = bytes[i] != 0;
-    /* From the end, so that no byte is overwritten before both of its halves are read. */
-    for (int64_t i = array_holds_nibbles(array) ? count - 1 : -1; i >= 0; i--)
-        bytes[i] = (uint8_t)wrap_nibble(type, bytes[i / 2] >> i % 2 * 4);
-}
-
 static weft_array *copy_bytes(weft_context *context, const tensor_layout *layout, const void *bytes)
 {
-    weft_array *array = onnx_new_array(context, layout);
+    weft_array *array = new_stored_array(context, layout);
     if (array && layout->bytes > 0) {
         memcpy(weft_array_data(array), bytes, (size_t)layout->bytes);
-        onnx_decode_in_place(array);
+        decode_stored_bytes(array);
     }
     return array;
 }
@@ -145,11 +83,11 @@ static weft_array *nibble_field(weft_context *context, const tensor_layout *layo
 {
     if (!has_length(context, tensor->n_int32_data, layout->bytes, "bytes"))
         return NULL;
-    weft_array *array = onnx_new_array(context, layout);
+    weft_array *array = new_stored_array(context, layout);
     for (int64_t i = 0; array && i < layout->bytes; i++)
         ((uint8_t *)weft_array_data(array))[i] = (uint8_t)tensor->int32_data[i];
     if (array)
-        onnx_decode_in_place(array);
+        decode_stored_bytes(array);
     return array;
 }
 
@@ -166,7 +104,7 @@ weft_array *onnx_decode_tensor(draft_model *draft, const Onnx__Tensor *tensor)
 {
     weft_context *context = draft->context;
     tensor_layout layout;
-    if (!onnx_tensor_layout(context, onnx_element(tensor->data_type), tensor->n_dims, tensor->dims,
+    if (!find_stored_layout(context, onnx_element(tensor->data_type), tensor->n_dims, tensor->dims,
                             &layout))
         return NULL;
     if (tensor->data_location == LOCATION_EXTERNAL)

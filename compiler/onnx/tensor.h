@@ -7,27 +7,9 @@
 
 struct Onnx__Tensor;
 
-/* A type and shape that weft can hold. */
-typedef struct tensor_layout {
-    weft_type type;
-    int rank;
-    const int64_t *shape;
-    int64_t count;
-    int64_t bytes;  /* in the file */
-    bool is_nibble; /* then the file has two elements in a byte, the first in its low bits */
-} tensor_layout;
-
-/* Checks a type and shape from a file, so that the data's length can be checked before anything is
- * allocated. */
-bool onnx_tensor_layout(weft_context *context, model_element element, size_t rank,
-                        const int64_t *shape, tensor_layout *layout);
 /* Sets an element that the file holds as an integer: a float16 by its bits. Fails if it does not
  * fit. */
 bool onnx_set_element(weft_context *context, weft_array *array, int64_t position, int64_t value);
-/* An array of zeros for the tensor, which the caller frees. */
-weft_array *onnx_new_array(weft_context *context, const tensor_layout *layout);
-/* Turns the file's bytes, which lie at the start of the array, into its elements. */
-void onnx_decode_in_place(weft_array *array);
 
 /* The entries of a tensor's external_data that weft uses; NULL where the file has none. */
 typedef struct external_data {

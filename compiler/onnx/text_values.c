@@ -73,7 +73,7 @@ static void parse_shape(scanner *self, model_type *type)
     if (!accept_symbol(self, '['))
         return;
     while (list_continues(self, type->rank, ']') &&
-           draft_check_rank(self->context, type->rank + 1U))
+           check_stored_rank(self->context, type->rank + 1U))
         dims[type->rank++] = parse_dim(self);
     if (type->rank == 0)
         type->rank = MODEL_UNKNOWN;
@@ -141,7 +141,7 @@ static weft_array *parse_elements(scanner *self, const tensor_layout *layout)
     }
     /* A shape that the rest of the file cannot fill gets no memory. */
     bool may_fit = layout->count <= self->end - self->token.start;
-    weft_array *array = may_fit ? onnx_new_array(self->context, layout) : NULL;
+    weft_array *array = may_fit ? new_stored_array(self->context, layout) : NULL;
     int64_t count = 0;
     for (; list_continues(self, count, '}'); count++) {
         if (array && count < layout->count)
@@ -171,7 +171,7 @@ const weft_array *parse_tensor_data(scanner *self, const model_type *type)
             "it has values, so it needs a type with a number for each size, as in float[2,3]");
     tensor_layout layout;
     if (!is_known || !draft_count_items(self->draft, 1) ||
-        !onnx_tensor_layout(self->context, type->element, (size_t)type->rank, shape, &layout))
+        !find_stored_layout(self->context, type->element, (size_t)type->rank, shape, &layout))
         return NULL;
     weft_array *array =
         at_symbol(self, '[') ? parse_external_data(self, &layout) : parse_elements(self, &layout);

@@ -12,6 +12,7 @@ static const struct {
     {"schedules", "(ir|targets|schedules)/"},
     {"codegen", "(ir|targets|codegen)/"},
     {"compiler/model", "(ir/|compiler/model/)"},
+    {"compiler/onnx", "(ir/|compiler/(model|onnx)/|onnx\\.pb-c\\.h)"},
     {"compiler/ship", "(ir/|targets/|codegen/|compiler/(io/|ship/|program))"},
     {"compiler/run", "(?!compiler/(report|tune|cli)/)"},
 };
