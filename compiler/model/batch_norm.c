@@ -1,4 +1,4 @@
-/* Batch normalisation at inference, which scales and shifts each channel. After a convolution whose
+/* Batch normalisation, which scales and shifts each channel. After a convolution whose
  * weights are constants it moves into those, and costs nothing at run time. */
 #include "compiler/model/call.h"
 
@@ -58,17 +58,56 @@ static weft_tensor *normalized_conv(const call *self, const model_node *node, we
     return conv.row->convert(&conv);
 }
 
+static weft_expr *squared_distance(weft_expr *value, weft_expr *mean)
+{
+    return weft_mul(weft_sub(value, mean), weft_sub(value, mean));
+}
+
+/* The elements are a running statistic and the batch's. */
+static weft_expr *running_average(weft_expr *const *elements, const void *data)
+{
+    weft_expr *running = elements[0], *current = weft_cast(weft_expr_type(running), elements[1]);
+    double momentum = real_attribute(data, "momentum", 0.9F);
+    return weft_add(weft_mul(running, weft_like(running, momentum)),
+                    weft_mul(current, weft_like(running, 1 - momentum)));
+}
+
+/* Puts the input's own mean and variance in place of the running ones. Networks that standardise
+ * their weights, such as NFNet and BiT, are exported like this even for inference. */
+static void use_batch_statistics(call *self)
+{
+    weft_tensor *input = self->inputs[0];
+    int channels = checked_axis(self, 1, weft_rank(input));
+    weft_axis_set axes = axes_from(self, 0) & ~WEFT_AXIS(channels);
+    weft_tensor *mean =
+        weft_reduce_over(part_name(self, "mean"), input, WEFT_REDUCE_MEAN, axes, false);
+    weft_tensor *squares = weft_zip(part_name(self, "squares"), input,
+                                    along_axis(self, mean, input, channels), squared_distance);
+    weft_tensor *statistics[] = {mean, weft_reduce_over(part_name(self, "variance"), squares,
+                                                        WEFT_REDUCE_MEAN, axes, false)};
+    for (int i = 0; i < 2; i++) {
+        weft_tensor *operands[] = {self->inputs[3 + i], statistics[i]};
+        if (output_name(self, 1 + i))
+            self->outputs[1 + i] =
+                weft_elementwise(output_name(self, 1 + i), 2, operands, running_average, self);
+        self->inputs[3 + i] = statistics[i];
+    }
+}
+
 weft_tensor *convert_batch_norm(call *self)
 {
-    if (flag_attribute(self, "training_mode", false) || !flag_attribute(self, "spatial", true))
-        return UNSUPPORTED(self, "weft does inference only, with statistics for each channel");
+    if (!flag_attribute(self, "spatial", true))
+        return UNSUPPORTED(self, "weft takes only statistics for each channel");
+    bool is_training = flag_attribute(self, "training_mode", false);
+    if (is_training)
+        use_batch_statistics(self);
     weft_tensor *input = self->inputs[0];
     weft_tensor *factors = weft_elementwise(part_name(self, "factors"), 2,
                                             (weft_tensor *[]){self->inputs[1], self->inputs[4]},
                                             normalizing_factor, self);
     weft_tensor *result = normalized_along(self, self->name, input, factors, weft_rank(input) > 1);
     const model_node *producer = self->node->inputs[0]->producer;
-    bool folds = result && is_operator(producer, "Conv") &&
+    bool folds = result && !is_training && is_operator(producer, "Conv") &&
                  imported(self->owner, self->node->inputs[0])->use_count == 1 &&
                  has_constant_parameters(self->owner, producer) &&
                  has_constant_parameters(self->owner, self->node);

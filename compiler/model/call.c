@@ -23,7 +23,7 @@ call begin_call(importer *owner, const model_node *node, const char *name)
                  name,
                  ARENA_NEW(context, weft_tensor *, greater(node->input_count, MOST_FIXED_INPUTS)),
                  ARENA_NEW(context, weft_tensor *, greater(node->output_count, MOST_FIXED_OUTPUTS)),
-                 NULL};
+                 .items = NULL};
     for (int i = 0; i < node->input_count; i++)
         self.inputs[i] = node->inputs[i] ? imported(owner, node->inputs[i])->tensor : NULL;
     return self;
@@ -67,6 +67,9 @@ static void check_first_type(const call *self)
 bool check_call(const call *self)
 {
     check_counts(self);
+    for (int i = 0; i < self->node->input_count; i++)
+        if (self->node->inputs[i] && !(self->row->sequence_inputs & INPUT(lesser(i, 31))))
+            plain_tensor(self->owner, self->node->inputs[i]);
     check_first_type(self);
     const char *known = self->row->attributes;
     for (int i = 0; i < self->node->attribute_count && !call_failed(self); i++) {

@@ -17,6 +17,7 @@ struct call {
     weft_tensor **outputs; /* a converter returns the first, and puts the others here */
     /* The values of a subgraph that the outputs are copies of, or NULL. */
     const model_value *const *same_values;
+    const pointer_list *items; /* if the first output is a sequence */
 };
 
 /* A call of `node` on the tensors of its inputs, which the caller may still replace. */
@@ -70,8 +71,15 @@ weft_tensor *along_axis(const call *self, weft_tensor *vector, const weft_tensor
 weft_expr *only_element(const call *self, weft_tensor *tensor);
 weft_tensor *copy_tensor(const char *name, weft_tensor *tensor);
 
+/* Cuts the first input into parts of these lengths, which must add up to its extent. */
+void split_along(const call *self, int axis, weft_exprs lengths, weft_tensor **parts);
+/* `count` lengths that add up to `extent`. All but the last are `each`. */
+weft_exprs even_lengths(weft_expr *extent, weft_expr *each, int count);
+
 /* The window that the attributes describe. Without `kernel_shape` its kernel is zero. */
 weft_window window_attributes(const call *self);
+/* The same where the first input does not tell the number of spatial axes. */
+weft_window window_along_axes(const call *self, int count);
 weft_conv_options conv_attributes(const call *self);
 
 /* Rewrites that look at several nodes. */

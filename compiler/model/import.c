@@ -13,6 +13,16 @@ imported_value *imported(const importer *owner, const model_value *value)
     return &owner->values[value->index];
 }
 
+weft_tensor *plain_tensor(const importer *owner, const model_value *value)
+{
+    if (imported(owner, value)->items)
+        weft_fail(owner->context, WEFT_UNSUPPORTED,
+                  "'%s' is a sequence, where weft takes only a tensor; join its tensors with "
+                  "ConcatFromSequence",
+                  value->name);
+    return imported(owner, value)->tensor;
+}
+
 void name_operator(weft_tensor *tensor, const model_node *node)
 {
     pointer_list pending = {0};
@@ -53,9 +63,15 @@ static weft_tensor *named_result(const call *self, weft_tensor *tensor, const ch
     return tensor;
 }
 
-static void keep_result(const call *self, const model_value *value, weft_tensor *tensor,
-                        dependence depends)
+static void keep_result(const call *self, int index, dependence depends)
 {
+    const model_value *value = self->node->outputs[index];
+    weft_tensor *tensor = self->outputs[index];
+    const pointer_list *items = self->items;
+    if (self->same_values) {
+        depends = imported(self->owner, self->same_values[index])->depends;
+        items = imported(self->owner, self->same_values[index])->items;
+    }
     if (!tensor) {
         weft_fail(self->context, WEFT_UNSUPPORTED, "weft cannot compute its output '%s'",
                   value->name);
@@ -71,7 +87,8 @@ static void keep_result(const call *self, const model_value *value, weft_tensor 
     kept->tensor = tensor;
     if (tensor && value->meaning)
         tensor->meaning = *value->meaning;
-    kept->depends = weft_tensor_values(tensor) ? ON_NOTHING : depends;
+    kept->depends = weft_tensor_values(tensor) && !items ? ON_NOTHING : depends;
+    kept->items = items;
 }
 
 void convert_node(importer *owner, const model_node *node)
@@ -87,9 +104,7 @@ void convert_node(importer *owner, const model_node *node)
         self.outputs[0] = self.row->convert(&self);
         for (int k = 0; k < node->output_count && !call_failed(&self); k++)
             if (node->outputs[k])
-                keep_result(&self, node->outputs[k], self.outputs[k],
-                            self.same_values ? imported(owner, self.same_values[k])->depends
-                                             : depends);
+                keep_result(&self, k, depends);
         if (!call_failed(&self))
             note_quantization(&self);
     }
@@ -205,7 +220,7 @@ static weft_graph *finish_graph(importer *self)
     int count = graph->output_count + graph->state_count;
     weft_tensor **outputs = ARENA_NEW(self->context, weft_tensor *, count);
     for (int i = 0; i < graph->output_count; i++) {
-        outputs[i] = imported(self, graph->outputs[i])->tensor;
+        outputs[i] = plain_tensor(self, graph->outputs[i]);
         warn_of_declaration(self, graph->outputs[i], outputs[i]);
     }
     for (int i = 0; i < graph->state_count; i++)

@@ -20,6 +20,8 @@ typedef struct imported_value {
     weft_quantized integers; /* what it is the dequantised form of, once that has been found */
     bool has_no_integers;
     bool holds_all_bags; /* in place of one turn's; see bags.c */
+    /* The tensors of a sequence, whose own `tensor` is only their number. Otherwise NULL. */
+    const pointer_list *items;
 } imported_value;
 
 typedef struct importer {
@@ -30,6 +32,7 @@ typedef struct importer {
     pointer_list inputs;      /* of the graph */
     int depth;                /* of the search for a quantised operator's inputs */
     int64_t folded_steps;     /* so far, against MOST_FOLDED_STEPS */
+    int64_t unrolled_nodes;   /* so far, in the loops that carry sequences */
     pointer_map folded;       /* tensor -> the constant that it was computed as */
     pointer_map entries;      /* small tensor that sizes decide -> an expression for each element */
     bool keeps_to_version_1;  /* it makes the formulas that version 1 schedule files name */
@@ -38,6 +41,8 @@ typedef struct importer {
 } importer;
 
 imported_value *imported(const importer *owner, const model_value *value);
+/* The value's tensor. It is an error if the value is a sequence. */
+weft_tensor *plain_tensor(const importer *owner, const model_value *value);
 /* Each gives tensors to the outputs of nodes whose operands have theirs. */
 void convert_node(importer *owner, const model_node *node);
 void convert_nodes(importer *self, const model_graph *graph);

@@ -17,6 +17,12 @@ static inline int carried_count_of(const model_node *loop)
     return loop->input_count > LOOP_FIRST_CARRIED ? loop->input_count - LOOP_FIRST_CARRIED : 0;
 }
 
+/* unrolled_loop.c */
+
+bool carries_sequence(const call *self);
+/* Converts the body once for each turn, and leaves the results in the body's carried inputs. */
+bool unroll_loop(const call *self, const model_graph *body);
+
 /* bags.c */
 
 /* Whether a Loop only reduces slices whose bounds are data, as PyTorch's EmbeddingBag does. */

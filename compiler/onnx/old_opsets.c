@@ -79,6 +79,7 @@ static const old_form old_forms[] = {
      .only_in_floats = true},
     {"BatchNormalization Dropout", 1, 6, "is_test", .convert = convert_if_test},
     {"Clip", 6, 10, .convert = convert_clip},
+    {"DFT", 17, 19, "axis", .variant = ALONG_THE_SECOND_AXIS},
     {"Gemm", 1, 6, .more_attributes = "broadcast"},
     {"GroupNormalization", 18, 20, .variant = PARAMETERS_FOR_EACH_GROUP},
     {"Hardmax LogSoftmax Softmax", 1, 12, .variant = OVER_TRAILING_AXES},

@@ -18,14 +18,16 @@ static const char *const first_taken[ONNX_NEWEST_OPSET + 1] = {
           "OneHot Shrink Sign Sinh Where MaxUnpool Scatter",
     [10] = "ConvInteger DequantizeLinear MatMulInteger Mod QLinearConv QLinearMatMul "
            "QuantizeLinear Resize IsInf ReverseSequence ThresholdedRelu",
-    [11] = "BitShift CumSum DynamicQuantizeLinear GatherElements GatherND Range Round "
-           "ScatterElements ScatterND",
+    [11] =
+        "BitShift CumSum DynamicQuantizeLinear GatherElements GatherND Range Round "
+        "ScatterElements ScatterND ConcatFromSequence SequenceAt SequenceConstruct SequenceEmpty "
+        "SequenceErase SequenceInsert SequenceLength SplitToSequence",
     [12] = "Celu Einsum GreaterOrEqual LessOrEqual",
     [14] = "HardSwish Trilu",
     [15] = "CastLike",
     [16] = "GridSample",
-    [17] = "LayerNormalization",
-    [18] = "BitwiseAnd BitwiseNot BitwiseOr BitwiseXor GroupNormalization Mish",
+    [17] = "BlackmanWindow DFT HammingWindow HannWindow LayerNormalization STFT",
+    [18] = "BitwiseAnd BitwiseNot BitwiseOr BitwiseXor Col2Im GroupNormalization Mish",
     [20] = "AffineGrid Gelu",
     [23] = "Attention RMSNormalization RotaryEmbedding",
     [24] = "Swish TensorScatter",
@@ -49,8 +51,8 @@ static const char *advice_for(const model_node *node)
     if (find_word("NonZero Compress Unique", node->op_type) >= 0)
         return ", since the size of its result depends on data; keep the whole size and mask it "
                "with Where, or take a fixed number with TopK";
-    if (strstr(node->op_type, "Sequence"))
-        return ", since it has no sequence types; use Split and Concat, or a Loop's scan outputs";
+    if (strncmp(node->op_type, "Random", strlen("Random")) == 0)
+        return ", since a model's results depend on its inputs alone; make the noise an input";
     return "";
 }
 

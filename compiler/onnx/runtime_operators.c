@@ -1,152 +1,58 @@
 /* The operators that ONNX Runtime's quantisers and its optimiser write, in the domain
  * com.microsoft. Each is spelled out in ONNX's own nodes. A QLinear operator becomes the float one
  * between DequantizeLinear and QuantizeLinear, and so gets the same integer kernel as that does. */
-#include "compiler/model/call.h"
 #include "compiler/onnx/draft.h"
+#include "compiler/onnx/spelling.h"
 
 #include <string.h>
-
-typedef const model_value *value;
-
-/* A node that is being spelled out. */
-typedef struct spelling {
-    weft_context *context;
-    const model_node *node;
-    const char *plain; /* the operator of ONNX that it is a form of */
-    pointer_list *values;
-    pointer_list parts;
-    const char *refusal;
-} spelling;
-
-#define INPUTS(...) (int)(sizeof((value[]){__VA_ARGS__}) / sizeof(value)), ((value[]){__VA_ARGS__})
-
-static value input(const spelling *self, int index)
-{
-    return index < self->node->input_count ? self->node->inputs[index] : NULL;
-}
-
-static model_value *new_value(spelling *self, const char *role)
-{
-    const model_value *result = self->node->outputs[self->node->output_count - 1];
-    model_value made = {
-        intern_text(self->context, weft_format(self->context, "%s.%s", result->name, role)),
-        self->values->count, .declared.rank = MODEL_UNKNOWN};
-    list_append(self->context, self->values, arena_copy(self->context, &made, sizeof made));
-    return self->values->items[made.index];
-}
-
-static model_node *last_part(const spelling *self)
-{
-    return self->parts.items[self->parts.count - 1];
-}
-
-/* Adds a node with no attributes, which messages call by the name of the whole. Gives its result.
- */
-static value add(spelling *self, const char *name, const char *role, int count, const value *inputs)
-{
-    model_node part = *self->node;
-    while (count > 0 && !inputs[count - 1])
-        count--;
-    part.row = find_operator("", name);
-    part.input_count = count;
-    part.inputs = ARENA_NEW(self->context, value, count + 1);
-    memcpy(part.inputs, inputs, count * sizeof(value));
-    part.output_count = 1;
-    part.outputs = ARENA_NEW(self->context, value, 1);
-    part.outputs[0] = new_value(self, role);
-    part.attribute_count = 0;
-    list_append(self->context, &self->parts, arena_copy(self->context, &part, sizeof part));
-    return part.outputs[0];
-}
-
-/* The functions down to `copy_attributes` give an attribute to the node that was added last. */
-static void set_attribute(spelling *self, const char *name, model_attribute attribute)
-{
-    model_node *part = last_part(self);
-    model_attribute *all = ARENA_NEW(self->context, model_attribute, part->attribute_count + 1);
-    for (int i = 0; i < part->attribute_count; i++)
-        all[i] = part->attributes[i];
-    attribute.name = intern_text(self->context, name);
-    all[part->attribute_count++] = attribute;
-    part->attributes = all;
-}
-
-static void set_integers(spelling *self, const char *name, int count, const int64_t *items)
-{
-    set_attribute(
-        self, name,
-        (model_attribute){.kind = ATTRIBUTE_INTEGERS,
-                          .count = count,
-                          .integers = arena_copy(self->context, items, count * sizeof *items)});
-}
-
-static void set_integer(spelling *self, const char *name, int64_t number)
-{
-    set_attribute(self, name,
-                  (model_attribute){.kind = ATTRIBUTE_INTEGER,
-                                    .count = 1,
-                                    .integers = arena_copy(self->context, &number, sizeof number)});
-}
-
-static void copy_attribute(spelling *self, const char *name, const char *new_name)
-{
-    const model_attribute *found = find_attribute(self->node, name);
-    if (found)
-        set_attribute(self, new_name, *found);
-}
-
-/* All but those in `except`, which has spaces between them. */
-static void copy_attributes(spelling *self, const char *except)
-{
-    for (int i = 0; i < self->node->attribute_count; i++)
-        if (find_word(except, self->node->attributes[i].name) < 0)
-            set_attribute(self, self->node->attributes[i].name, self->node->attributes[i]);
-}
-
-static int64_t integer_or(spelling *self, const char *name, int64_t otherwise)
-{
-    const model_attribute *found = find_attribute(self->node, name);
-    if (found && found->kind != ATTRIBUTE_INTEGER)
-        self->refusal = weft_format(self->context, "the attribute '%s' must be an integer", name);
-    return found && found->kind == ATTRIBUTE_INTEGER ? found->integers[0] : otherwise;
-}
 
 /* From the integers at input `first`, and the scale and the zero point after them. */
 static value dequantized(spelling *self, int first)
 {
-    return add(self, "DequantizeLinear", weft_format(self->context, "input%d", first),
-               INPUTS(input(self, first), input(self, first + 1), input(self, first + 2)));
+    return add_part(
+        self, "DequantizeLinear", weft_format(self->context, "input%d", first),
+        INPUTS(node_input(self, first), node_input(self, first + 1), node_input(self, first + 2)));
 }
 
 /* By the scale at input `first`, and the zero point after it. Without one, the result has the type
  * of input `like`. */
 static void quantize(spelling *self, value reals, int first, int like)
 {
-    value zero_point = input(self, first + 1);
+    value zero_point = node_input(self, first + 1);
     if (!zero_point) {
-        value zero = add(self, "Constant", "zero", INPUTS(NULL));
+        value zero = add_part(self, "Constant", "zero", INPUTS(NULL));
         set_integer(self, "value_int", 0);
-        zero_point = add(self, "CastLike", "zero_point", INPUTS(zero, input(self, like)));
+        zero_point = add_part(self, "CastLike", "zero_point", INPUTS(zero, node_input(self, like)));
     }
-    add(self, "QuantizeLinear", "quantized", INPUTS(reals, input(self, first), zero_point));
+    add_part(self, "QuantizeLinear", "quantized",
+             INPUTS(reals, node_input(self, first), zero_point));
+}
+
+/* `sums` plus input `index`, if the node has that. */
+static value plus_input(spelling *self, value sums, int index)
+{
+    return node_input(self, index)
+               ? add_part(self, "Add", "biased", INPUTS(sums, node_input(self, index)))
+               : sums;
 }
 
 static void spell_same(spelling *self)
 {
-    add(self, self->plain, "same", INPUTS(input(self, 0), input(self, 1), input(self, 2)));
+    add_part(self, self->plain, "same",
+             INPUTS(node_input(self, 0), node_input(self, 1), node_input(self, 2)));
     copy_attributes(self, "");
 }
 
 static void spell_unary(spelling *self)
 {
-    value reals = add(self, self->plain, "reals", INPUTS(dequantized(self, 0)));
+    value reals = add_part(self, self->plain, "reals", INPUTS(dequantized(self, 0)));
     copy_attributes(self, "");
     quantize(self, reals, 3, 0);
 }
 
 static void spell_softmax(spelling *self)
 {
-    value reals = add(self, self->plain, "reals", INPUTS(dequantized(self, 0)));
+    value reals = add_part(self, self->plain, "reals", INPUTS(dequantized(self, 0)));
     set_integer(self, "axis", integer_or(self, "axis", -1));
     last_part(self)->row = onnx_old_form(self->context, last_part(self)->row,
                                          integer_or(self, "opset", ONNX_NEWEST_OPSET));
@@ -163,7 +69,7 @@ static value move_channels(spelling *self, value data, bool to_front)
     int64_t order[WEFT_MAX_SPATIAL + 2] = {0};
     for (int axis = 1; axis <= spatial + 1; axis++)
         order[axis] = 1 + (to_front ? axis - 1 + spatial : axis) % (spatial + 1);
-    data = add(self, "Transpose", to_front ? "planes" : "pixels", INPUTS(data));
+    data = add_part(self, "Transpose", to_front ? "planes" : "pixels", INPUTS(data));
     set_integers(self, "perm", spatial + 2, order);
     return data;
 }
@@ -171,7 +77,7 @@ static value move_channels(spelling *self, value data, bool to_front)
 static void spell_pool(spelling *self)
 {
     value planes = move_channels(self, dequantized(self, 0), true);
-    value pooled = add(self, self->plain, "reals", INPUTS(planes));
+    value pooled = add_part(self, self->plain, "reals", INPUTS(planes));
     copy_attributes(self, "channels_last");
     quantize(self, move_channels(self, pooled, false), 3, 0);
 }
@@ -179,14 +85,15 @@ static void spell_pool(spelling *self)
 static void spell_binary(spelling *self)
 {
     value left = dequantized(self, 0), right = dequantized(self, 3);
-    quantize(self, add(self, self->plain, "reals", INPUTS(left, right)), 6, 0);
+    quantize(self, add_part(self, self->plain, "reals", INPUTS(left, right)), 6, 0);
 }
 
 static void spell_where(spelling *self)
 {
     value if_true = dequantized(self, 1), if_false = dequantized(self, 4);
-    quantize(self, add(self, self->plain, "reals", INPUTS(input(self, 0), if_true, if_false)), 7,
-             1);
+    quantize(self,
+             add_part(self, self->plain, "reals", INPUTS(node_input(self, 0), if_true, if_false)),
+             7, 1);
 }
 
 static void spell_concat(spelling *self)
@@ -195,7 +102,7 @@ static void spell_concat(spelling *self)
     value *pieces = ARENA_NEW(self->context, value, count + 1);
     for (int i = 0; i < count; i++)
         pieces[i] = dequantized(self, 2 + 3 * i);
-    value reals = add(self, self->plain, "reals", count, pieces);
+    value reals = add_part(self, self->plain, "reals", count, pieces);
     copy_attributes(self, "");
     quantize(self, reals, 0, 2);
 }
@@ -206,15 +113,16 @@ static void spell_quantized_gemm(spelling *self)
 {
     value left = dequantized(self, 0), right = dequantized(self, 3), bias = NULL;
     set_integer(self, "axis", !integer_or(self, "transB", 0));
-    if (input(self, 6)) {
-        value step = add(self, "Mul", "step", INPUTS(input(self, 1), input(self, 4)));
-        value steps = add(self, "CastLike", "steps", INPUTS(input(self, 6), step));
-        bias = add(self, "Mul", "bias", INPUTS(steps, step));
+    if (node_input(self, 6)) {
+        value step =
+            add_part(self, "Mul", "step", INPUTS(node_input(self, 1), node_input(self, 4)));
+        value steps = add_part(self, "CastLike", "steps", INPUTS(node_input(self, 6), step));
+        bias = add_part(self, "Mul", "bias", INPUTS(steps, step));
     }
-    value reals = add(self, self->plain, "reals", INPUTS(left, right, bias));
+    value reals = add_part(self, self->plain, "reals", INPUTS(left, right, bias));
     copy_attributes(self, "");
     copy_attribute(self, "alpha", "beta");
-    if (input(self, 7))
+    if (node_input(self, 7))
         quantize(self, reals, 7, 0);
 }
 
@@ -223,24 +131,24 @@ static void spell_quantized_gemm(spelling *self)
 static void scale_integer_product(spelling *self, const value *left, int scale, int zero_point,
                                   int bias)
 {
-    value sums = add(self, "MatMulInteger", "sums",
-                     INPUTS(left[0], input(self, 1), left[2], input(self, zero_point)));
-    value step = add(self, "Mul", "step", INPUTS(left[1], input(self, scale)));
-    value steps = add(self, "CastLike", "steps", INPUTS(sums, step));
-    value product = add(self, "Mul", "product", INPUTS(steps, step));
-    if (input(self, bias))
-        add(self, "Add", "biased", INPUTS(product, input(self, bias)));
+    value sums =
+        add_part(self, "MatMulInteger", "sums",
+                 INPUTS(left[0], node_input(self, 1), left[2], node_input(self, zero_point)));
+    value step = add_part(self, "Mul", "step", INPUTS(left[1], node_input(self, scale)));
+    value steps = add_part(self, "CastLike", "steps", INPUTS(sums, step));
+    plus_input(self, add_part(self, "Mul", "product", INPUTS(steps, step)), bias);
 }
 
 static void spell_integer_product(spelling *self)
 {
-    scale_integer_product(self, (value[]){input(self, 0), input(self, 2), input(self, 4)}, 3, 5, 6);
+    scale_integer_product(
+        self, (value[]){node_input(self, 0), node_input(self, 2), node_input(self, 4)}, 3, 5, 6);
 }
 
 static void spell_dynamic_product(spelling *self)
 {
     value *results = ARENA_NEW(self->context, value, 3);
-    results[0] = add(self, "DynamicQuantizeLinear", "bytes", INPUTS(input(self, 0)));
+    results[0] = add_part(self, "DynamicQuantizeLinear", "bytes", INPUTS(node_input(self, 0)));
     results[1] = new_value(self, "scale");
     results[2] = new_value(self, "zero_point");
     last_part(self)->outputs = results;
@@ -250,25 +158,25 @@ static void spell_dynamic_product(spelling *self)
 
 static void spell_blocked_product(spelling *self)
 {
-    value weights = add(self, "Identity", "weights",
-                        INPUTS(input(self, 1), input(self, 2), input(self, 3), input(self, 4)));
+    value weights = add_part(
+        self, "Identity", "weights",
+        INPUTS(node_input(self, 1), node_input(self, 2), node_input(self, 3), node_input(self, 4)));
     last_part(self)->row = &onnx_blocked_weights;
     copy_attributes(self, "");
-    value product = add(self, self->plain, "product", INPUTS(input(self, 0), weights));
-    if (input(self, 5))
-        add(self, "Add", "biased", INPUTS(product, input(self, 5)));
+    plus_input(self, add_part(self, self->plain, "product", INPUTS(node_input(self, 0), weights)),
+               5);
 }
 
 static void spell_blocked_gather(spelling *self)
 {
     const int64_t usual_block = 128;
-    if (!input(self, 0) || !array_holds_nibbles(input(self, 0)->initializer))
+    if (!node_input(self, 0) || !array_holds_nibbles(node_input(self, 0)->initializer))
         self->refusal = "GatherBlockQuantized needs an initializer of int4 or uint4";
-    value table = add(self, "DequantizeLinear", "table",
-                      INPUTS(input(self, 0), input(self, 2), input(self, 3)));
+    value table = add_part(self, "DequantizeLinear", "table",
+                           INPUTS(node_input(self, 0), node_input(self, 2), node_input(self, 3)));
     set_integer(self, "axis", integer_or(self, "quantize_axis", 1));
     set_integer(self, "block_size", integer_or(self, "block_size", usual_block));
-    add(self, self->plain, "rows", INPUTS(table, input(self, 1)));
+    add_part(self, self->plain, "rows", INPUTS(table, node_input(self, 1)));
     copy_attribute(self, "gather_axis", "axis");
 }
 
@@ -276,17 +184,17 @@ static void spell_blocked_gather(spelling *self)
  * each direction and gate; then all of a gate's inputs are one block. */
 static value recurrent_weights(spelling *self, int index, int first_parameter)
 {
-    value parameters[] = {input(self, first_parameter), input(self, first_parameter + 1)};
+    value parameters[] = {node_input(self, first_parameter), node_input(self, first_parameter + 1)};
     const weft_array *scales = parameters[0] ? parameters[0]->initializer : NULL;
     bool is_by_gate = scales && weft_array_rank(scales) == 2;
-    value integers = add(self, "Transpose", "integers", INPUTS(input(self, index)));
+    value integers = add_part(self, "Transpose", "integers", INPUTS(node_input(self, index)));
     set_integers(self, "perm", 3, (int64_t[]){0, 2, 1});
     for (int i = 0; is_by_gate && i < COUNT_OF(parameters); i++) {
-        parameters[i] = add(self, "Unsqueeze", "parameter", INPUTS(parameters[i]));
+        parameters[i] = add_part(self, "Unsqueeze", "parameter", INPUTS(parameters[i]));
         set_integers(self, "axes", 1, (int64_t[]){2});
     }
-    value weights =
-        add(self, "DequantizeLinear", "weights", INPUTS(integers, parameters[0], parameters[1]));
+    value weights = add_part(self, "DequantizeLinear", "weights",
+                             INPUTS(integers, parameters[0], parameters[1]));
     set_integer(self, "axis", is_by_gate ? 2 : 0);
     set_integer(self, "block_size", is_by_gate ? INT32_MAX : 0);
     return weights;
@@ -295,9 +203,10 @@ static value recurrent_weights(spelling *self, int index, int first_parameter)
 static void spell_lstm(spelling *self)
 {
     value weights = recurrent_weights(self, 1, 8), recurrences = recurrent_weights(self, 2, 10);
-    add(self, self->plain, "states",
-        INPUTS(input(self, 0), weights, recurrences, input(self, 3), input(self, 4), input(self, 5),
-               input(self, 6), input(self, 7)));
+    add_part(self, self->plain, "states",
+             INPUTS(node_input(self, 0), weights, recurrences, node_input(self, 3),
+                    node_input(self, 4), node_input(self, 5), node_input(self, 6),
+                    node_input(self, 7)));
     copy_attributes(self, "");
 }
 
@@ -310,7 +219,7 @@ static void add_activation(spelling *self, value sums)
         self->refusal = "the attribute 'activation' must be a string";
         return;
     }
-    add(self, name->strings[0], "activated", INPUTS(sums));
+    add_part(self, name->strings[0], "activated", INPUTS(sums));
     if (!last_part(self)->row)
         self->refusal = weft_format(self->context, "weft has no activation %s", name->strings[0]);
     const model_attribute *list = find_attribute(self->node, "activation_params");
@@ -326,13 +235,75 @@ static void add_activation(spelling *self, value sums)
 
 static void spell_fused(spelling *self)
 {
-    value sums =
-        add(self, self->plain, "sums", INPUTS(input(self, 0), input(self, 1), input(self, 2)));
+    value sums = add_part(self, self->plain, "sums",
+                          INPUTS(node_input(self, 0), node_input(self, 1), node_input(self, 2)));
     copy_attributes(
         self, "activation activation_params activation_alpha activation_beta activation_gamma");
-    if (input(self, 3))
-        sums = add(self, "Add", "added", INPUTS(sums, input(self, 3)));
-    add_activation(self, sums);
+    add_activation(self, plus_input(self, sums, 3));
+}
+
+static void spell_gelu(spelling *self)
+{
+    add_part(self, self->plain, "activated", INPUTS(plus_input(self, node_input(self, 0), 1)));
+}
+
+static void spell_fast_gelu(spelling *self)
+{
+    spell_gelu(self);
+    set_string(self, "approximate", "tanh");
+}
+
+static void spell_quick_gelu(spelling *self)
+{
+    add_part(self, self->plain, "activated", INPUTS(node_input(self, 0)));
+    copy_real_or(self, "alpha", 1.702F);
+}
+
+/* The rank is not known yet, so an equation has to say which axes are swapped. */
+static value swapped_if(spelling *self, const char *flag, value matrices)
+{
+    if (!integer_or(self, flag, 0))
+        return matrices;
+    matrices = add_part(self, "Einsum", flag, INPUTS(matrices));
+    set_string(self, "equation", "...ij->...ji");
+    return matrices;
+}
+
+static void spell_fused_product(spelling *self)
+{
+    if (integer_or(self, "transBatchA", 0) || integer_or(self, "transBatchB", 0))
+        self->refusal = "weft does not take FusedMatMul's transBatchA or transBatchB";
+    value left = swapped_if(self, "transA", node_input(self, 0));
+    value right = swapped_if(self, "transB", node_input(self, 1));
+    value product = add_part(self, self->plain, "product", INPUTS(left, right));
+    if (!find_attribute(self->node, "alpha"))
+        return;
+    value alpha = add_part(self, "Constant", "alpha", INPUTS(NULL));
+    copy_attribute(self, "alpha", "value_float");
+    value factor = add_part(self, "CastLike", "factor", INPUTS(alpha, product));
+    add_part(self, "Mul", "scaled", INPUTS(product, factor));
+}
+
+/* The inputs are the two terms, the scale, a shift unless it is the RMS form, and a bias for the
+ * sum. That sum is the fourth output. */
+static void spell_skip_norm(spelling *self)
+{
+    const int sum_output = 3;
+    bool has_shift = strcmp(self->plain, "LayerNormalization") == 0;
+    value sum = plus_input(self, plus_input(self, node_input(self, 0), 1), has_shift ? 4 : 3);
+    if (!node_input(self, 1) || self->output_count > sum_output + 1) {
+        self->refusal = "it needs two terms to add, and has at most four outputs";
+        return;
+    }
+    if (self->output_count > sum_output) {
+        sum = last_part(self)->outputs[0] = self->node->outputs[sum_output];
+        self->output_count = sum_output;
+        while (self->output_count > 1 && !self->node->outputs[self->output_count - 1])
+            self->output_count--;
+    }
+    add_part(self, self->plain, "normalized",
+             INPUTS(sum, node_input(self, 2), has_shift ? node_input(self, 3) : NULL));
+    copy_real_or(self, "epsilon", 1e-12F);
 }
 
 typedef struct runtime_operator {
@@ -343,13 +314,20 @@ typedef struct runtime_operator {
     void (*spell)(spelling *self);
 } runtime_operator;
 
+/* ONNX Runtime puts this one in ONNX's own domain. */
+#define SIMPLIFIED_NORM "SimplifiedLayerNormalization"
+
 static const runtime_operator runtime_operators[] = {
+    {"BiasGelu", "Gelu", 2, 2, spell_gelu},
     {"DequantizeLinear", "DequantizeLinear", 2, 3, spell_same},
     {"DynamicQuantizeLSTM", "LSTM", 12, 12, spell_lstm},
     {"DynamicQuantizeMatMul", "MatMul", 3, 5, spell_dynamic_product},
+    {"FastGelu", "Gelu", 1, 2, spell_fast_gelu},
     {"FusedConv", "Conv", 2, 4, spell_fused},
     {"FusedGemm", "Gemm", 2, 3, spell_fused},
+    {"FusedMatMul", "MatMul", 2, 2, spell_fused_product},
     {"GatherBlockQuantized", "Gather", 3, 4, spell_blocked_gather},
+    {"Gelu", "Gelu", 1, 1, spell_gelu},
     {"MatMulIntegerToFloat", "MatMul", 4, 7, spell_integer_product},
     {"MatMulNBits", "MatMul", 3, 6, spell_blocked_product},
     {"QGemm", "Gemm", 5, 9, spell_quantized_gemm},
@@ -363,23 +341,27 @@ static const runtime_operator runtime_operators[] = {
     {"QLinearSoftmax", "Softmax", 4, 5, spell_softmax},
     {"QLinearWhere", "Where", 8, 9, spell_where},
     {"QuantizeLinear", "QuantizeLinear", 2, 3, spell_same},
+    {"QuickGelu", "Swish", 1, 1, spell_quick_gelu},
+    {SIMPLIFIED_NORM, "RMSNormalization", 2, 2, spell_same},
+    {"SkipLayerNormalization", "LayerNormalization", 3, 5, spell_skip_norm},
+    {"SkipSimplifiedLayerNormalization", "RMSNormalization", 3, 4, spell_skip_norm},
 };
 
 static const runtime_operator *find_runtime_operator(const model_node *node)
 {
-    for (int i = 0; i < COUNT_OF(runtime_operators); i++)
+    const char *domain = strcmp(node->op_type, SIMPLIFIED_NORM) == 0 ? "" : ONNX_RUNTIME_DOMAIN;
+    for (int i = 0; i < COUNT_OF(runtime_operators) && strcmp(node->domain, domain) == 0; i++)
         if (strcmp(runtime_operators[i].name, node->op_type) == 0)
-            return find_operator("", runtime_operators[i].plain) ? &runtime_operators[i] : NULL;
+            return &runtime_operators[i];
     return NULL;
 }
 
 pointer_list onnx_spell_out(weft_context *context, const model_node *node, pointer_list *values)
 {
-    const runtime_operator *known =
-        strcmp(node->domain, ONNX_RUNTIME_DOMAIN) == 0 ? find_runtime_operator(node) : NULL;
+    const runtime_operator *known = find_runtime_operator(node);
     if (!known)
         return (pointer_list){0};
-    spelling self = {context, node, known->plain, values, .refusal = NULL};
+    spelling self = {context, node, known->plain, values, .output_count = node->output_count};
     if (node->input_count < known->least_inputs || node->input_count > known->most_inputs ||
         node->output_count == 0)
         self.refusal =
@@ -390,8 +372,9 @@ pointer_list onnx_spell_out(weft_context *context, const model_node *node, point
         self.parts = (pointer_list){0};
         list_append(context, &self.parts, arena_copy(context, node, sizeof *node));
         last_part(&self)->refusal = self.refusal;
+        return self.parts;
     }
     last_part(&self)->outputs = node->outputs;
-    last_part(&self)->output_count = node->output_count;
+    last_part(&self)->output_count = self.output_count;
     return self.parts;
 }

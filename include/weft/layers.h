@@ -20,6 +20,11 @@ WEFT_API weft_tensor *weft_conv_transpose(const char *name, weft_tensor *input,
                                           weft_tensor *weights,
                                           weft_conv_transpose_options options);
 
+/* PyTorch's fold. `patches` is [n, c * taps, places of the window], and each is added to the
+ * [n, c, image...] where the window, which must be explicit, would have read it. */
+WEFT_API weft_tensor *weft_sum_patches(const char *name, weft_tensor *patches, weft_exprs image,
+                                       weft_window window);
+
 /* NumPy's einsum, such as "bij,bjk->bik", of inputs of one type. They are multiplied two at a time,
  * and each letter is summed as soon as nothing later needs it. */
 WEFT_API weft_tensor *weft_einsum(const char *name, const char *equation, int count,

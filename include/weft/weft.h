@@ -14,6 +14,7 @@
 #include <weft/control_ops.h>
 #include <weft/exact.h>
 #include <weft/expr.h>
+#include <weft/fourier.h>
 #include <weft/functions.h>
 #include <weft/golden.h>
 #include <weft/graph.h>

@@ -9,8 +9,13 @@
 #include <fnmatch.h>
 #include <glob.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #define CASES "/usr/share/libonnx-testdata/data/"
+
+enum {
+    MOST_INTERPRETED_BYTES = 8192
+};
 
 /* Cases that fail although weft has their operators, and what `weft check` says of each. */
 static const struct exclusion {
@@ -18,16 +23,21 @@ static const struct exclusion {
     const char *message;
 } exclusions[] = {
     /* weft does inference only. */
-    {"test_batchnorm_*_training_mode", "it has 3 outputs"},
     {"test_training_dropout?(_default)?(_mask)", "inference only"},
-    /* Its tensors hold neither bfloat16 nor strings, and it has no sequences or optional values. */
+    /* Its tensors hold neither bfloat16 nor strings, and it has no optional values. */
     {"test_cast*BFLOAT16*", "bfloat16"},
     {"test_cast*STRING*", "string"},
-    {"test_identity_@(opt|sequence)", "input_0.pb"},
+    {"test_identity_opt", "input_0.pb"},
+    {"test_if_opt", "no operator Optional"},
+    /* A sequence is no input or output of a model. */
+    {"test_@(identity_sequence|loop1?_seq*|sequence_insert_*|sequence_map_*_expanded)", ".pb"},
+    {"test_if_seq", "is a sequence"},
     /* These align the corners of a result 2.4 elements long. ONNX's text, like weft, aligns
      * those of the result as it is. */
     {"test_resize_downsample_scales_linear_align_corners", "is 4, expected 3.14"},
-    {"test_resize_downsample_scales_cubic_align_corners", "expected 2.39"},
+    {"test_resize_downsample_scales_cubic_align_corners", "is 16, expected 14.95"},
+    /* Its indices ignore `output_shape`. weft counts them through the whole result. */
+    {"test_maxunpool_export_with_output_shape", "is 8, expected 0"},
 };
 
 static bool is_excluded_by(const struct exclusion *rule, const char *folder)
@@ -68,6 +78,15 @@ static bool has_operators_of(const model_file *model, pointer_list *used)
     return true;
 }
 
+static const model_file *model_of(const char *folder)
+{
+    size_t size = 0;
+    const char *bytes = load_bytes(formatted("%s/model.onnx", folder), &size);
+    const model_file *model = onnx_read_binary(context, bytes, size, folder, NULL);
+    assert_ok();
+    return model;
+}
+
 /* The cases that must pass. Their operators are added to `used`. */
 static pointer_list chosen_cases(pointer_list *used)
 {
@@ -76,23 +95,17 @@ static pointer_list chosen_cases(pointer_list *used)
         bool is_excluded = false;
         for (int i = 0; i < COUNT(exclusions); i++)
             is_excluded |= is_excluded_by(&exclusions[i], folder);
-        if (is_excluded)
-            continue;
-        size_t size = 0;
-        const char *bytes = load_bytes(formatted("%s/model.onnx", folder), &size);
-        const model_file *model = onnx_read_binary(context, bytes, size, folder, NULL);
-        assert_ok();
-        if (has_operators_of(model, used))
+        if (!is_excluded && has_operators_of(model_of(folder), used))
             list_append(harness, &chosen, folder);
     }
     return chosen;
 }
 
-static void check_cases(const pointer_list *folders, const char *target)
+static void check_cases(const pointer_list *folders, const char *option)
 {
     pointer_list arguments = {0};
-    for (const char *const *word = WORDS(BUILD_FOLDER "/tests/weft", "check", "--target", target);
-         *word; word++)
+    for (const char *const *word = WORDS(BUILD_FOLDER "/tests/weft", "check", option); *word;
+         word++)
         list_append(harness, &arguments, *word);
     list_extend(harness, &arguments, folders);
     list_append(harness, &arguments, NULL);
@@ -100,11 +113,52 @@ static void check_cases(const pointer_list *folders, const char *target)
     ck_assert_msg(result.status == 0, "%s", result.errors);
 }
 
+/* Adds the operator with the type of its first input, and with each attribute and word it has. */
+static void add_features(const model_node *node, pointer_list *features)
+{
+    const char *type =
+        node->input_count && node->inputs[0] ? node->inputs[0]->declared.element.name : NULL;
+    list_include(harness, features,
+                 intern_text(harness, formatted("%s %s", node->op_type, type ? type : "")));
+    for (int i = 0; i < node->attribute_count; i++) {
+        const model_attribute *each = &node->attributes[i];
+        const char *word = each->kind == ATTRIBUTE_STRING ? each->strings[0] : "";
+        list_include(harness, features,
+                     intern_text(harness, formatted("%s %s=%s", node->op_type, each->name, word)));
+    }
+}
+
+/* An expanded case repeats another, in the nodes of its operator's definition. */
+static bool has_new_feature(const char *folder, pointer_list *features)
+{
+    const model_graph *graph = &model_of(folder)->graph;
+    int known = features->count;
+    for (int i = 0; i < graph->node_count && !strstr(folder, "_expanded"); i++)
+        add_features(graph->nodes[i], features);
+    return features->count > known;
+}
+
+static bool is_large(const char *folder)
+{
+    struct stat input;
+    return stat(formatted("%s/test_data_set_0/input_0.pb", folder), &input) == 0 &&
+           input.st_size > MOST_INTERPRETED_BYTES;
+}
+
+/* Compiling a small case takes ten times as long as interpreting it. So one that differs from an
+ * earlier one only in its numbers is interpreted. */
 TEST(every_case_whose_operators_weft_has_passes)
 {
-    pointer_list used = {0}, chosen = chosen_cases(&used);
-    ck_assert_int_gt(chosen.count, 600);
-    check_cases(&chosen, "host");
+    pointer_list used = {0}, chosen = chosen_cases(&used), features = {0};
+    pointer_list to_compile = {0}, to_interpret = {0};
+    FOR_EACH (const char, folder, chosen) {
+        bool is_compiled = has_new_feature(folder, &features) || is_large(folder);
+        list_append(harness, is_compiled ? &to_compile : &to_interpret, folder);
+    }
+    ck_assert_int_gt(chosen.count, 850);
+    ck_assert_int_gt(to_compile.count, 250);
+    check_cases(&to_interpret, "--interpret");
+    check_cases(&to_compile, "--target=host");
 }
 
 TEST_EACH(an_excluded_case_fails_for_its_stated_reason, COUNT(exclusions))
@@ -148,5 +202,5 @@ TEST_EACH(a_pool_and_a_reduction_pass_on_each_processor, COUNT(other_targets))
     pointer_list folders = folders_matching(
         "node/test_{averagepool_2d_ceil,maxpool_2d_uint8,reduce_l2_keep_dims_random}");
     ck_assert_int_eq(folders.count, 3);
-    check_cases(&folders, other_targets[_i]);
+    check_cases(&folders, formatted("--target=%s", other_targets[_i]));
 }

@@ -112,7 +112,32 @@ const known_model known_models[] = {
     {18, "(float[n] x, float[m] z) => (y) { a = Shape(z) b = Shape(x) p = Cast <to = 1> (a)"
          " q = Cast <to = 1> (b) s = Div(p, q) y = Resize(x, , s) }", {"2:", "4:"}, "4: 1 1 2 2"},
 
+    {18, "(float[1, 4, n] x) => (y) <int64[1] s = {5}, int64[1] k = {2}> {"
+         " y = Col2Im <strides = [2], dilations = [2], pads = [1, 1]> (x, s, k) }",
+     {"1 4 3:"}, "1 2 5: 0 6 0 8 0 0 18 0 20 0"},
+
+    /* Transforms of a run-time length, of a padded signal, and back from one side of a spectrum. */
+    {20, "(float[1, n, 1] x) => (y) { y = DFT <onesided = 1> (x) }", {"1 4 1:"},
+     "1 3 2: 10 0 -2 2 -2 0"},
+    {20, "(float[2, 2] x) => (y) <int64 n = {4}> { y = DFT(x, n) }", {"2 2:"},
+     "4 2: 4 6 5 -1 -2 -2 -3 5"},
+    {20, "(float[3, 2] x) => (y) { y = DFT <inverse = 1, onesided = 1> (x) }",
+     {"3 2: 10 0 -2 2 -2 0"}, "4 1: 1 2 3 4"},
+    {17, "(float[1, n] x) => (y) <int64 s = {3}, float[2] w = {1, 0.5}> { y = STFT(x, s, w) }",
+     {"1 6:"}, "1 2 2 2: 2 0 0 0 6.5 0 1.5 0"},
+
+    /* Sequences. The loop's carried tensor grows, as in PyTorch's export of as_strided. */
+    {18, "(float[2, n] x) => (y) <int64 last = {-1}> { s = SplitToSequence <keepdims = 0> (x)"
+         " y = SequenceAt(s, last) }", {"2 3:"}, "3: 4 5 6"},
+    {18, "(float[1] x) => (y) <int64 n = {3}> { e = SequenceEmpty()"
+         " last, all = Loop <body = turn (int64 i, bool c, a, s) => (c, b, u) {"
+         " t = Identity(s) u = SequenceInsert(t, a) f = Cast <to = 1> (i) m = Mul(a, f)"
+         " b = Concat <axis = 0> (a, m) }> (n, , x, e) y = ConcatFromSequence <axis = 0> (all) }",
+     {"1: 5"}, "7: 5 5 0 5 0 5 0"},
+
     /* Operators that ONNX's own cases leave out. */
+    {24, "(float[1, 3, 1] x, float[1, 1, 1] u, int64[1] i) => (y) { y = TensorScatter(x, u, i) }",
+     {"1 3 1:", "1 1 1: 9", "1: 1"}, "1 3 1: 1 9 3"},
     {18, "(float[1, 1, 2] x) => (y) { y = GlobalLpPool(x) }", {"1 1 2: 3 -4"}, "1 1 1: 5"},
     {18, "(float[1, 1, 3] x) => (y) { y = LpPool <kernel_shape = [2], p = 1> (x) }",
      {"1 1 3: 3 -4 1"}, "1 1 2: 7 5"},

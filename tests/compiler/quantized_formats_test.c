@@ -87,6 +87,23 @@ static const known_model derived[] = {
     {21, "(int8[3] a, int8[3] b) => (y) <" PARAMETERS "> {"
      " y = com.microsoft.QLinearMul(a, s, , b, t, , u) }",
      {"3: -9 7 100", "3: 5 -3 100"}, "3: -6 -3 127"},
+    {21, "(float[2] x) => (y) { y = com.microsoft.Gelu(x) }", {"2: -1 2"}, "2: -0.15865525 1.9544997"},
+    {21, "(float[2] x) => (y) { y = com.microsoft.BiasGelu(x, x) }", {"2: -0.5 1"},
+     "2: -0.15865525 1.9544997"},
+    {21, "(float[2] x) => (y) { y = com.microsoft.FastGelu(x) }", {"2: -1 2"},
+     "2: -0.15880801 1.9545977"},
+    {21, "(float[1] x) => (y) { y = com.microsoft.QuickGelu(x) }", {"1: 1"}, "1: 0.84579577"},
+    {21, "(float[1, 2, 1] a, float[2, 2] b) => (y) {"
+     " y = com.microsoft.FusedMatMul <transA = 1, transB = 1, alpha = 0.5> (a, b) }",
+     {"1 2 1:", "2 2:"}, "1 1 2: 2.5 5.5"},
+    {21, "(float[2] x) => (y) { y = SimplifiedLayerNormalization <epsilon = 0.0> (x, x) }",
+     {"2: 1 7"}, "2: 0.2 9.8"},
+    {21, "(float[1, 2] x, float[2] k) => (y) {"
+     " n, , , s = com.microsoft.SkipLayerNormalization(x, x, k, k, k) y = Add(n, s) }",
+     {"1 2:", "2: 10 20"}, "1 2: 12 64"},
+    {21, "(float[1, 2] x, float[2] k) => (y) {"
+     " y = com.microsoft.SkipSimplifiedLayerNormalization(x, x, k, k) }",
+     {"1 2: 0 2", "2: 1 3"}, "1 2: 0.2 4.2"},
     {21, "(float[3] x) => (y) <float s = {1}, int4 z = {-2}> { y = QuantizeLinear(x, s, z) }",
      {"3: -20 3 20"}, "3: -8 1 7"},
     {21, "(float[3] x) => (y) <float s = {1}> { y = QuantizeLinear <output_dtype = 21> (x, s) }",

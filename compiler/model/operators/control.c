@@ -32,7 +32,7 @@ static void take_outputs(const call *self, const model_value *const *outputs, in
                          weft_tensor **tensors)
 {
     for (int k = 0; k < count; k++)
-        tensors[k] = imported(self->owner, outputs[k])->tensor;
+        tensors[k] = plain_tensor(self->owner, outputs[k]);
 }
 
 static weft_expr *truth_of(const call *self, weft_tensor *condition)
@@ -49,6 +49,17 @@ static weft_tensor *give_results(call *self, weft_tensor *const *results)
         if (output_name(self, k))
             self->outputs[k] = copy_tensor(output_name(self, k), results[k]);
     return self->outputs[0];
+}
+
+/* The same for values that are handed on as they are, and so may be sequences. */
+static weft_tensor *give_values(call *self, const model_value *const *values)
+{
+    int count = self->node->output_count;
+    weft_tensor **results = ARENA_NEW(self->context, weft_tensor *, count);
+    for (int k = 0; k < count; k++)
+        results[k] = imported(self->owner, values[k])->tensor;
+    self->same_values = values;
+    return give_results(self, results);
 }
 
 /* If. */
@@ -74,8 +85,10 @@ static weft_tensor *convert_if(call *self)
     if (call_failed(self))
         return NULL;
     if (weft_as_integer(condition, &known)) {
-        self->same_values = arms[known != 0]->outputs;
-        return give_results(self, convert_arm(self, arms[known != 0]));
+        const model_graph *arm = arms[known != 0];
+        if (expect_signature(self, arm, 0, self->node->output_count))
+            convert_nodes(self->owner, arm);
+        return call_failed(self) ? NULL : give_values(self, arm->outputs);
     }
     int count = self->node->output_count;
     weft_tensor **if_true = convert_arm(self, arms[1]), **if_false = convert_arm(self, arms[0]);
@@ -217,6 +230,10 @@ static weft_tensor *convert_loop(call *self)
                               total - carried, convert_turn, &state}};
     if (!expect_signature(self, state.body, LOOP_FIRST_CARRIED + carried, 1 + total))
         return NULL;
+    if (carries_sequence(self))
+        return unroll_loop(self, state.body)
+                   ? give_values(self, state.body->inputs + LOOP_FIRST_CARRIED)
+                   : NULL;
     read_count(&state);
     settle_ending(&state);
     if (call_failed(self))
@@ -379,6 +396,7 @@ static const model_operator rows[] = {
      .note = "With a known condition, the other branch may hold anything. Otherwise both give the "
              "same shapes."},
     {"Loop", 0, ANY_NUMBER, ANY_TYPE, convert_loop, "body", .more_outputs = ANY_NUMBER,
+     .sequence_inputs = ~(INPUT(LOOP_COUNT) | INPUT(LOOP_CONDITION)),
      .optional_inputs = INPUT(LOOP_COUNT) | INPUT(LOOP_CONDITION),
      .note = "Carried values keep their shapes. With scan outputs, inputs 0 and 1 are constant "
              "inputs, and stopping before the count is a status. PyTorch's EmbeddingBag becomes "

@@ -96,8 +96,8 @@ static weft_tensor *convert_gemm(call *self)
 
 static const model_operator rows[] = {
     {"BatchNormalization", 5, 5, FLOATS, convert_batch_norm,
-     "epsilon momentum spatial training_mode",
-     .note = "Inference only. It folds into the constant weights of a Conv before it."},
+     "epsilon momentum spatial training_mode", .more_outputs = 2,
+     .note = "Without `training_mode`, it folds into the constant weights of a Conv before it."},
     {"Conv", 2, 3, FLOATS, convert_conv, CONV, .quantize = quantize_conv},
     {"ConvInteger", 2, 4, INTEGERS, convert_integer_layer, CONV, .variant = CONVOLUTION},
     {"ConvTranspose", 2, 3, FLOATS, convert_conv_transpose,

@@ -34,9 +34,13 @@ static void read_list(const call *self, const char *name, int count, int64_t lea
 
 weft_window window_attributes(const call *self)
 {
+    return window_along_axes(self, spatial_count(self));
+}
+
+weft_window window_along_axes(const call *self, int count)
+{
     static const weft_window_kind kinds[] = {WEFT_WINDOW_EXPLICIT, WEFT_WINDOW_EXPLICIT,
                                              WEFT_WINDOW_SAME_UPPER, WEFT_WINDOW_SAME_LOWER};
-    int count = spatial_count(self);
     int padding = choice_attribute(self, "auto_pad", "NOTSET VALID SAME_UPPER SAME_LOWER", 0);
     weft_window window = {.kind = kinds[padding],
                           .ceil_mode = flag_attribute(self, "ceil_mode", false) && padding == 0};

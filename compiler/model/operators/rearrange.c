@@ -1,6 +1,7 @@
 /* Operators that repeat, mask, spread or reverse elements. */
 #include "compiler/model/call.h"
 
+#include <weft/layers.h>
 #include <weft/rearrange.h>
 
 /* An integer attribute as an int. One that is too large for an axis stays too large. */
@@ -92,7 +93,22 @@ static weft_tensor *convert_reverse_sequence(call *self)
                                   small_attribute(self, "time_axis", 0));
 }
 
+static weft_tensor *convert_columns_to_image(call *self)
+{
+    weft_exprs image = indices_argument(self, "image_shape", 1);
+    integer_list patch = integers_argument(self, "block_shape", 2);
+    if (image.count < 1 || image.count > WEFT_MAX_SPATIAL || patch.count != image.count)
+        return UNSUPPORTED(self, "its image and its blocks must both have 1 to %d axes",
+                           WEFT_MAX_SPATIAL);
+    weft_window window = window_along_axes(self, image.count);
+    for (int i = 0; i < patch.count; i++)
+        window.kernel[i] = patch.items[i];
+    return weft_sum_patches(self->name, self->inputs[0], image, window);
+}
+
 static const model_operator rows[] = {
+    {"Col2Im", 3, 3, NUMBERS, convert_columns_to_image, "dilations pads strides",
+     .constant_inputs = INPUT(1) | INPUT(2)},
     {"DepthToSpace", 1, 1, ANY_TYPE, convert_depth_to_space, "blocksize mode", .selects = true},
     {"EyeLike", 1, 1, ANY_TYPE, convert_eye, "dtype k", .unread_inputs = INPUT(0)},
     {"GatherElements", 2, 2, ANY_TYPE, convert_gather_elements, "axis", .selects = true,

@@ -4,10 +4,12 @@
 #include <string.h>
 
 const operator_table *const operator_tables[] = {
-    &pool_operators,        &reduction_operators, &elementwise_operators, &view_operators,
-    &rearranging_operators, &constant_operators,  &layer_operators,       &attention_operators,
-    &resize_operators,      &quantized_operators, &recurrent_operators,   &scatter_operators,
-    &control_operators,     &weft_pool_operators, &ragged_operators,      NULL};
+    &pool_operators,      &reduction_operators,   &elementwise_operators,
+    &view_operators,      &rearranging_operators, &constant_operators,
+    &layer_operators,     &attention_operators,   &resize_operators,
+    &signal_operators,    &quantized_operators,   &recurrent_operators,
+    &scatter_operators,   &control_operators,     &sequence_operators,
+    &weft_pool_operators, &ragged_operators,      NULL};
 
 const model_operator *find_operator(const char *domain, const char *name)
 {

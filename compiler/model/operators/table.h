@@ -36,6 +36,7 @@ typedef struct model_operator {
     int more_outputs;         /* past the first */
     unsigned constant_inputs; /* their values decide a shape or an axis */
     unsigned unread_inputs;   /* only their type or shape is used */
+    unsigned sequence_inputs; /* these may be sequences of tensors */
     unsigned optional_inputs; /* of an operator that takes any number */
     /* Whether each result is one of the first input's elements, picked by position or by order.
      * Such an operator gives the same result before and after quantisation. */
@@ -61,13 +62,15 @@ enum {
     OVER_TRAILING_AXES = 1,        /* a softmax over `axis` and all the axes after it */
     PARAMETERS_FOR_EACH_GROUP = 1, /* a group normalisation's, in place of each channel */
     FOR_EACH_OF_A_BATCH = 1,       /* a scan of each entry along the first axis */
+    ALONG_THE_SECOND_AXIS = 1,     /* a Fourier transform that names no axis */
 };
 
 extern const operator_table elementwise_operators, reduction_operators, pool_operators,
     weft_pool_operators, view_operators, constant_operators, layer_operators, resize_operators,
     quantized_operators, ragged_operators;
-extern const operator_table recurrent_operators, scatter_operators, control_operators;
-extern const operator_table rearranging_operators, attention_operators;
+extern const operator_table recurrent_operators, scatter_operators, control_operators,
+    sequence_operators;
+extern const operator_table rearranging_operators, attention_operators, signal_operators;
 /* Ends with NULL. */
 extern const operator_table *const operator_tables[];
 

@@ -6,6 +6,7 @@
 
 static weft_tensor *convert_identity(call *self)
 {
+    self->items = imported(self->owner, self->node->inputs[0])->items;
     return self->inputs[0];
 }
 
@@ -132,46 +133,53 @@ static weft_tensor *quantize_concat(call *self, weft_quantization to)
     return convert_concat(self);
 }
 
-/* Without a list, the parts are equal, but for a shorter last one. */
-static weft_expr *split_length(const call *self, weft_exprs lengths, int part, weft_expr *extent)
+void split_along(const call *self, int axis, weft_exprs lengths, weft_tensor **parts)
 {
-    if (lengths.count > 0)
-        return lengths.items[part];
-    int count = self->node->output_count;
-    weft_expr *each = weft_ceil_div(extent, weft_index(self->context, count));
-    return weft_simplify(part + 1 < count ? each : weft_sub(extent, weft_mul_int(each, part)));
+    weft_tensor *input = self->inputs[0];
+    weft_expr *zero = weft_index(self->context, 0), *end = zero, *shortest = zero;
+    for (int part = 0; part < lengths.count; part++) {
+        end = weft_simplify(weft_add(end, lengths.items[part]));
+        shortest = weft_simplify(weft_min(shortest, lengths.items[part]));
+    }
+    weft_expr *fits = weft_and(weft_equal(end, weft_dim(input, axis)), weft_equal(shortest, zero));
+    const char *message = weft_format(self->context, "the %d parts do not add up to axis %d of %s",
+                                      lengths.count, axis, tensor_label(input));
+    if (is_known_as(fits, false))
+        weft_fail(self->context, WEFT_BAD_FILE, "%s", message);
+    weft_range ranges[WEFT_MAX_RANK] = {{0}};
+    ranges[axis].begin = zero;
+    for (int part = 0; part < lengths.count && !call_failed(self); part++) {
+        ranges[axis].count = lengths.items[part];
+        const char *name = output_name(self, part);
+        name = name ? name : weft_format(self->context, "%s.%d", self->name, part);
+        parts[part] = weft_require(weft_slice(name, input, ranges), fits, message);
+        ranges[axis].begin = weft_simplify(weft_add(ranges[axis].begin, ranges[axis].count));
+    }
+}
+
+weft_exprs even_lengths(weft_expr *extent, weft_expr *each, int count)
+{
+    if (!each)
+        return WEFT_NO_EXPRS;
+    weft_expr **lengths = ARENA_NEW(each->context, weft_expr *, count + 1);
+    for (int part = 0; part < count; part++)
+        lengths[part] =
+            weft_simplify(part + 1 < count ? each : weft_sub(extent, weft_mul_int(each, part)));
+    return (weft_exprs){count, lengths};
 }
 
 static weft_tensor *convert_split(call *self)
 {
-    weft_tensor *input = self->inputs[0];
     int axis = axis_attribute(self, 0), count = self->node->output_count;
     weft_exprs lengths = indices_argument(self, "split", 1);
     if (integer_attribute(self, "num_outputs", count) != count ||
         (lengths.count > 0 && lengths.count != count))
         return MALFORMED(self, "'%s' does not fit its %d outputs",
                          lengths.count > 0 ? "split" : "num_outputs", count);
-    weft_expr *extent = weft_dim(input, axis), *zero = weft_index(self->context, 0);
-    weft_expr *end = zero, *shortest = zero;
-    for (int part = 0; part < count; part++) {
-        weft_expr *length = split_length(self, lengths, part, extent);
-        end = weft_simplify(weft_add(end, length));
-        shortest = weft_simplify(weft_min(shortest, length));
-    }
-    weft_expr *fits = weft_and(weft_equal(end, extent), weft_equal(shortest, zero));
-    const char *message = weft_format(self->context, "the %d parts do not add up to axis %d of %s",
-                                      count, axis, tensor_label(input));
-    if (is_known_as(fits, false))
-        return MALFORMED(self, "%s", message);
-    weft_range ranges[WEFT_MAX_RANK] = {{0}};
-    ranges[axis].begin = zero;
-    for (int part = 0; part < count; part++) {
-        ranges[axis].count = split_length(self, lengths, part, extent);
-        const char *name = part == 0 ? self->name : output_name(self, part);
-        if (name)
-            self->outputs[part] = weft_require(weft_slice(name, input, ranges), fits, message);
-        ranges[axis].begin = weft_simplify(weft_add(ranges[axis].begin, ranges[axis].count));
-    }
+    weft_expr *extent = weft_dim(self->inputs[0], axis);
+    if (lengths.count == 0)
+        lengths = even_lengths(extent, weft_ceil_div(extent, weft_like(extent, count)), count);
+    split_along(self, axis, lengths, self->outputs);
     return self->outputs[0];
 }
 
@@ -288,7 +296,7 @@ static const model_operator rows[] = {
      .note = "An index that is out of range is a status."},
     {"GatherND", 2, 2, ANY_TYPE, convert_gather_nd, "batch_dims", .selects = true,
      .note = "An index that is out of range is a status."},
-    {"Identity", 1, 1, ANY_TYPE, convert_identity, .selects = true},
+    {"Identity", 1, 1, ANY_TYPE, convert_identity, .sequence_inputs = INPUT(0), .selects = true},
     {"Pad", 1, 4, ANY_TYPE, convert_pad, "mode pads value", .constant_inputs = INPUT(1) | INPUT(3),
      .quantize = quantize_pad},
     {"Reshape", 2, 2, ANY_TYPE, convert_reshape, "allowzero", .constant_inputs = INPUT(1),
