@@ -53,6 +53,41 @@ static const processor_feature features[] = {
     {"strict-align", .subfamily = ARM_CORTEX_M},
 };
 
+static const dot_instruction neon_dots[] = {
+    {DOT_SMULL_SADALP, {WEFT_I8, WEFT_I8}, .group = 2, .is_vector = true, .cost = 2},
+    {DOT_SMULL_SADALP, {WEFT_U8, WEFT_U8}, .group = 2, .is_vector = true, .cost = 2},
+    {.group = 0},
+};
+
+static const dot_instruction dot_extension_dots[] = {
+    {DOT_SDOT, {WEFT_I8, WEFT_I8}, .group = 4, .is_vector = true, .cost = 1},
+    {DOT_SDOT, {WEFT_U8, WEFT_U8}, .group = 4, .is_vector = true, .cost = 1},
+    {.group = 0},
+};
+
+static const dot_instruction helium_dots[] = {
+    {DOT_VMLADAV, {WEFT_I8, WEFT_I8}, .group = 16, .cost = 1},
+    {DOT_VMLADAV, {WEFT_U8, WEFT_U8}, .group = 16, .cost = 1},
+    {DOT_VMLADAV, {WEFT_I16, WEFT_I16}, .group = 8, .cost = 1},
+    {.group = 0},
+};
+
+static const dot_instruction dsp_dots[] = {
+    {DOT_SMLAD, {WEFT_I8, WEFT_I8}, .group = 4, .cost = 2},
+    {DOT_SMLAD, {WEFT_U8, WEFT_I8}, .group = 4, .cost = 2},
+    {DOT_SMLAD, {WEFT_U8, WEFT_U8}, .group = 4, .cost = 2},
+    {.group = 0},
+};
+
+static const dot_instruction *dots_of(arm_family family, unsigned abilities)
+{
+    if (!(abilities & ARM_VECTORS))
+        return abilities & ARM_DSP ? dsp_dots : NULL;
+    if (family == ARM_CORTEX_M)
+        return helium_dots;
+    return abilities & ARM_DOT_PRODUCT ? dot_extension_dots : neon_dots;
+}
+
 static float_abi choose_abi(weft_context *context, const weft_target *target,
                             const processor_choice *choice)
 {
@@ -92,9 +127,11 @@ static void state_abilities(weft_target *target, unsigned abilities)
     target->vector_registers = target->arm == ARM_AARCH64   ? 32
                                : has_vectors && !has_helium ? 16
                                                             : 8;
+    target->packed_bytes = !has_vectors && abilities & ARM_DSP ? 4 : 0;
     target->min_masked_lane_bytes = has_helium;
     target->has_helium = has_helium;
-    target->has_scalar_dot_product = has_helium;
+    target->dots = dots_of(target->arm, abilities);
+    target->multiplies_fractions = has_vectors;
     target->prefers_interleaved_loads = has_vectors;
     target->converts_halves = abilities & ARM_HALVES;
     target->min_max_keep_nan = has_vectors && !has_helium;
@@ -102,8 +139,8 @@ static void state_abilities(weft_target *target, unsigned abilities)
 
 static void configure_arm(weft_context *context, weft_target *target)
 {
-    processor_table table = {target->arm, processors, COUNT_OF(processors), features,
-                             COUNT_OF(features)};
+    processor_table table = {target->arm, processors,         COUNT_OF(processors),
+                             features,    COUNT_OF(features), 0};
     processor_choice choice;
     if (!choose_processor(context, target, &table, target->llvm.cpu, &choice))
         return;

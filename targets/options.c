@@ -79,10 +79,14 @@ static const char *fault_in_option(weft_context *context, const weft_target *tar
     size_t digits = strspn(value, "0123456789");
     if (option == WEFT_TARGET_TIMEOUT && (!digits || digits > MOST_TIMEOUT_DIGITS || value[digits]))
         return "a timeout is a whole number of seconds";
-    if ((option == WEFT_TARGET_FALLBACK || option == WEFT_TARGET_VENDOR_LIBRARY) && !target->vendor)
+    bool is_for_vendor = option == WEFT_TARGET_FALLBACK || option == WEFT_TARGET_OFFLOAD ||
+                         option == WEFT_TARGET_VENDOR_LIBRARY;
+    if (is_for_vendor && !target->vendor)
         return "it calls no vendor's library";
     if (option == WEFT_TARGET_FALLBACK && !is_yes_or_no(value))
         return "a fallback is allowed with 'yes' and forbidden with 'no'";
+    if (option == WEFT_TARGET_OFFLOAD && strcmp(value, "all") != 0 && strcmp(value, "faster") != 0)
+        return "a vendor's kernels take 'all' that they can, or those where they are 'faster'";
     return fault_in_shipping(target, option, value);
 }
 

@@ -58,7 +58,8 @@ bool choose_processor(weft_context *context, const weft_target *target,
     const processor_kind *kind = find_processor(context, target, table, cpu);
     if (!kind)
         return false;
-    *choice = (processor_choice){cpu, kind, kind->abilities, kind->features};
+    *choice =
+        (processor_choice){cpu, kind, kind->abilities | table->found_abilities, kind->features};
     const char *rest = target->options[WEFT_TARGET_FEATURES];
     while (rest && *(rest += strspn(rest, ", ")) && !context_failed(context)) {
         int length = (int)strcspn(rest, ", ");

@@ -31,6 +31,8 @@ typedef struct processor_table {
     int kind_count;
     const processor_feature *features;
     int feature_count;
+    unsigned
+        found_abilities; /* besides those of its kind, if it is the processor of this machine */
 } processor_table;
 
 typedef struct processor_choice {

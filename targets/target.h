@@ -3,6 +3,7 @@
 #define WEFT_TARGETS_TARGET_H
 
 #include "ir/support/context.h"
+#include "targets/dots.h"
 #include "targets/toolchain.h"
 
 #include <weft/target.h>
@@ -28,7 +29,7 @@ typedef enum arm_family {
 
 enum {
     CACHE_LINE_BYTES = 64,
-    TARGET_OPTION_COUNT = WEFT_TARGET_KERNEL_HOOKS + 1,
+    TARGET_OPTION_COUNT = WEFT_TARGET_OFFLOAD + 1,
 };
 
 /* What a GPU, or whatever else runs OpenCL, can be counted on to have. */
@@ -65,12 +66,14 @@ struct weft_target {
     int buffer_alignment; /* of constants, and of each buffer in the workspace */
     int vector_bytes;     /* 0 without vectors */
     int vector_registers;
+    int packed_bytes;          /* without vectors: how many bytes a word compares at once, or 0 */
     int min_masked_lane_bytes; /* the narrowest lane that a load or store can mask; 0 if none can */
     bool converts_halves;      /* between float16 and float32, in one instruction */
     bool min_max_keep_nan;     /* its instructions for them give NaN if either operand is */
     bool has_helium; /* Arm's vector extension for microcontrollers, which has its own intrinsics */
-    /* One instruction multiplies two vectors of integers, and adds all the products to a scalar. */
-    bool has_scalar_dot_product;
+    const dot_instruction *dots; /* the table of its dot products, or NULL */
+    /* One instruction multiplies vectors of 31-bit fractions, and rounds. */
+    bool multiplies_fractions;
     /* A short stride is best read as one load of all the interleaved vectors, and a shuffle. */
     bool prefers_interleaved_loads;
     bool keeps_vector_loops; /* its language has no vectors, so a vector loop stays a loop */

@@ -51,6 +51,18 @@ static const processor_feature features[] = {
     {"avx512vnni", .gives = X86_AVX512_VNNI, .takes = X86_AVX512_VNNI, .needs = X86_AVX512},
 };
 
+static const dot_instruction sse_dots[] = {
+    {DOT_PMADDUBSW, {WEFT_U8, WEFT_I8}, 4, .is_vector = true, .cost = 3, .saturates_pairs = true},
+    {DOT_PMADDWD, {WEFT_I16, WEFT_I16}, .group = 2, .is_vector = true, .cost = 2},
+    {.group = 0},
+};
+
+static const dot_instruction vnni_dots[] = {
+    {DOT_VPDPBUSD, {WEFT_U8, WEFT_I8}, .group = 4, .is_vector = true, .cost = 1},
+    {DOT_PMADDWD, {WEFT_I16, WEFT_I16}, .group = 2, .is_vector = true, .cost = 1},
+    {.group = 0},
+};
+
 /* Makes `bits` of the answer if this machine has the extension. */
 #define IF_HOST_HAS(extension, bits) (__builtin_cpu_supports(extension) ? (unsigned)(bits) : 0)
 
@@ -105,6 +117,7 @@ static void state_abilities(weft_target *target, unsigned abilities)
     target->vector_registers = has_avx512 ? 32 : 16;
     target->min_masked_lane_bytes = has_avx512 ? 1 : has_avx2 ? 4 : 0;
     target->converts_halves = abilities & X86_HALVES;
+    target->dots = abilities & (has_avx512 ? X86_AVX512_VNNI : X86_AVX_VNNI) ? vnni_dots : sse_dots;
     /* Wider registers shuffle cheaply only within each 16 bytes. */
     target->prefers_interleaved_loads = !has_avx2;
 }
@@ -114,7 +127,9 @@ static void configure_x86(weft_context *context, weft_target *target)
     const char *usual = target->llvm.cpu;
     if (!usual)
         usual = weft_format(context, "x86-64-v%d", level_of(host_abilities()));
-    processor_table table = {0, processors, COUNT_OF(processors), features, COUNT_OF(features)};
+    bool is_own = !target->llvm.cpu && !target->options[WEFT_TARGET_CPU];
+    processor_table table = {0,        processors,         COUNT_OF(processors),
+                             features, COUNT_OF(features), is_own ? host_abilities() : 0};
     processor_choice choice;
     if (!choose_processor(context, target, &table, usual, &choice))
         return;

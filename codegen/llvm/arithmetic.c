@@ -190,6 +190,8 @@ static LLVMValueRef integer_arithmetic(translator *self, const weft_expr *expr,
                                        LLVMValueRef *operands)
 {
     bool is_signed = weft_type_is_signed(expr->type);
+    if ((expr->kind == EXPR_MIN || expr->kind == EXPR_MAX) && is_packed_word(self, expr))
+        return packed_extreme(self, expr, operands);
     switch (expr->kind) {
     case EXPR_NEG:
         return LLVMBuildNeg(self->builder, operands[0], "");

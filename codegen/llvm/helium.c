@@ -88,35 +88,6 @@ LLVMValueRef helium_is_number(translator *self, LLVMValueRef floats)
                          constant_of(words, doubled_infinity), "");
 }
 
-/* A factor that was widened with its sign, in lanes that fill one register; or NULL. */
-static LLVMValueRef narrow_factor(translator *self, const weft_expr *factor)
-{
-    weft_expr *narrow = factor->kind == EXPR_CAST ? factor->operands[0] : NULL;
-    int bits = REGISTER_BITS / factor->lanes;
-    if (!narrow || (narrow->type != WEFT_I8 && narrow->type != WEFT_I16) ||
-        (factor->lanes != 8 && factor->lanes != 16) || 8 * (int)weft_type_size(narrow->type) > bits)
-        return NULL;
-    return LLVMBuildSExtOrBitCast(self->builder, translate_expr(self, narrow),
-                                  with_lanes(integer_type(self, bits), factor->lanes), "");
-}
-
-/* LLVM finds the instruction only while the widenings stand beside it, and would move those that do
- * not change out of the loop. */
-LLVMValueRef helium_sum_of_products(translator *self, const weft_expr *sum)
-{
-    const weft_expr *product = sum->operands[0];
-    if (!self->target->has_helium || sum->type != WEFT_I32 || product->kind != EXPR_MUL)
-        return NULL;
-    LLVMValueRef left = narrow_factor(self, product->operands[0]);
-    LLVMValueRef right = narrow_factor(self, product->operands[1]);
-    if (!left || !right)
-        return NULL;
-    LLVMValueRef zero = constant_32(self, 0);
-    return call_intrinsic(self, (intrinsic_call){"llvm.arm.mve.vmldava",
-                                                 {LLVMTypeOf(left)},
-                                                 {zero, zero, zero, zero, left, right}});
-}
-
 /* Gathers and scatters name Helium's own instructions, one for each register. Given a portable one,
  * LLVM's pass `arm-mve-gather-scatter-lowering` folds the address arithmetic into the loop's
  * counter and leaves the exit test as it was, so the loop runs for the wrong count. */

@@ -117,8 +117,13 @@ LLVMValueRef fence_conversion(translator *self, LLVMValueRef real);
 void fence_widened_shuffles(translator *self);
 /* Which lanes of a vector of float32 are not NaN. */
 LLVMValueRef helium_is_number(translator *self, LLVMValueRef floats);
-/* An EXPR_SUM_LANES as one instruction, or NULL if it is no sum of narrow products on Helium. */
-LLVMValueRef helium_sum_of_products(translator *self, const weft_expr *sum);
+
+/* fixed_point.c */
+LLVMValueRef translate_dot(translator *self, const weft_expr *dot, LLVMValueRef *operands);
+LLVMValueRef multiply_fractions(translator *self, LLVMValueRef left, LLVMValueRef right);
+/* Whether the expression is a vector of bytes that the target holds in one ordinary register. */
+bool is_packed_word(const translator *self, const weft_expr *expr);
+LLVMValueRef packed_extreme(translator *self, const weft_expr *expr, LLVMValueRef *operands);
 
 /* statements.c */
 void translate_statement(translator *self, const statement *code);

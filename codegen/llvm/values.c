@@ -118,13 +118,10 @@ static LLVMValueRef combine(translator *self, const weft_expr *expr, LLVMValueRe
         return splat(self, operands[0], expr->lanes);
     case EXPR_RAMP:
         return translate_ramp(self, expr->lanes, operands[0], operands[1]);
-    case EXPR_SUM_LANES: {
-        LLVMValueRef sum = helium_sum_of_products(self, expr);
-        return sum ? sum
-                   : call_intrinsic(self, (intrinsic_call){"llvm.vector.reduce.add",
-                                                           {LLVMTypeOf(operands[0])},
-                                                           {operands[0]}});
-    }
+    case EXPR_DOT:
+        return translate_dot(self, expr, operands);
+    case EXPR_MUL_FRACTIONS:
+        return multiply_fractions(self, operands[0], operands[1]);
     case EXPR_SHUFFLE:
         return translate_shuffle(self, expr, operands);
     default:

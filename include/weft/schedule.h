@@ -83,6 +83,14 @@ WEFT_API weft_status weft_unroll(weft_loop *loop);
  *                                                    y[<0, 1, 2, 3>] = s + v; s += v[3] */
 WEFT_API weft_status weft_vectorize(weft_loop *loop);
 
+/* for k in 0..4: vector c in 0..16: sum[c] += x[k] * w[c, k]   becomes
+ * sum[<0, ..., 15>] = dot(sum[<0, ..., 15>], x[<0, ..., 3>], w[<0, ..., 63>])
+ * One dot-product instruction takes all the iterations of a loop in an int32 sum of products. The
+ * target needs one for factors of that size, and for that many products. If it makes a vector of
+ * sums, the loop lies directly around a vector loop of one register. Otherwise it is the innermost.
+ * The sums stay exact. It is fast where each factor's group lies side by side in memory. */
+WEFT_API weft_status weft_dot(weft_loop *loop);
+
 /* for n in 0..64: f(n)   becomes   parallel n in 0..64: f(n)
  * A stage has one such loop: an output loop outside its reduction. */
 WEFT_API weft_status weft_parallel(weft_loop *loop);
@@ -151,7 +159,8 @@ WEFT_API weft_status weft_store_at(weft_stage *stage, weft_loop *loop);
 WEFT_API weft_status weft_store_as(weft_stage *stage, int count, const int *order);
 
 /* t[c, x] at c * X + x   becomes, on axis 0 by 8,   t[c, x] at (c / 8 * X + x) * 8 + c % 8
- * Cuts one axis into blocks, whose elements lie side by side. The last block is padded. */
+ * Cuts one axis into blocks, whose elements lie side by side. The last block is padded. A second
+ * step blocks a second axis, which then varies fastest within the tiles that the two make. */
 WEFT_API weft_status weft_store_blocked(weft_stage *stage, int axis, int64_t block);
 
 typedef enum weft_memory {
@@ -192,6 +201,9 @@ WEFT_API weft_status weft_store_nontemporal(weft_stage *stage);
  * conditions fails. The stages before and after the call are ordinary ones. They pad, change the
  * layout, rescale and take post-ops, and cost nothing where they would only copy. */
 WEFT_API weft_status weft_offload(weft_stage *stage);
+
+/* Keeps the default rules from offloading the stage. They still schedule it as on any target. */
+WEFT_API weft_status weft_no_offload(weft_stage *stage);
 
 /* Changes nothing, and so keeps the default rules away from a stage that has no other step. */
 WEFT_API weft_status weft_keep(weft_stage *stage);

@@ -27,6 +27,9 @@ typedef enum weft_target_option {
     WEFT_TARGET_CODE_SECTION, /* the linker's section for the model's functions, such as ".itcm" */
     WEFT_TARGET_WEIGHTS_SECTION, /* the same for its constants */
     WEFT_TARGET_KERNEL_HOOKS,    /* "yes" calls the application before and after each kernel */
+    /* Which operators the default rules give to a vendor's kernel: "all" that it can take, or just
+     * those where it is likely to be "faster", which is the default. This changes the code. */
+    WEFT_TARGET_OFFLOAD,
 } weft_target_option;
 
 /* A copy of `target` with one option set. An option that it has no use for is an error. */

@@ -67,6 +67,7 @@ struct weft_expr {
         const struct reduction *reduction;
         struct buffer *buffer;
         const int *picks;
+        const struct dot_instruction *instruction;
     };
     weft_expr *operands[];
 };

@@ -70,12 +70,15 @@ typedef enum expr_family {
     KIND(EXPR_BITCAST,        "bitcast",        FAMILY_CONVERSION) \
     /* a * b + c, rounded once or twice. It is never of float16. */ \
     KIND(EXPR_MUL_ADD,        "mul_add",        FAMILY_ARITHMETIC) \
+    /* (a * b + 2^30) >> 31 of int32, where the product has 64 bits and the result fits. */ \
+    KIND(EXPR_MUL_FRACTIONS,  "mul_fractions",  FAMILY_ARITHMETIC) \
     /* <base, base + stride, ...> */ \
     KIND(EXPR_RAMP,           "ramp",           FAMILY_LANES) \
     /* One scalar in every lane. */ \
     KIND(EXPR_BROADCAST,      "broadcast",      FAMILY_LANES) \
-    /* The sum of an integer vector's lanes. */ \
-    KIND(EXPR_SUM_LANES,      "sum_lanes",      FAMILY_LANES) \
+    /* Operand 0, of int32, plus in each lane the products of one group of lanes of operands 1 and
+     * 2. An operand of a single group serves every lane. The subject is a target's instruction. */ \
+    KIND(EXPR_DOT,            "dot",            FAMILY_LANES) \
     /* Lanes picked from one or two operands laid end to end. */ \
     KIND(EXPR_SHUFFLE,        "shuffle",        FAMILY_LANES) \
     /* Whether the device has sub-groups. */ \

@@ -44,6 +44,7 @@ static void print_line(expr_printer *printer, const statement *code)
     static const char *const loop_words[] = {
         [LOOP_SERIAL] = "for",        [LOOP_UNROLLED] = "unrolled", [LOOP_VECTOR] = "vector",
         [LOOP_PARALLEL] = "parallel", [LOOP_GROUPS] = "groups",     [LOOP_ITEMS] = "items",
+        [LOOP_DOT] = "dot",
     };
     UT_string *text = printer->text;
     switch (code->kind) {

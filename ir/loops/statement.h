@@ -51,6 +51,7 @@ typedef enum loop_kind {
     LOOP_SERIAL,
     LOOP_UNROLLED,
     LOOP_VECTOR,
+    LOOP_DOT, /* one instruction sums the products of all its iterations */
     LOOP_PARALLEL,
     LOOP_GROUPS, /* each iteration is a work-group; a kernel has one such loop at most */
     LOOP_ITEMS,  /* of constant range; each point of a nest of them is a work-item */
@@ -82,7 +83,8 @@ struct statement {
     weft_expr *places[WEFT_MAX_TUPLE];
     weft_expr *values[WEFT_MAX_TUPLE];
     bool is_nontemporal;
-    bool adds_lanes; /* it is `place + element`, and the lanes of its loop share the place */
+    /* Inside a LOOP_DOT: the instruction, whose operands are the factors of `place + a * b`. */
+    const struct dot_instruction *dot;
     const struct kernel *kernel; /* CALL */
 };
 

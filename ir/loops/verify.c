@@ -27,7 +27,9 @@ static bool operand_fits(const weft_expr *expr, int position)
     case EXPR_RAMP:
     case EXPR_BROADCAST:
         return operand->lanes == 1 && operand->type == expr->type;
-    case EXPR_SUM_LANES:
+    case EXPR_DOT:
+        return position ? weft_type_size(operand->type) <= 2
+                        : same_lanes && operand->type == expr->type;
     case EXPR_SHUFFLE:
         return operand->lanes == expr->operands[0]->lanes && operand->type == expr->type;
     default:

@@ -108,6 +108,7 @@ bool begin_conv(contraction *self, const char *name, weft_tensor *input, weft_te
             self->is_inside =
                 self->is_inside ? weft_and(self->is_inside, along.is_inside) : along.is_inside;
     }
+    self->source = source;
     self->left = weft_at(input, exprs_of(&source));
     self->right = weft_at(weights, exprs_of(&tap));
     return !draft_failed(result);
@@ -133,8 +134,8 @@ static matrix matrix_of(weft_tensor *tensor, bool sums_last_axis)
 }
 
 /* Adds the matrix's free axis to the result. */
-static weft_expr *matrix_element(draft *result, const matrix *self, weft_exprs batch,
-                                 const char *free_name, weft_expr *summed)
+static expr_list matrix_indices(draft *result, const matrix *self, weft_exprs batch,
+                                const char *free_name, weft_expr *summed)
 {
     expr_list indices = {.count = weft_rank(self->tensor)};
     for (int i = 0; i < self->batch.count; i++)
@@ -144,7 +145,7 @@ static weft_expr *matrix_element(draft *result, const matrix *self, weft_exprs b
     if (self->free_axis >= 0)
         indices.items[self->free_axis] =
             draft_axis(result, free_name, weft_dim(self->tensor, self->free_axis));
-    return weft_at(self->tensor, exprs_of(&indices));
+    return indices;
 }
 
 bool begin_matmul(contraction *self, const char *name, weft_tensor *left, weft_tensor *right,
@@ -167,8 +168,10 @@ bool begin_matmul(contraction *self, const char *name, weft_tensor *left, weft_t
     broadcast_shapes(result, &shape, b.batch);
     weft_exprs batch = draft_axes(result, exprs_of(&shape));
     weft_expr *summed = add_reduce_axis(self, "rk", depth);
-    self->left = matrix_element(result, &a, batch, "m", summed);
-    self->right = matrix_element(result, &b, batch, "n", summed);
+    self->source = matrix_indices(result, &a, batch, "m", summed);
+    expr_list tap = matrix_indices(result, &b, batch, "n", summed);
+    self->left = weft_at(left, exprs_of(&self->source));
+    self->right = weft_at(right, exprs_of(&tap));
     self->what = (operation){OPERATION_MATMUL,
                              {left, 0, 0},
                              .weights = {right, 0, NULL},

@@ -8,6 +8,7 @@ typedef struct contraction {
     draft result;
     expr_list reduce_axes;
     weft_expr *is_inside; /* NULL if there is no padding */
+    expr_list source;     /* the indices of `left` */
     weft_expr *left;
     weft_expr *right;
     weft_expr *channel; /* the output axis that scales and biases run along */

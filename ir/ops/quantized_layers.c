@@ -1,7 +1,7 @@
 /* Quantised convolutions and matrix products: integer sums, and a factor for each channel. The
  * exact forms differ only in how they apply that factor. */
-#include "ir/ops/contraction.h"
 #include "ir/ops/exact_arithmetic.h"
+#include "ir/ops/integer_forms.h"
 
 #include <math.h>
 
@@ -67,6 +67,20 @@ static weft_type accumulator_type(const contraction *self, weft_quantized input,
     return WEFT_I32;
 }
 
+typedef struct rescaled_layer {
+    integer_layer base;
+    const channel_factors *scaling;
+    weft_quantization to;
+} rescaled_layer;
+
+static weft_expr *rescale_sum(const integer_layer *base, weft_expr *sum)
+{
+    const rescaled_layer *self = (const rescaled_layer *)base;
+    const contraction *shape = base->shape;
+    return (shape->what.is_exact ? exactly_by_channel : rescaled_by_channel)(
+        &shape->result, self->scaling, sum, shape->channel, self->to);
+}
+
 /* Where every tap is read, the input's zero point adds the same to each sum of a channel. Then it
  * moves into the bias, and the products are of the bytes as they are stored. */
 static weft_tensor *finish_quantized(const contraction *self, weft_quantized input,
@@ -90,9 +104,12 @@ static weft_tensor *finish_quantized(const contraction *self, weft_quantized inp
         type, sum_of_products(self, weft_cast(narrow, left), weft_cast(narrow, self->right)));
     if (has_offsets)
         sum = weft_add(sum, WEFT_AT(table, self->channel));
-    return draft_finish(&self->result,
-                        (self->what.is_exact ? exactly_by_channel : rescaled_by_channel)(
-                            &self->result, &totals->scaling, sum, self->channel, to));
+    rescaled_layer layer = {{self, weft_integer(self->result.context, WEFT_I32, input.zero_point),
+                             totals->count, totals->sums, bias, rescale_sum},
+                            &totals->scaling,
+                            to};
+    weft_tensor *result = draft_finish(&self->result, rescale_sum(&layer.base, sum));
+    return isnan(totals->sums[0]) ? result : offer_integer_forms(result, &layer.base);
 }
 
 static bool has_fixed_channels(const contraction *self, int64_t *count)
@@ -228,4 +245,42 @@ bool can_rescale_matmul(weft_quantized left, weft_quantized_weights right,
     contraction self;
     return right.tensor && begin_matmul(&self, "layer", left.tensor, right.tensor, options) &&
            can_rescale_layer(&self, left, right, to);
+}
+
+static weft_tensor *offer_for_sums(weft_tensor *sums, const contraction *self,
+                                   weft_expr *zero_point)
+{
+    int64_t count = 0;
+    if (!has_fixed_channels(self, &count))
+        return sums;
+    weft_array *room = weft_array_create(self->result.context, WEFT_F64, 2, (int64_t[]){2, count});
+    if (!room)
+        return NULL;
+    double *rows = weft_array_data(room);
+    total_weights(self, self->what.weights.tensor,
+                  &(channel_totals){count, rows, rows + count, {0}});
+    if (!isnan(rows[0]))
+        sums =
+            offer_integer_forms(sums, &(integer_layer){self, zero_point, count, rows, NULL, NULL});
+    weft_array_free(room);
+    return sums;
+}
+
+weft_tensor *offer_integer_conv(weft_tensor *sums, weft_tensor *input, weft_expr *zero_point,
+                                weft_tensor *weights, weft_conv_options options)
+{
+    contraction self;
+    return sums && begin_conv(&self, weft_tensor_name(sums), input, weights, options)
+               ? offer_for_sums(sums, &self, zero_point)
+               : NULL;
+}
+
+weft_tensor *offer_integer_matmul(weft_tensor *sums, weft_tensor *input, weft_expr *zero_point,
+                                  weft_tensor *weights)
+{
+    contraction self;
+    return sums && begin_matmul(&self, weft_tensor_name(sums), input, weights,
+                                (weft_matmul_options){0})
+               ? offer_for_sums(sums, &self, zero_point)
+               : NULL;
 }

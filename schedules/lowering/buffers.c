@@ -106,11 +106,13 @@ buffer *buffer_of(lowering *self, const weft_tensor *tensor)
     return storage;
 }
 
-/* A layout as numbers: an index adds (index / block) * stride + index % block to the position. */
+/* A layout as numbers: an index adds (index / block) * stride + (index % block) * inner_stride to
+ * the position. */
 typedef struct packing {
     int rank;
     const int64_t *shape;
     int64_t strides[WEFT_MAX_RANK];
+    int64_t inner_strides[WEFT_MAX_RANK];
     int64_t blocks[WEFT_MAX_RANK];
     size_t element_bytes;
     const char *next;
@@ -126,7 +128,8 @@ static void pack_axis(packing *self, int axis, char *place)
     int64_t block = self->blocks[axis];
     for (int64_t i = 0; i < self->shape[axis]; i++) {
         int64_t position =
-            block <= 1 ? i * self->strides[axis] : i / block * self->strides[axis] + i % block;
+            block <= 1 ? i * self->strides[axis]
+                       : i / block * self->strides[axis] + i % block * self->inner_strides[axis];
         pack_axis(self, axis + 1, place + (size_t)position * self->element_bytes);
     }
 }
@@ -140,10 +143,14 @@ bool pack_constant(lowering *self, const weft_stage *stage)
     const layout *storage = &value->storage;
     packing plan = {stage->rank, weft_array_shape(source), .next = weft_array_data(source),
                     .element_bytes = weft_type_size(value->tensor->type)};
-    int64_t count = greater(storage->block, 1);
+    int64_t count = 1;
+    for (int i = storage->blocked_count - 1; i >= 0; i--) {
+        plan.inner_strides[storage->blocked_axes[i]] = count;
+        count *= storage->blocks[storage->blocked_axes[i]];
+    }
     for (int i = stage->rank - 1; i >= 0; i--) {
         int axis = storage->order[i];
-        plan.blocks[axis] = storage->block && storage->blocked_axis == axis ? storage->block : 1;
+        plan.blocks[axis] = greater(storage->blocks[axis], 1);
         plan.strides[axis] = count;
         count *= (plan.shape[axis] + plan.blocks[axis] - 1) / plan.blocks[axis];
     }

@@ -41,7 +41,8 @@ static weft_expr *relaxed_extent(const nest *loops, int position, weft_expr *ext
     const weft_loop *loop = stage->loops[position];
     int64_t scheduled = stage->is_nontemporal && stage->places ? extent->high : loop->extent->high;
     weft_expr *most = make_index(extent->context, lesser(extent->high, scheduled));
-    if (loop->kind == LOOP_VECTOR || loop->kind == LOOP_UNROLLED || loop->kind == LOOP_ITEMS)
+    if (loop->kind == LOOP_VECTOR || loop->kind == LOOP_DOT || loop->kind == LOOP_UNROLLED ||
+        loop->kind == LOOP_ITEMS)
         return most;
     weft_expr *bound = extent;
     for (int i = stage->loop_count - 1; bound && i > position; i--)

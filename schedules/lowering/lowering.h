@@ -92,7 +92,6 @@ typedef struct tile {
     weft_expr *slot; /* of lane 0 */
     weft_expr *lane; /* the counter of the vector loop that reduces, or 0 */
     int64_t lanes;
-    bool adds_lanes;          /* then the lanes have one accumulator after all */
     const struct tile *total; /* the tile that this one holds subtotals for, or NULL */
 } tile;
 
@@ -103,6 +102,8 @@ tile make_tile(nest *loops, int first);
 int64_t most_trips(const nest *loops, int position);
 void load_state(const tile *self, weft_expr *lane, weft_expr **state);
 statement *merge_into(const tile *self, weft_expr *lane, weft_expr *const *element);
+/* The same for the reduction's own element, in the form that a dot product needs. */
+statement *merge_element(const tile *self, weft_expr *const *element);
 /* Wraps `body` in the tile's output loops, and its loops of items. */
 statement *over_tile(const tile *self, bool is_guarded, statement *body);
 statement *start_tile(const tile *self);

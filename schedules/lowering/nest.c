@@ -85,7 +85,7 @@ static statement *update_once(const tile *self)
         element[k] = at_point(loops, stage->reducing.element[k]);
     if (stage->reducing.is_scan)
         return scan_step(self, element);
-    statement *update = add_prefetches(loops, merge_into(self, self->lane, element));
+    statement *update = add_prefetches(loops, merge_element(self, element));
     return guard_levels(&loops->reduce_guards, stage->loop_count, stage->loop_count, update);
 }
 
@@ -195,7 +195,7 @@ static void note_in_step(step *current, const weft_stage *stage)
     for (int i = 0; i < stage->loop_count; i++) {
         const weft_loop *loop = stage->loops[i];
         current->is_parallel |= loop->kind == LOOP_PARALLEL;
-        if (loop->kind == LOOP_VECTOR)
+        if (loop->kind == LOOP_VECTOR || loop->kind == LOOP_DOT)
             current->lanes = (int)greater(current->lanes, loop->extent->high);
     }
 }

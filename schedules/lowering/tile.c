@@ -15,6 +15,12 @@ int tile_start(const weft_stage *stage)
     return has_vector ? (int)lesser(first_tiled(stage), last) : first_tiled(stage);
 }
 
+/* Whether a dot product leaves each of its sums in a scalar register. */
+static bool has_lone_sums(const weft_stage *stage)
+{
+    return stage->loop_count && first_of_kind(stage, LOOP_DOT) == stage->loop_count - 1;
+}
+
 tile make_tile(nest *loops, int first)
 {
     const weft_stage *stage = loops->stage;
@@ -23,9 +29,7 @@ tile make_tile(nest *loops, int first)
     int64_t count = 1;
     for (int i = stage->loop_count - 1; i >= tile_start(stage); i--) {
         const weft_loop *loop = stage->loops[i];
-        self.adds_lanes |= loop->reduces && loop->kind == LOOP_VECTOR && sums_across_lanes(stage);
-        if (loop->kind == LOOP_ITEMS ||
-            (loop->reduces && (loop->kind != LOOP_VECTOR || self.adds_lanes)))
+        if (loop->kind == LOOP_ITEMS || (loop->reduces && loop->kind != LOOP_VECTOR))
             continue;
         if (loop->reduces) {
             self.lane = loops->counters[i];
@@ -45,7 +49,7 @@ tile make_tile(nest *loops, int first)
         self.buffers[k] = make_buffer(loops->owner, name, stage->reducing.element[k]->type,
                                       BUFFER_STACK, make_index(stage->context, count));
         self.buffers[k]->is_accumulator = true;
-        self.buffers[k]->has_lone_sums = self.adds_lanes;
+        self.buffers[k]->has_lone_sums = has_lone_sums(stage);
     }
     return self;
 }
@@ -64,8 +68,21 @@ statement *merge_into(const tile *self, weft_expr *lane, weft_expr *const *eleme
     weft_expr *merged[WEFT_MAX_TUPLE] = {0};
     load_state(self, lane, state);
     merge_states(reducing, state, element, merged);
-    statement *store = make_store(self->state_count, state, merged);
-    store->adds_lanes = self->adds_lanes;
+    return make_store(self->state_count, state, merged);
+}
+
+statement *merge_element(const tile *self, weft_expr *const *element)
+{
+    const weft_stage *stage = self->loops->stage;
+    int position = first_of_kind(stage, LOOP_DOT);
+    if (position == stage->loop_count || element[0]->kind != EXPR_MUL)
+        return merge_into(self, self->lane, element);
+    dot_match dot = stage->loops[position]->dot;
+    weft_expr *const *factors = element[0]->operands;
+    weft_expr *product =
+        make_binary(EXPR_MUL, factors[dot.first_factor], factors[1 - dot.first_factor]);
+    statement *store = merge_into(self, self->lane, &product);
+    store->dot = dot.instruction;
     return store;
 }
 
@@ -77,8 +94,9 @@ statement *over_tile(const tile *self, bool is_guarded, statement *body)
         const weft_loop *loop = loops->stage->loops[i];
         if (is_guarded)
             body = guard_level(loops, i, false, body);
-        /* Around sums across lanes, the vectors are free to finish several outputs. */
-        bool takes_vector = is_guarded && self->adds_lanes && i == last - 1 &&
+        /* Around sums in scalar registers, the vectors are free to finish several outputs. */
+        bool takes_vector = is_guarded && has_lone_sums(loops->stage) && i == last - 1 &&
+                            loops->stage->schedule->target->vector_bytes &&
                             loop->kind == LOOP_UNROLLED && most_trips(loops, i) <= MAX_LANES;
         if (!loop->reduces || loop->kind == LOOP_ITEMS)
             body =
@@ -115,9 +133,7 @@ statement *merge_subtotals(const tile *total, const tile *part)
     weft_expr *lane = every_lane(part);
     weft_expr *state[WEFT_MAX_TUPLE] = {0};
     load_state(part, lane, state);
-    statement *store = merge_into(total, lane, state);
-    store->adds_lanes = false;
-    return over_accumulators(part, lane, store);
+    return over_accumulators(part, lane, merge_into(total, lane, state));
 }
 
 statement *allocate_tile(const tile *self, statement *body)

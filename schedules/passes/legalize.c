@@ -197,12 +197,64 @@ static weft_expr *through_single(const weft_target *target, const weft_expr *exp
     return legal_cast(target, expr->type, legal_operation(single));
 }
 
+/* Whether no lane is INT32_MIN. That of a table of constants is known from its values. */
+static bool avoids_lowest(const weft_expr *value)
+{
+    if (value->kind == EXPR_BROADCAST || value->kind == EXPR_SHUFFLE)
+        return avoids_lowest(value->operands[0]) &&
+               avoids_lowest(value->operands[value->operand_count - 1]);
+    const weft_array *table = value->kind == EXPR_LOAD ? value->buffer->values : NULL;
+    for (int64_t i = 0; table && i < weft_array_count(table); i++)
+        if (weft_array_get_integer(table, i) == INT32_MIN)
+            return false;
+    return table || value->low > INT32_MIN;
+}
+
+/* The left operand of an operation whose right one is that constant in each lane; or NULL. */
+static weft_expr *operand_beside(const weft_expr *expr, expr_kind kind, int64_t constant)
+{
+    return expr && expr->kind == kind && expr->operands[1]->low == constant &&
+                   expr->operands[1]->high == constant
+               ? expr->operands[0]
+               : NULL;
+}
+
+/* The int32 that a factor of 64 bits was widened from, or NULL. */
+static weft_expr *as_word(weft_expr *factor)
+{
+    weft_expr *lane = factor->kind == EXPR_BROADCAST ? factor->operands[0] : factor;
+    if (is_constant(lane) && lane->low >= INT32_MIN && lane->high <= INT32_MAX)
+        return make_broadcast(make_integer(lane->context, WEFT_I32, lane->low), factor->lanes);
+    return lane->kind == EXPR_CAST && lane->operands[0]->type == WEFT_I32
+               ? make_broadcast(lane->operands[0], factor->lanes)
+               : NULL;
+}
+
+/* Requantising is int32((int64(a) * int64(b) + 2^30) >> 31), for which vectors with no 64-bit
+ * product may have an instruction. That saturates only if both factors are INT32_MIN. */
+static weft_expr *find_fraction_product(const weft_expr *cast)
+{
+    const int fraction_bits = 31;
+    const weft_expr *rounded = operand_beside(cast->operands[0], EXPR_SHIFT_RIGHT, fraction_bits);
+    const weft_expr *product = operand_beside(rounded, EXPR_ADD, 1 << (fraction_bits - 1));
+    if (cast->type != WEFT_I32 || !product || product->type != WEFT_I64 ||
+        product->kind != EXPR_MUL)
+        return NULL;
+    weft_expr *left = as_word(product->operands[0]), *right = as_word(product->operands[1]);
+    return left && right && (avoids_lowest(left) || avoids_lowest(right))
+               ? make_binary(EXPR_MUL_FRACTIONS, left, right)
+               : NULL;
+}
+
 static weft_expr *legalize_node(rewriter *self, weft_expr *expr)
 {
     const weft_target *target = ((legalizer *)self)->target;
     expr = rewrite_operands(self, expr);
-    if (expr->kind == EXPR_CAST)
-        return legal_cast(target, expr->type, expr->operands[0]);
+    if (expr->kind == EXPR_CAST) {
+        bool may_fuse = target->multiplies_fractions && expr->lanes > 1;
+        weft_expr *product = may_fuse ? find_fraction_product(expr) : NULL;
+        return product ? product : legal_cast(target, expr->type, expr->operands[0]);
+    }
     if (is_computation(expr->kind) && expr->operands[0]->type == WEFT_F16)
         return through_single(target, expr);
     return legal_operation(expr);

@@ -302,7 +302,39 @@ static statement *partition_nested(statement *code, void *data)
     return can_be_cut ? cut(self, code) : code;
 }
 
+/* The condition of a select in the loop that is the same in all its iterations, or NULL. */
+static weft_expr *find_invariant_choice(const statement *loop)
+{
+    pointer_list nodes = {0};
+    pointer_list statements = {0};
+    collect_statement_nodes(loop->body, &nodes);
+    collect_statements(loop, &statements);
+    FOR_EACH (const weft_expr, node, nodes) {
+        weft_expr *condition = node->kind == EXPR_SELECT ? node->operands[0] : NULL;
+        bool is_invariant =
+            condition && node->type != WEFT_INDEX && !(condition->contents & HAS_READ);
+        FOR_EACH (const statement, inner, statements)
+            is_invariant =
+                is_invariant && !(inner->variable && depends_on(condition, inner->variable));
+        if (is_invariant)
+            return condition;
+    }
+    return NULL;
+}
+
+/* Loop unswitching, for the padding that no cut has removed. */
+static statement *unswitch(statement *code, void *data)
+{
+    bool is_serial = code->kind == STATEMENT_FOR && code->loop == LOOP_SERIAL;
+    weft_expr *condition = is_serial ? find_invariant_choice(code) : NULL;
+    if (!condition || !can_afford(data, size_of(code)))
+        return change_children(code, unswitch, data);
+    return simplify_statement(make_if(condition, code, code));
+}
+
 statement *partition_loops(statement *code, const weft_target *target)
 {
-    return partition_nested(code, &(partitioner){target->code_budget, 1});
+    partitioner self = {target->code_budget, 1};
+    code = partition_nested(code, &self);
+    return code && target->is_single_issue ? unswitch(code, &self) : code;
 }

@@ -18,8 +18,8 @@ statement *partition_loops(statement *code, const weft_target *target);
 /* Turns what is left of a wide concatenation's selects into branches. */
 statement *branch_selects(statement *code, const weft_target *target);
 statement *unroll_loops(statement *code, const weft_target *target);
-/* Turns each vector loop into statements on vectors, and its guards into masks. Such a loop has a
- * constant range, and holds only blocks, branches, stores and prefetches. */
+/* Turns each vector loop and dot product into statements on vectors, and its guards into masks.
+ * Such a loop has a constant range, and holds only blocks, branches, stores and prefetches. */
 statement *vectorize_loops(statement *code, const weft_target *target);
 /* Rewrites what the target has no instruction for. No exp, log, tanh, erf, pow or saturating cast
  * is left, and float16 is only loaded, stored, selected and converted. */

@@ -142,15 +142,20 @@ weft_expr *widen(mask_scope *masking, weft_expr *expr)
 
 static statement *widen_statement(statement *code, void *data);
 
+mask_scope open_scope(const vector_loop *loop, mask_scope *outer, pointer_list conditions)
+{
+    return (mask_scope){{.rule = widen_node},
+                        loop,
+                        outer,
+                        conditions,
+                        narrow_states(loop, outer ? outer->states : NULL, &conditions)};
+}
+
 /* `outer` is NULL for the body of the loop itself. */
 static statement *widen_under(const vector_loop *loop, mask_scope *outer, pointer_list conditions,
                               statement *code)
 {
-    mask_scope masking = {{.rule = widen_node},
-                          loop,
-                          outer,
-                          conditions,
-                          narrow_states(loop, outer ? outer->states : NULL, &conditions)};
+    mask_scope masking = open_scope(loop, outer, conditions);
     if (!code || count_lanes(loop, masking.states, LANE_OFF) == loop->lanes)
         return NULL;
     code = widen_statement(code, &masking);
@@ -228,6 +233,13 @@ static statement *widen_statement(statement *code, void *data)
 
 static statement *vectorize_within(statement *code, void *data)
 {
+    if (code->kind == STATEMENT_FOR && code->loop == LOOP_DOT) {
+        statement *dot = vectorize_dot(data, code);
+        if (dot)
+            return dot;
+        code = unroll_loops(make_for(code->variable, LOOP_UNROLLED, code->body), NULL);
+        return code ? vectorize_within(code, data) : NULL;
+    }
     if (code->kind != STATEMENT_FOR || code->loop != LOOP_VECTOR)
         return change_children(code, vectorize_within, data);
     const variable *range = code->variable->variable;

@@ -46,6 +46,8 @@ int count_lanes(const vector_loop *loop, const lane_state *states, lane_state wa
 
 /* vectorize.c */
 
+/* The body of a loop has no `outer`, and no conditions. Clear the scope's widener when done. */
+mask_scope open_scope(const vector_loop *loop, mask_scope *outer, pointer_list conditions);
 weft_expr *widen(mask_scope *masking, weft_expr *expr);
 /* A condition as a vector that will steer values of type `steered`. */
 weft_expr *widen_condition(mask_scope *masking, weft_expr *condition, weft_type steered);
@@ -63,6 +65,12 @@ weft_expr *guard_invariant(mask_scope *masking, weft_expr *expr);
 weft_expr *within_buffer(const buffer *memory, weft_expr *index);
 weft_expr *widen_load(mask_scope *masking, weft_expr *load);
 statement *widen_store(mask_scope *masking, const statement *store);
+
+/* vectorize_dot.c */
+
+/* A LOOP_DOT as one store of an EXPR_DOT. NULL if the passes before have left it another shape, as
+ * where a region has fewer outputs than a vector. `shared` has no lanes yet. */
+statement *vectorize_dot(const vector_loop *shared, const statement *loop);
 
 /* vectorize_shuffle.c */
 

@@ -355,35 +355,8 @@ static weft_expr *widen_place(const access *self, weft_expr **value)
     return dense_place(self, start + self->live.first, width, self->gate);
 }
 
-/* Machines sum the products of narrow lanes in one instruction, if they can see how narrow. */
-static weft_expr *show_width(weft_expr *factor)
-{
-    if (factor->kind == EXPR_CAST || factor->low < INT16_MIN || factor->high > INT16_MAX)
-        return factor;
-    return make_cast(factor->type, make_conversion(EXPR_CONVERT, WEFT_I16, factor));
-}
-
-/* `total = total + element`, where every lane has the same total. */
-static statement *add_all_lanes(mask_scope *masking, const statement *store)
-{
-    weft_expr *total = store->places[0];
-    weft_expr *sum = store->values[0];
-    weft_expr *element = widen(masking, sum->operands[sum->operands[0] == total]);
-    if (element->kind == EXPR_MUL)
-        element = make_binary(EXPR_MUL, show_width(element->operands[0]),
-                              show_width(element->operands[1]));
-    weft_expr *mask = widen_mask(masking, &(pointer_list){0}, WEFT_I8);
-    if (!mask->low)
-        element = make_select(mask, element, make_like(element, 0));
-    weft_expr *added = make_expr(
-        total->context, (expr_parts){EXPR_SUM_LANES, total->type, 1, 0, NULL, 1, &element});
-    return make_store(1, &total, (weft_expr *[]){make_binary(EXPR_ADD, total, added)});
-}
-
 statement *widen_store(mask_scope *masking, const statement *store)
 {
-    if (store->adds_lanes)
-        return add_all_lanes(masking, store);
     statement *widened = copy_statement(store);
     widened->store_count = 0;
     for (int k = 0; k < store->store_count; k++) {

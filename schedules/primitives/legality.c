@@ -20,6 +20,26 @@ static objection object_to_vector(const weft_loop *loop, int position)
     return NO_OBJECTION;
 }
 
+static objection object_to_dot(const weft_loop *loop, int position)
+{
+    const weft_stage *stage = loop->stage;
+    const weft_loop *last = stage->loops[stage->loop_count - 1];
+    int lanes = stage->schedule->target->vector_bytes / (int)sizeof(int32_t);
+    if (loop->computed.count || loop->stored.count)
+        return OBJECT(stage, "place that stage at a loop further out",
+                      "no stage can be placed inside the dot product '%s'", loop->name);
+    if (!loop->dot.instruction->is_vector)
+        return last == loop ? NO_OBJECTION
+                            : OBJECT(stage, "reorder the loops so that it comes last",
+                                     "the dot product '%s' has to be the innermost", loop->name);
+    if (position + 2 != stage->loop_count || last->kind != LOOP_VECTOR || last->reduces ||
+        !is_integer(last->extent, lanes))
+        return OBJECT(stage, "split and vectorize an output loop first",
+                      "the dot product '%s' has to lie directly around a vector of %d outputs",
+                      loop->name, lanes);
+    return NO_OBJECTION;
+}
+
 static objection object_to_parallel(const weft_loop *loop, int position)
 {
     const weft_stage *stage = loop->stage;
@@ -157,6 +177,8 @@ static objection object_to_loop(const weft_loop *loop, int position)
     objection why = object_to_range(loop, position);
     if (!why.reason && loop->kind == LOOP_VECTOR)
         why = object_to_vector(loop, position);
+    if (!why.reason && loop->kind == LOOP_DOT)
+        why = object_to_dot(loop, position);
     if (!why.reason && loop->kind == LOOP_PARALLEL)
         why = object_to_parallel(loop, position);
     if (!why.reason && loop->has_subtotals)

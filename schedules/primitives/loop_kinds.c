@@ -1,4 +1,4 @@
-/* The primitives that say how one loop runs: unroll, vectorize, parallel, bind, subtotal and
+/* The primitives that say how one loop runs: unroll, vectorize, dot, parallel, bind, subtotal and
  * prefetch. */
 #include "schedules/primitives/primitive.h"
 
@@ -34,9 +34,62 @@ weft_status weft_unroll(weft_loop *loop)
     return set_kind(loop, LOOP_UNROLLED, "unroll");
 }
 
+/* The cheapest instruction whose group holds the loop's iterations. */
+static dot_match find_dot(const weft_loop *loop)
+{
+    const weft_stage *stage = loop->stage;
+    weft_expr *product = loop->reduces ? integer_product(&stage->reducing) : NULL;
+    const dot_instruction *row = stage->schedule->target->dots;
+    dot_match best = {NULL, 0};
+    for (; product && row && row->group; row++) {
+        bool is_better = !best.instruction || row->cost < best.instruction->cost;
+        dot_match found = is_better && loop->extent->high <= row->group
+                              ? match_dot(stage->schedule, row, product)
+                              : (dot_match){NULL, 0};
+        best = found.instruction ? found : best;
+    }
+    return best;
+}
+
+static const char *describe_dots(weft_context *context, const dot_instruction *row)
+{
+    const char *text = "";
+    for (; row->group; row++)
+        text = weft_format(context, "%s%s%d of %s by %s%s", text, *text ? ", or " : "", row->group,
+                           weft_type_name(row->types[0]), weft_type_name(row->types[1]),
+                           row->saturates_pairs ? " constants from -64 to 64" : "");
+    return text;
+}
+
+weft_status weft_dot(weft_loop *loop)
+{
+    if (!loop_is_ready(loop, "dot"))
+        return loop_status(loop);
+    weft_stage *stage = loop->stage;
+    const dot_instruction *dots = stage->schedule->target->dots;
+    if (!dots)
+        return refuse(stage, "dot", loop,
+                      (objection){"the target has no dot-product instruction", "unroll it"});
+    if (!loop->reduces || !integer_product(&stage->reducing))
+        return refuse(stage, "dot", loop,
+                      (objection){"it is no loop of an int32 sum of products", "unroll it"});
+    loop->dot = find_dot(loop);
+    if (loop->dot.instruction)
+        return set_kind(loop, LOOP_DOT, "dot");
+    return refuse(stage, "dot", loop,
+                  OBJECT(stage, "split it to that many, or choose a form with such factors",
+                         "one instruction sums the products of only %s",
+                         describe_dots(stage->context, dots)));
+}
+
 weft_status weft_vectorize(weft_loop *loop)
 {
-    return set_kind(loop, LOOP_VECTOR, "vectorize");
+    if (!loop_is_ready(loop, "vectorize"))
+        return loop_status(loop);
+    /* Where one instruction adds the products of all lanes, they need no accumulators each. */
+    loop->dot = find_dot(loop);
+    bool is_dot = loop->dot.instruction && !loop->dot.instruction->is_vector;
+    return set_kind(loop, is_dot ? LOOP_DOT : LOOP_VECTOR, "vectorize");
 }
 
 weft_status weft_parallel(weft_loop *loop)

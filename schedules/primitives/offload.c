@@ -11,6 +11,8 @@ static objection object_to_offloading(const weft_stage *stage, vendor_call *call
     const weft_tensor *tensor = stage->results[0].tensor;
     if (!schedule->target->vendor)
         return (objection){"the target calls no vendor's library", "hifi4, or a +cmsis-nn target"};
+    if (list_find(&schedule->declined, tensor) >= 0)
+        return (objection){"an earlier step says no_offload", "only one of the two steps"};
     if (stage->has_steps || stage->is_rewritten || stage->call)
         return (objection){"earlier steps on it would be lost", "offload before any other step"};
     if (!operation_of(tensor))
@@ -112,5 +114,21 @@ weft_status weft_offload(weft_stage *stage)
     record_step(stage, "offload", "");
     /* What is left of it is still the default rules' to merge and arrange. */
     stage->has_steps = stage->is_edited = false;
+    return WEFT_OK;
+}
+
+weft_status weft_no_offload(weft_stage *stage)
+{
+    if (!stage_is_ready(stage, "no_offload"))
+        return stage_status(stage);
+    const weft_tensor *tensor = stage->results[0].tensor;
+    FOR_EACH (const vendor_call, call, stage->schedule->calls)
+        if (call->result == tensor || call == stage->call)
+            return refuse(stage, "no_offload", NULL,
+                          (objection){"it is offloaded already", "only one of the two steps"});
+    bool had_steps = stage->has_steps;
+    list_include(stage->context, &stage->schedule->declined, tensor);
+    record_step(stage, "no_offload", "");
+    stage->has_steps = had_steps;
     return WEFT_OK;
 }

@@ -136,13 +136,17 @@ weft_status weft_store_blocked(weft_stage *stage, int axis, int64_t block)
         why = OBJECT(stage, "the axis that its readers vectorize, and their vector width",
                      "it needs one of the %d axes, counting from 0, and a block of 1 to %d", rank,
                      MAX_BLOCK);
-    if (stage->results[0].storage.block)
-        why = OBJECT(stage, "one store_blocked for each stage", "it already has a blocked axis");
+    else if (stage->results[0].storage.blocks[axis] ||
+             stage->results[0].storage.blocked_count == MAX_BLOCKED_AXES)
+        why = OBJECT(stage, "one store_blocked for each of at most two axes", "it already has %s",
+                     stage->results[0].storage.blocks[axis] ? "blocks along that axis"
+                                                            : "two blocked axes");
     if (why.reason)
         return refuse(stage, "store_blocked", NULL, why);
     for (int k = 0; k < stage->result_count; k++) {
-        stage->results[k].storage.blocked_axis = axis;
-        stage->results[k].storage.block = block;
+        layout *storage = &stage->results[k].storage;
+        storage->blocked_axes[storage->blocked_count++] = axis;
+        storage->blocks[axis] = block;
     }
     stage->is_laid_out = true;
     return record_step(stage, "store_blocked",

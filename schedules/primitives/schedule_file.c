@@ -201,6 +201,7 @@ static const directive directives[] = {
     {"subtotal", " LOOP", 1, 1, .on_loop = weft_subtotal},
     {"unroll", " LOOP", 1, 1, .on_loop = weft_unroll},
     {"vectorize", " LOOP", 1, 1, .on_loop = weft_vectorize},
+    {"dot", " LOOP", 1, 1, .on_loop = weft_dot},
     {"parallel", " LOOP", 1, 1, .on_loop = weft_parallel},
     {"bind", " LOOP groups|items", 2, 2, .replay = replay_bind},
     {"rfactor", " LOOP", 1, 1, .replay = replay_rfactor},
@@ -216,6 +217,7 @@ static const directive directives[] = {
     {"prefetch", " LOOP TENSOR DISTANCE", 3, 3, .replay = replay_prefetch},
     {"store_nontemporal", "", 0, 0, .on_stage = weft_store_nontemporal},
     {"offload", "", 0, 0, .on_stage = weft_offload},
+    {"no_offload", "", 0, 0, .on_stage = weft_no_offload},
     {"keep", "", 0, 0, .on_stage = weft_keep},
     {"defaults", " [except PRIMITIVE...]", 0, MAX_LOOPS, .replay = replay_defaults},
 };

@@ -36,10 +36,16 @@ typedef struct scan_config {
 /* A register tile for a sum of products. */
 typedef struct tile_config {
     int column_lanes; /* the accumulators in one register; 1 without vectors */
-    int depth_lanes;  /* if not 0, vectors run along the depth instead, as dot products */
+    int dot_group;    /* the terms that one dot product takes, or 0 without those */
+    int dot_cost;     /* its instructions, each of which but the last needs a register */
     int rows;
     int columns;
     int shared_panel; /* the columns that an earlier product packed the same weights in, or 0 */
+    /* Packed weights change their place in a byte, and their scale, after so many terms; or 0. */
+    int weights_per_byte;
+    int weights_per_scale;
+    int depth_unroll; /* the most copies of a loop over the depth that is too long to unroll whole
+                       */
     bool has_columns_outermost; /* otherwise the tiles of one row are neighbours in time */
     unroll_config unroll;
 } tile_config;
@@ -49,6 +55,7 @@ typedef struct cpu_config {
     vector_config vector;
     int64_t tile_vectors; /* of outputs, accumulated together while whole rows go by; or 0 */
     int tile_rows;        /* that are added to such a tile at a time */
+    int unrolled_copies;  /* the most vectors that one turn of a plain copy moves; or 0 */
     int jammed_outputs;   /* unrolled inside the reduction; or 0 */
     unroll_config unroll;
 } cpu_config;

@@ -109,6 +109,19 @@ void unroll_reduction(planner *rules, int count, weft_loop *const *loops, unroll
     }
 }
 
+void unroll_partly(planner *rules, weft_loop **loop, int most)
+{
+    int64_t trips = (*loop)->extent->low;
+    int factor = most;
+    while (factor > 1 && trips % factor)
+        factor--;
+    if (factor < 2 || (*loop)->kind != LOOP_SERIAL || !is_constant((*loop)->extent))
+        return;
+    weft_loop *inner = split_off(rules, loop, factor);
+    if (inner)
+        accepted(rules, weft_unroll(inner));
+}
+
 bool has_uniform_extent(const weft_loop *loop)
 {
     return !(loop->extent->contents & ~HAS_SIZE);

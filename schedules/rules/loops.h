@@ -30,6 +30,8 @@ weft_loop *fuse_dimension(planner *rules, const weft_stage *stage, const dimensi
 bool fuse_dimensions(planner *rules, const survey *found, weft_loop **loops);
 /* Unrolls some of the reduction's loops, which are listed from the outside in. */
 void unroll_reduction(planner *rules, int count, weft_loop *const *loops, unroll_config config);
+/* Unrolls a serial loop by its largest divisor up to `most`, and leaves the rest in `*loop`. */
+void unroll_partly(planner *rules, weft_loop **loop, int most);
 
 /* Whether the loop's extent is the same for every output: it uses no axis, and reads no data. */
 bool has_uniform_extent(const weft_loop *loop);

@@ -1,16 +1,6 @@
-/* Which stages there are. Each is offloaded or takes its cheapest form, cheap producers are inlined
- * into their readers, and post-ops are fused into the stages that are left. */
-#include "ir/ops/operation.h"
-#include "schedules/rules/survey/costs.h"
-
-void offload_stages(planner *rules)
-{
-    pointer_list stages = list_stages(rules);
-    FOR_EACH (weft_stage, stage, stages)
-        if (!is_scheduled(rules, stage) && operation_of(stage->results[0].tensor) &&
-            decide_whether(rules, stage, TOPIC_OFFLOAD, true))
-            accepted(rules, weft_offload(stage));
-}
+/* Which stages there are. Each takes its cheapest form, cheap producers are inlined into their
+ * readers, and post-ops are fused into the stages that are left. */
+#include "schedules/rules/survey/product.h"
 
 /* The work of a form, with that of the tensors that only it reads. */
 static double form_work(const planner *rules, const formula *definition, int depth)
@@ -29,7 +19,7 @@ static double form_work(const planner *rules, const formula *definition, int dep
 static const alternative *choose_form(const planner *rules, const weft_stage *stage)
 {
     const weft_tensor *tensor = stage->results[0].tensor;
-    if (!tensor->alternatives.count)
+    if (!tensor->alternatives.count || is_integer_product(stage))
         return NULL;
     /* A ragged copy offers a form that shares its work out evenly. */
     bool shares_work = rules->target->has_threads || is_device(rules->target);
@@ -109,7 +99,7 @@ static bool gathers_for_ragged_stage(const weft_stage *stage)
 static bool is_worth_inlining(const planner *rules, const weft_stage *stage)
 {
     const rule_parameters *parameters = rules->parameters;
-    if (gathers_for_ragged_stage(stage))
+    if (gathers_for_ragged_stage(stage) || is_operand(rules, stage))
         return false;
     /* Weights stay narrow in memory, and are widened in registers. */
     if (stage->results[0].tensor->widens_constant)

@@ -61,7 +61,7 @@ void review_blocks(const planner *rules, const survey *found, block_config *conf
 void review_tile(const planner *rules, const product_survey *found, tile_config *config)
 {
     const weft_stage *stage = found->loops.stage;
-    int lanes = config->depth_lanes ? 1 : config->column_lanes;
+    int lanes = config->column_lanes;
     int usual = (int)greater(config->columns / lanes, 1);
     int accumulators = config->rows * usual;
     int vectors =

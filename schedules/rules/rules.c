@@ -9,7 +9,7 @@ static void plan_storage(planner *rules)
     FOR_EACH (weft_stage, stage, stages) {
         if (copied_for_call(stage))
             mark_scheduled(rules, stage);
-        if (is_scheduled(rules, stage))
+        if (is_scheduled(rules, stage) || is_operand(rules, stage))
             continue;
         review_layout(rules, stage);
         if (tile_product(rules, stage))
@@ -61,12 +61,14 @@ weft_status apply_rules(weft_schedule *schedule, const rule_parameters *paramete
     schedule->is_following_rules = true;
     if (rules.target->vendor)
         offload_stages(&rules);
+    choose_product_forms(&rules);
     merge_stages(&rules);
     plan_storage(&rules);
     plan_loops(&rules);
     finish_stages(&rules, &by_user);
     schedule->is_following_rules = false;
     map_clear(&rules.scheduled);
+    map_clear(&rules.operands);
     map_clear(&rules.packed);
     return weft_context_status(rules.context);
 }

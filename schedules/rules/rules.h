@@ -17,6 +17,7 @@ typedef struct planner {
     const rule_parameters *parameters;
     adviser *advice;       /* or NULL */
     pointer_map scheduled; /* the stages that the user, or a rule, has finished with */
+    pointer_map operands;  /* the stages that put a product's data in the form that it chose */
     pointer_map packed;    /* the values of constant weights -> the stage of their first copy */
 } planner;
 
@@ -33,12 +34,22 @@ pointer_list list_stages(const planner *rules);
 int64_t decide(const planner *rules, const weft_stage *stage, rule_choice asked);
 bool decide_whether(const planner *rules, const weft_stage *stage, topic subject, bool usual);
 
-/* merging.c: which stages there are. */
+/* offloading.c: calls of a vendor's kernels. */
 
 void offload_stages(planner *rules);
+
+/* merging.c: which stages there are. */
+
 void merge_stages(planner *rules);
 /* Inlines a stage, unless that would make a reader too large or change a scheduled one. */
 bool try_inline(planner *rules, weft_stage *stage);
+
+/* operands.c: the data of integer products. */
+
+/* Gives each the form that suits the target's dot products. It comes before any merging, which
+ * would move the work on the data into the product. */
+void choose_product_forms(planner *rules);
+bool is_operand(const planner *rules, const weft_stage *stage);
 
 /* tiling.c: convolutions and matrix products. */
 

@@ -3,26 +3,10 @@
  * applies a tile. cpu/tile.c chooses it, for devices too, where each work-item gets one tile. */
 #include "schedules/rules/cpu/cpu.h"
 #include "schedules/rules/device/device.h"
+#include "schedules/rules/operands.h"
 #include "schedules/rules/review.h"
 
 #include <math.h>
-
-/* Stores the result with its columns side by side, unless its layout is fixed. */
-static void store_columns_last(planner *rules, const product *shape)
-{
-    weft_stage *stage = shape->stage;
-    const int *present = stage->results[0].storage.order;
-    if (is_kept_in_memory(stage) || stage->is_laid_out ||
-        present[stage->rank - 1] == shape->column_axis)
-        return;
-    int order[WEFT_MAX_RANK];
-    int count = 0;
-    for (int slot = 0; slot < stage->rank; slot++)
-        if (present[slot] != shape->column_axis)
-            order[count++] = present[slot];
-    order[count] = shape->column_axis;
-    accepted(rules, weft_store_as(stage, stage->rank, order));
-}
 
 /* The data's stride along the part of the depth that an index of the weights runs through. Strides
  * that are not constant count as longer than any that is, in the order of their axes. */
@@ -62,12 +46,13 @@ static weft_stage *pack_weights(planner *rules, product *shape, const tile_confi
 {
     weft_tensor *tensor = shape->weights->tensor;
     bool is_free = has_constant_weights(shape);
-    bool helps = config->column_lanes > 1 && !is_dense_in_columns(shape, shape->weights);
+    bool helps = config->dot_group ||
+                 (config->column_lanes > 1 && !is_dense_in_columns(shape, shape->weights));
     weft_stage *copy = NULL;
     if (!(is_free || helps) || !can_pack_weights(rules, shape) || tensor == shape->data->tensor ||
         !accepted(rules, weft_cache_read(shape->stage, input_name(rules->schedule, tensor), &copy)))
         return NULL;
-    layout packing = choose_packing(shape, !is_free);
+    layout packing = choose_packing(shape, !is_free && !config->dot_group);
     accepted(rules, weft_store_as(copy, tensor->rank, packing.order));
     shape->weights =
         make_read(copy->results[0].tensor, shape->weights->operands, read_guard(shape->weights));
@@ -84,7 +69,8 @@ typedef struct tiled_loops {
     weft_loop *of_dimension[MAX_AXES]; /* of one that was split, the outer part */
     weft_loop *rows;                   /* the tile's own; NULL for a single row */
     weft_loop *columns;
-    weft_loop *lanes; /* of the columns or of the depth, one register wide; or NULL */
+    weft_loop *dot;   /* or NULL */
+    weft_loop *lanes; /* of the columns, one register wide; or NULL */
     loop_list outer;  /* the loops over tiles */
 } tiled_loops;
 
@@ -97,11 +83,11 @@ static bool split_tile(planner *rules, tiled_loops *self)
         return false;
     if (config->rows > 1)
         self->rows = split_off(rules, &loops[found->row_dimension], config->rows);
-    if (config->depth_lanes)
-        self->lanes =
-            split_off(rules, &loops[found->loops.dimension_count - 1], config->depth_lanes);
+    for (int i = 0; config->dot_group && i < found->loops.dimension_count; i++)
+        if (found->loops.dimensions[i].mask >> self->shape->depth_axis & 1)
+            self->dot = split_off(rules, &loops[i], config->dot_group);
     self->columns = split_off(rules, &loops[found->column_dimension], config->columns);
-    if (self->columns && !config->depth_lanes && config->column_lanes > 1)
+    if (self->columns && config->column_lanes > 1)
         self->lanes = split_off(rules, &self->columns, config->column_lanes);
     return self->columns != NULL;
 }
@@ -134,20 +120,41 @@ static void order_tile(planner *rules, tiled_loops *self)
         push_loop(&order, self->of_dimension[i]);
     push_loop(&order, self->rows);
     push_loop(&order, self->columns);
+    push_loop(&order, self->dot);
     push_loop(&order, self->lanes);
     reorder_if_needed(rules, &order);
 }
 
-static void unroll_tile(planner *rules, const tiled_loops *self)
+static void split_packed_weights(planner *rules, weft_loop *depth, const tile_config *config)
+{
+    weft_loop *block =
+        config->weights_per_scale ? split_off(rules, &depth, config->weights_per_scale) : depth;
+    weft_loop *byte = block && config->weights_per_byte
+                          ? split_off(rules, &block, config->weights_per_byte)
+                          : NULL;
+    if (byte)
+        accepted(rules, weft_unroll(byte));
+}
+
+static void unroll_tile(planner *rules, tiled_loops *self)
 {
     const survey *loops = &self->found->loops;
     if (self->lanes)
         accepted(rules, weft_vectorize(self->lanes));
+    if (self->dot && !accepted(rules, weft_dot(self->dot)))
+        accepted(rules, weft_unroll(self->dot));
     accepted(rules, weft_unroll(self->columns));
     if (self->rows)
         accepted(rules, weft_unroll(self->rows));
+    if (self->config.weights_per_byte || self->config.weights_per_scale) {
+        split_packed_weights(rules, self->of_dimension[loops->dimension_count - 1], &self->config);
+        return;
+    }
     unroll_reduction(rules, loops->dimension_count - loops->first_reducing,
                      &self->of_dimension[loops->first_reducing], self->config.unroll);
+    if (has_reducing_dimension(loops))
+        unroll_partly(rules, &self->of_dimension[loops->dimension_count - 1],
+                      self->config.depth_unroll);
 }
 
 static void share_tiles(planner *rules, tiled_loops *self)
@@ -158,13 +165,35 @@ static void share_tiles(planner *rules, tiled_loops *self)
     }
     /* Where tiles meet padding, the loop over them is not fused into the parallel one, so that
      * partitioning can cut its borders off. */
-    int fusable = self->outer.count;
+    int fusable = self->outer.count - self->shape->has_inner_stage;
     for (int i = 1; self->config.unroll.border_axes && i < self->outer.count; i++)
         if (self->outer.items[i] == self->of_dimension[self->found->row_dimension])
             fusable = i;
     const survey *loops = &self->found->loops;
     share_among_threads(rules, &self->outer, fusable,
-                        tiled_work(rules, loops->outputs, loops->terms, self->config.column_lanes));
+                        tiled_work(rules, loops->outputs,
+                                   loops->terms / (double)greater(self->config.dot_group, 1),
+                                   self->config.column_lanes));
+}
+
+static void place_inner_stages(planner *rules, const tiled_loops *self)
+{
+    const product_survey *found = self->found;
+    row_loops rows = {self->outer, .tile_rows = self->config.rows};
+    rows.loops.count--; /* the last is over columns */
+    if (found->row_dimension >= 0)
+        rows.tile_axes = found->loops.dimensions[found->row_dimension].mask;
+    place_operands(rules, self->shape, &rows);
+}
+
+/* A tile's weights lie side by side: a panel of columns, and in it each dot product's group. */
+static void block_weights(planner *rules, weft_stage *packed, const product *shape,
+                          const tile_config *config)
+{
+    accepted(rules, weft_store_blocked(packed, weights_column_axis(shape), config->columns));
+    if (config->dot_group)
+        accepted(rules, weft_store_blocked(packed, weights_axis(shape, shape->depth_axis),
+                                           config->dot_group));
 }
 
 bool tile_product(planner *rules, weft_stage *stage)
@@ -176,9 +205,10 @@ bool tile_product(planner *rules, weft_stage *stage)
     const weft_array *values = shape.weights->tensor->values;
     const weft_stage *earlier = map_get(&rules->packed, values);
     /* Weights that several products share ship once only if all pack them alike. */
-    if (earlier && earlier->results[0].storage.blocked_axis == weights_column_axis(&shape))
-        config.shared_panel = (int)earlier->results[0].storage.block;
+    if (earlier && weights_column_axis(&shape) >= 0)
+        config.shared_panel = (int)earlier->results[0].storage.blocks[weights_column_axis(&shape)];
     store_columns_last(rules, &shape);
+    lay_out_operands(rules, &shape);
     weft_stage *packed = pack_weights(rules, &shape, &config);
 
     product_survey found = survey_product(rules, &shape);
@@ -186,13 +216,14 @@ bool tile_product(planner *rules, weft_stage *stage)
     review_tile(rules, &found, &config);
     if (packed && values && !earlier)
         map_put(&rules->packed, values, packed);
-    if (packed && values && !config.depth_lanes)
-        accepted(rules, weft_store_blocked(packed, weights_column_axis(&shape), config.columns));
+    if (packed && (values || config.dot_group))
+        block_weights(rules, packed, &shape, &config);
     tiled_loops loops = {&shape, &found, .config = config};
     if (split_tile(rules, &loops)) {
         order_tile(rules, &loops);
         unroll_tile(rules, &loops);
         share_tiles(rules, &loops);
+        place_inner_stages(rules, &loops);
     }
     mark_scheduled(rules, stage);
     return true;

@@ -18,6 +18,7 @@ static bool is_heavy(const planner *rules, weft_stage *stage)
 static bool is_scalar(const weft_stage *stage)
 {
     return first_of_kind(stage, LOOP_VECTOR) == stage->loop_count &&
+           first_of_kind(stage, LOOP_DOT) == stage->loop_count &&
            first_of_kind(stage, LOOP_ITEMS) == stage->loop_count;
 }
 
@@ -38,12 +39,13 @@ static void warn_if_blocked_in_vain(const weft_stage *stage)
 {
     const result *value = stage->results;
     const layout *storage = &value->storage;
-    if (storage->block && storage->order[value->tensor->rank - 1] == storage->blocked_axis)
+    if (storage->blocked_count == 1 &&
+        storage->order[value->tensor->rank - 1] == storage->blocked_axes[0])
         context_warn(stage->context,
                      "store_blocked only pads the rows of '%s', since the elements of axis %d lie "
                      "side by side already\n"
                      "  try: another axis, or store_as to move this one further out",
-                     stage->name, storage->blocked_axis);
+                     stage->name, storage->blocked_axes[0]);
 }
 
 void warn_of_steps(const weft_schedule *schedule)

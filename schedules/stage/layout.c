@@ -9,20 +9,23 @@ layout row_major(void)
     return storage;
 }
 
-static bool is_blocked(const layout *storage, int axis)
+static int64_t block_elements(const layout *storage)
 {
-    return storage->block && storage->blocked_axis == axis;
+    int64_t size = 1;
+    for (int i = 0; i < storage->blocked_count; i++)
+        size *= storage->blocks[storage->blocked_axes[i]];
+    return size;
 }
 
 static weft_expr *stored_extent(const layout *storage, weft_expr *const *shape, int axis)
 {
-    return is_blocked(storage, axis) ? ceil_quotient(shape[axis], storage->block) : shape[axis];
+    return storage->blocks[axis] ? ceil_quotient(shape[axis], storage->blocks[axis]) : shape[axis];
 }
 
 weft_expr *layout_count(const layout *storage, int rank, weft_expr *const *shape,
                         weft_context *context)
 {
-    weft_expr *count = make_index(context, greater(storage->block, 1));
+    weft_expr *count = make_index(context, block_elements(storage));
     for (int axis = 0; axis < rank; axis++)
         count = fold(EXPR_MUL, count, stored_extent(storage, shape, axis));
     return count;
@@ -34,17 +37,18 @@ weft_expr *layout_offset(const layout *storage, int rank, weft_expr *const *shap
     weft_expr *offset = make_index(context, 0);
     for (int i = 0; i < rank; i++) {
         int axis = storage->order[i];
-        weft_expr *index = is_blocked(storage, axis)
-                               ? make_binary_int(EXPR_FLOOR_DIV, indices[axis], storage->block)
-                               : indices[axis];
+        int64_t block = storage->blocks[axis];
         offset = make_binary(EXPR_MUL, offset, stored_extent(storage, shape, axis));
-        offset = fold(EXPR_ADD, offset, index);
+        offset =
+            fold(EXPR_ADD, offset,
+                 block ? make_binary_int(EXPR_FLOOR_DIV, indices[axis], block) : indices[axis]);
     }
-    if (!storage->block)
-        return offset;
-    weft_expr *lane =
-        make_binary_int(EXPR_FLOOR_MOD, indices[storage->blocked_axis], storage->block);
-    return fold(EXPR_ADD, make_binary_int(EXPR_MUL, offset, storage->block), lane);
+    for (int i = 0; i < storage->blocked_count; i++) {
+        int axis = storage->blocked_axes[i];
+        weft_expr *within = make_binary_int(EXPR_FLOOR_MOD, indices[axis], storage->blocks[axis]);
+        offset = fold(EXPR_ADD, make_binary_int(EXPR_MUL, offset, storage->blocks[axis]), within);
+    }
+    return offset;
 }
 
 weft_expr *read_offset(const weft_schedule *schedule, weft_expr *read)

@@ -15,6 +15,7 @@ enum {
     MAX_UNROLL = 1024, /* copies of a stage's body */
     MAX_NESTING = 16,  /* stages computed inside each other */
     MAX_BLOCK = 4096,  /* of a blocked axis */
+    MAX_BLOCKED_AXES = 2,
     MAX_DEVICE_LANES = 16,
     TEXEL = 4,         /* elements */
     MAX_HISTORY = 256, /* loops that a stage has had in all */
@@ -25,6 +26,12 @@ typedef struct prefetch {
     int64_t distance;
 } prefetch;
 
+/* An instruction that can multiply the factors of a sum of products. */
+typedef struct dot_match {
+    const dot_instruction *instruction; /* or NULL */
+    int first_factor;                   /* which of the two is its first operand */
+} dot_match;
+
 /* A loop runs from 0 up to its extent. */
 struct weft_loop {
     weft_stage *stage;
@@ -34,6 +41,7 @@ struct weft_loop {
     bool reduces;      /* or scans */
     uint32_t axes;     /* a bit for each of the stage's axes that it helps to run through */
     loop_kind kind;
+    dot_match dot;         /* of a LOOP_DOT */
     bool has_subtotals;    /* by weft_subtotal */
     pointer_list computed; /* the stages that are computed at it */
     pointer_list stored;   /* and those that are stored at it, by weft_store_at */
@@ -51,8 +59,9 @@ typedef struct relation {
 /* Where each element of a tensor lies in its buffer. */
 typedef struct layout {
     int order[WEFT_MAX_RANK]; /* the axes, from the slowest to the fastest */
-    int blocked_axis;
-    int64_t block; /* 0 if no axis is blocked */
+    int blocked_count;
+    int blocked_axes[MAX_BLOCKED_AXES]; /* within a block, from the slowest to the fastest */
+    int64_t blocks[WEFT_MAX_RANK];      /* the length of each axis's blocks, or 0 */
 } layout;
 
 /* One of the values that a stage computes. */
@@ -126,6 +135,7 @@ struct weft_schedule {
     pointer_map *names;      /* interned name -> stage */
     pointer_map *suffixes;   /* interned name -> the last number added to it */
     pointer_list calls;      /* vendor_call */
+    pointer_list declined;   /* the tensors of weft_no_offload */
     pointer_list trace;      /* lines of a schedule file */
     pointer_list history;    /* every stage that it has had */
     bool is_following_rules; /* the present steps are not a user's */
@@ -178,8 +188,6 @@ const char *reason_for_keeping(const weft_stage *stage);
 bool is_ragged_stage(const weft_stage *stage);
 /* The size of one accumulator, or 0 without a reduction. */
 int64_t state_bytes(const weft_stage *stage);
-/* Whether a vector loop that reduces adds its lanes to one accumulator, in each iteration. */
-bool sums_across_lanes(const weft_stage *stage);
 /* The values of the constant that the stage only copies, with its loops untouched; or NULL. */
 const weft_array *constant_copied(const weft_stage *stage);
 /* The stage at the top level that it runs in, which may be itself. */
@@ -283,6 +291,14 @@ void gather_values(const weft_stage *stage, const loop_table *extents, loop_tabl
                    pointer_list *overruns);
 /* Whether running past its extent would take the loop that it was split from past its own. */
 bool is_outer_part(const weft_loop *loop);
+
+/* dots.c */
+
+/* The product that a reduction sums in int32, or NULL if it does anything else. */
+weft_expr *integer_product(const reduction *reducing);
+/* Whether the instruction takes every value of the product's factors, and cannot saturate. */
+dot_match match_dot(const weft_schedule *schedule, const dot_instruction *instruction,
+                    weft_expr *product);
 
 /* layout.c */
 

@@ -366,15 +366,6 @@ const weft_target *schedule_target(const weft_schedule *schedule)
     return schedule->target;
 }
 
-bool sums_across_lanes(const weft_stage *stage)
-{
-    const reduction *reducing = &stage->reducing;
-    return stage->schedule->target->has_scalar_dot_product && stage->reduces &&
-           !reducing->is_scan && reducing->state_count == 1 &&
-           reducing->element[0]->type == WEFT_I32 &&
-           reducing->merged[0] == make_binary(EXPR_ADD, reducing->left[0], reducing->right[0]);
-}
-
 const weft_array *constant_copied(const weft_stage *stage)
 {
     const weft_expr *read = stage->results[0].value;

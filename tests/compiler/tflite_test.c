@@ -71,7 +71,7 @@ static void assert_sample_is_right(const tflite_sample *sample, const char *targ
     for (int i = 0; i < weft_graph_output_count(graph); i++)
         outputs[i] = stream_of(weft_graph_output(graph, i));
     if (target)
-        weft_run_stream(compiled(scheduled(graph, weft_find_target(context, target), NULL)), inputs,
+        weft_run_stream(compiled(scheduled(graph, offloading_target(target), NULL)), inputs,
                         outputs, NULL);
     else
         interpret_stream(graph, inputs, outputs);
@@ -103,7 +103,7 @@ static const char *report_of_text(const char *text, const char *target)
 {
     const weft_graph *graph = graph_of_text(text);
     const char *report =
-        weft_program_report(compiled(scheduled(graph, weft_find_target(context, target), NULL)));
+        weft_program_report(compiled(scheduled(graph, offloading_target(target), NULL)));
     assert_ok();
     return report;
 }

@@ -135,7 +135,8 @@ static bool try_store_as(weft_stage *stage, bool is_wild)
 static bool try_store_blocked(weft_stage *stage, bool is_wild)
 {
     int rank = stage->results[0].tensor->rank;
-    if (rank == 0 || (!is_wild && (is_kept_in_memory(stage) || stage->results[0].storage.block)))
+    if (rank == 0 || (!is_wild && (is_kept_in_memory(stage) ||
+                                   stage->results[0].storage.blocked_count == MAX_BLOCKED_AXES)))
         return false;
     int axis = (int)random_between(0, rank - 1);
     weft_store_blocked(stage, axis, ONE_OF(2, 3, 4, 8, 16));

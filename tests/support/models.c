@@ -1,5 +1,7 @@
 #include "tests/support/models.h"
 
+#include "targets/target.h"
+
 #include "ir/tensor/tensor.h"
 
 #include <math.h>
@@ -18,9 +20,16 @@ weft_graph *graph_from(const char *graph)
     return weft_model_graph(weft_model_parse(context, text, strlen(text), "model.onnxtxt"));
 }
 
+const weft_target *offloading_target(const char *name)
+{
+    const weft_target *target = weft_find_target(context, name);
+    return target && target->vendor ? weft_target_with(context, target, WEFT_TARGET_OFFLOAD, "all")
+                                    : target;
+}
+
 weft_program *program_from(const char *graph, const char *target, const char *steps)
 {
-    return compiled(scheduled(graph_from(graph), weft_find_target(context, target), steps));
+    return compiled(scheduled(graph_from(graph), offloading_target(target), steps));
 }
 
 const char *report_on(const char *graph, const char *target)

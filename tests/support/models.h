@@ -7,6 +7,8 @@
 /* `graph` is "(inputs) => (outputs) <initializers> { nodes }". */
 const char *model_text(const char *graph);
 weft_graph *graph_from(const char *graph);
+/* The target of that name. If it has a vendor, it offloads all that it can, faster or not. */
+const weft_target *offloading_target(const char *name);
 /* With `steps` as for `scheduled`. */
 weft_program *program_from(const char *graph, const char *target, const char *steps);
 const char *report_on(const char *graph, const char *target);

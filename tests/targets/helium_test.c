@@ -108,19 +108,3 @@ TEST(a_widened_shuffle_compiles)
         " { " QUANTIZED("AveragePool <kernel_shape = [3, 2], pads = [1, 0, 1, 0]>") " }",
         NULL, 0);
 }
-
-/* Bytes fill 16 lanes. Less its zero point a byte needs 9 bits, so 8 of those fill a register. */
-static const char *const products[][3] = {
-    {"(int8[3, 64] a, int8[5, 64] w) => (int32 y) { b = Transpose(w) y = MatMulInteger(a, b) }",
-     NULL, "vmlava.s8"},
-    {"(int8[3, 77] a, int8[77, 1] b) => (int32 y) { y = MatMulInteger(a, b) }",
-     "split y rk 16\nvectorize y rk.inner\n", "vmlava.s8"},
-    {"(uint8[3, 77] a, int8[77, 1] b) => (int32 y) <uint8 zero = {131}> {"
-     " y = MatMulInteger(a, b, zero) }",
-     "split y rk 8\nvectorize y rk.inner\n", "vmlava.s16"},
-};
-
-TEST_EACH(a_sum_of_products_is_one_instruction, COUNT(products))
-{
-    assert_contains(checked_assembly(products[_i][0], products[_i][1], 0), products[_i][2]);
-}

@@ -85,7 +85,7 @@ static bool networks_pass(const struct row *row, int64_t seed, int64_t count, bo
 {
     weft_context_free(context);
     context = weft_context_create();
-    const weft_target *target = weft_find_target(context, row->target);
+    const weft_target *target = offloading_target(row->target);
     weft_graph *graph = networks_from(seed, count, target);
     const char *text = weft_graph_text(graph);
     weft_program *program = compiled(scheduled(graph, target, NULL));

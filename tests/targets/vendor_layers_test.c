@@ -107,7 +107,7 @@ static const weft_target *target_at(int index)
 {
     const char *name = targets[index];
     const char *folder = getenv("WEFT_CMSIS_NN");
-    const weft_target *target = weft_find_target(context, name);
+    const weft_target *target = offloading_target(name);
     if (!folder || !strchr(name, '+'))
         return target;
     return weft_target_with(

@@ -9,7 +9,7 @@ static const char *const targets[] = {"c", "hifi4", "hifi5", "cortex-m4+cmsis-nn
 
 TEST_EACH(the_samples_are_right, COUNT(targets) * SAMPLE_COUNT)
 {
-    const weft_target *target = weft_find_target(context, targets[_i / SAMPLE_COUNT]);
+    const weft_target *target = offloading_target(targets[_i / SAMPLE_COUNT]);
     if (_i < 3 * SAMPLE_COUNT)
         target = weft_target_with(context, target, WEFT_TARGET_COMPILER,
                                   "cc -O1 -fsanitize=undefined -fno-sanitize-recover=all");
@@ -71,8 +71,7 @@ static const char *const outcomes[][3] = {
 TEST_EACH(the_report_names_the_kernel_or_the_condition_that_failed, COUNT(outcomes))
 {
     weft_graph *graph = graph_from(outcomes[_i][1]);
-    weft_program *program =
-        compiled(scheduled(graph, weft_find_target(context, outcomes[_i][0]), NULL));
+    weft_program *program = compiled(scheduled(graph, offloading_target(outcomes[_i][0]), NULL));
     assert_ok();
     assert_contains(weft_program_report(program), outcomes[_i][2]);
     assert_matches(program, graph, random_inputs(graph, 2), 1e-5);
@@ -81,8 +80,7 @@ TEST_EACH(the_report_names_the_kernel_or_the_condition_that_failed, COUNT(outcom
 TEST_EACH(padding_that_counts_does_not_change_the_size_of_the_result, 2)
 {
     weft_graph *graph = graph_from(REVIEWED_POOL);
-    weft_program *program =
-        compiled(scheduled(graph, weft_find_target(context, targets[3 + _i]), NULL));
+    weft_program *program = compiled(scheduled(graph, offloading_target(targets[3 + _i]), NULL));
     weft_array *x = array_of(WEFT_I8, SHAPE(1, 5, 5, 1), NULL);
     for (int i = 0; i < 25; i++)
         weft_array_set_integer(x, i, i);
@@ -114,7 +112,7 @@ TEST(neighbouring_calls_need_no_copy_and_post_ops_are_one_kernel)
 TEST(a_forbidden_fallback_is_an_error_with_its_reason)
 {
     const weft_target *strict =
-        weft_target_with(context, weft_find_target(context, "hifi4"), WEFT_TARGET_FALLBACK, "no");
+        weft_target_with(context, offloading_target("hifi4"), WEFT_TARGET_FALLBACK, "no");
     compiled(scheduled(graph_from(POOL("int8", "[1, 7, 9, 5]", "")), strict, NULL));
     assert_ok();
     compiled(
@@ -133,9 +131,8 @@ TEST_EACH(what_the_users_library_answers_becomes_a_status, 2)
                                      _i ? 1 : 1 << 20));
     save_text("tree/build/library.o", "");
     assert_success(RUN(C_COMPILER, "-c", "library.c", "-o", "tree/build/library.o"));
-    const weft_target *target =
-        weft_target_with(context, weft_find_target(context, "hifi4"), WEFT_TARGET_VENDOR_LIBRARY,
-                         "tree/build/library.o");
+    const weft_target *target = weft_target_with(
+        context, offloading_target("hifi4"), WEFT_TARGET_VENDOR_LIBRARY, "tree/build/library.o");
     weft_graph *graph = graph_from(POOL("int8", "[1, 7, 9, 5]", ""));
     result_of_run(compiled(scheduled(graph, target, NULL)), graph, random_inputs(graph, 0));
     assert_error(WEFT_BAD_DATA,
@@ -161,7 +158,7 @@ TEST(cmsis_nn_6_is_refused_when_the_calls_are_compiled)
 TEST_EACH(a_core_without_the_vector_fpu_is_told_how_to_get_generated_pools, 2)
 {
     const weft_target *target =
-        weft_target_with(context, weft_find_target(context, targets[1 + _i]), WEFT_TARGET_COMPILER,
+        weft_target_with(context, offloading_target(targets[1 + _i]), WEFT_TARGET_COMPILER,
                          "cc -DXCHAL_HAVE_HIFI4=1 -DHIFI_VFPU=0");
     weft_graph *graph = graph_from("(float[1, 3, 6] x, int8[1, 3, 6] q) => (float y, int8 z) {"
                                    " y = MaxPool <kernel_shape = [2]> (x)"

@@ -2,6 +2,7 @@
  * DequantizeLinear and QuantizeLinear, as QLinear operators, and as bare sums. */
 #include "compiler/model/integers.h"
 #include "ir/ops/fixed_point.h"
+#include "ir/ops/integer_forms.h"
 #include "ir/tensor/tensor.h"
 
 #include <assert.h>
@@ -62,6 +63,19 @@ static int output_axis(const call *self, const weft_tensor *weights)
     return is_conv(self) ? 0 : weights->rank - 1;
 }
 
+/* As an int32, or NULL if the tensor has more than one. */
+static weft_expr *single_zero_point(const call *self, weft_tensor *zero_points)
+{
+    if (!zero_points)
+        return weft_integer(self->context, WEFT_I32, 0);
+    if (!is_integer(tensor_element_count(zero_points), 1))
+        return NULL;
+    expr_list first = {0};
+    while (first.count < zero_points->rank)
+        push_expr(&first, weft_index(self->context, 0));
+    return weft_simplify(weft_cast(WEFT_I32, broadcast_at(zero_points, exprs_of(&first))));
+}
+
 /* `inputs` has the two factors, their zero points, and the bias. */
 static weft_tensor *integer_sums(const call *self, const char *name, weft_tensor *const *inputs)
 {
@@ -71,11 +85,15 @@ static weft_tensor *integer_sums(const call *self, const char *name, weft_tensor
     weft_tensor *left =
         centred(self, inputs[0], inputs[2], is_conv(self) ? 1 : inputs[0]->rank - 2);
     weft_tensor *right = centred(self, inputs[1], inputs[3], output_axis(self, inputs[1]));
-    if (!is_conv(self))
-        return weft_matmul(name, left, right, (weft_matmul_options){0});
+    weft_expr *zero_point = inputs[4] ? NULL : single_zero_point(self, inputs[2]);
+    if (!is_conv(self)) {
+        weft_tensor *sums = weft_matmul(name, left, right, (weft_matmul_options){0});
+        return zero_point ? offer_integer_matmul(sums, inputs[0], zero_point, right) : sums;
+    }
     weft_conv_options options = conv_attributes(self);
     options.bias = inputs[4];
-    return weft_conv(name, left, right, options);
+    weft_tensor *sums = weft_conv(name, left, right, options);
+    return zero_point ? offer_integer_conv(sums, inputs[0], zero_point, right, options) : sums;
 }
 
 weft_tensor *convert_integer_layer(call *self)

@@ -22,9 +22,9 @@ void share_among_threads(planner *rules, loop_list *outer, int fusable, double w
 
 /* tile.c */
 
-/* Starts a configuration with the direction of the vectors, which the layouts then follow. False if
- * no register tile suits the product. */
-bool choose_tile_vectors(const planner *rules, const product *shape, tile_config *config);
+/* Starts a configuration with its vectors and dot products, which the layouts then follow, and sets
+ * the depth axis. False if no register tile suits the product. */
+bool choose_tile_vectors(const planner *rules, product *shape, tile_config *config);
 /* Completes it, once the operands are laid out. */
 void choose_tile_size(const planner *rules, const product *shape, const product_survey *found,
                       tile_config *config);

@@ -55,6 +55,8 @@ static cpu_config choose_loops(const planner *rules, const survey *found, bool i
         config.tile_vectors = choose_row_tile(rules, found);
     if (!is_in_group && is_worth_jamming(rules, found))
         config.jammed_outputs = parameters->jammed_outputs;
+    if (rules->target->is_single_issue && is_operand(rules, found->stage))
+        config.unrolled_copies = parameters->unrolled_copies;
     double registers = fmax(1, (double)vector.width * vector.registers / vector.lanes);
     config.unroll.body_size = (found->term_cost + 1) * registers;
     config.unroll.limit = rules->target->code_budget / parameters->window_unroll_divisor;
@@ -124,6 +126,8 @@ loop_list arrange_on_cpu(planner *rules, const survey *found, uint32_t shared)
     loop_list outer = order_loops(rules, found, &loops, shared);
     if (loops.vector)
         accepted(rules, weft_vectorize(loops.vector));
+    if (config.unrolled_copies && outer.count)
+        unroll_partly(rules, &outer.items[outer.count - 1], config.unrolled_copies);
     if (loops.unrolled)
         accepted(rules, weft_unroll(loops.unrolled));
     else

@@ -9,50 +9,50 @@ static bool is_depthwise(const product *shape)
     return shape->shared_columns == 1;
 }
 
-/* The size in bytes of the narrowest lane that holds the factor, or 0 if 16 bits do not. */
-static int narrow_bytes(const weft_expr *factor)
-{
-    if (factor->low >= INT8_MIN && factor->high <= INT8_MAX)
-        return 1;
-    return factor->low >= INT16_MIN && factor->high <= INT16_MAX ? 2 : 0;
-}
-
-/* The lanes of an instruction that multiplies neighbouring terms and adds up the products. It is 0
- * if the target has none, or if the data has no whole vector of terms side by side. */
-static int choose_depth_lanes(const planner *rules, const product *shape)
+/* Dot products need weights that can be packed for them, and columns that share their data. */
+static dot_choice choose_tile_dot(const planner *rules, const product *shape, int lanes)
 {
     const weft_stage *stage = shape->stage;
-    weft_expr *const *factors = stage->reducing.element[0]->operands;
-    if (!sums_across_lanes(stage) || !has_constant_weights(shape) ||
-        shape->shared_columns < rules->parameters->dot_product_columns ||
-        !narrow_bytes(factors[0]) || !narrow_bytes(factors[1]))
-        return 0;
-    int lanes = rules->target->vector_bytes /
-                (int)greater(narrow_bytes(factors[0]), narrow_bytes(factors[1]));
-    for (int i = stage->rank; i < stage->axis_count; i++)
-        if (stride_along(stage, shape->data, i) == 1 && axis_loop(stage, i)->extent->low >= lanes)
-            return lanes;
-    return 0;
+    if (!is_integer_product(stage) ||
+        stage->reducing.axis_count != stage->axis_count - stage->rank ||
+        !can_pack_weights(rules, shape))
+        return (dot_choice){NULL, -1, 0};
+    dot_choice dot = choose_dot(rules, &stage->reducing, shape->data_factor, is_depthwise(shape));
+    int columns = dot.instruction && dot.instruction->is_vector
+                      ? lanes
+                      : rules->parameters->dot_product_columns;
+    if (!dot.instruction || shape->shared_columns < columns ||
+        weights_axis(shape, stage->rank + dot.depth) < 0)
+        return (dot_choice){NULL, -1, 0};
+    return dot;
 }
 
 /* The weights of a vector of columns have to be one dense load, and its data either a broadcast or
- * a dense load too. */
+ * a dense load too. A copy that the product's form has added will be laid out to suit. */
 static bool suits_column_vectors(const planner *rules, const product *shape, int lanes)
 {
     return shape->columns > lanes * rules->parameters->least_lane_use &&
            (can_pack_weights(rules, shape) || is_dense_in_columns(shape, shape->weights)) &&
-           (shape->shared_columns >= lanes || is_dense_in_columns(shape, shape->data));
+           (shape->shared_columns >= lanes || is_dense_in_columns(shape, shape->data) ||
+            (is_depthwise(shape) &&
+             is_operand(rules, producer_of(rules->schedule, shape->data->tensor))));
 }
 
-bool choose_tile_vectors(const planner *rules, const product *shape, tile_config *config)
+bool choose_tile_vectors(const planner *rules, product *shape, tile_config *config)
 {
     int64_t bytes = (int64_t)weft_type_size(shape->stage->reducing.element[0]->type);
-    *config = (tile_config){.column_lanes = (int)greater(rules->target->vector_bytes / bytes, 1),
-                            .depth_lanes = choose_depth_lanes(rules, shape),
-                            .rows = 1,
-                            .columns = rules->parameters->dot_product_columns};
-    return shape->columns > 1 && (config->column_lanes == 1 || config->depth_lanes ||
-                                  suits_column_vectors(rules, shape, config->column_lanes));
+    int lanes = (int)greater(rules->target->vector_bytes / bytes, 1);
+    *config = (tile_config){
+        .column_lanes = lanes, .rows = 1, .columns = rules->parameters->dot_product_columns};
+    dot_choice dot = choose_tile_dot(rules, shape, lanes);
+    if (dot.instruction) {
+        shape->depth_axis = shape->stage->rank + dot.depth;
+        config->dot_group = dot.instruction->group;
+        config->dot_cost = dot.instruction->cost;
+        config->column_lanes = dot.instruction->is_vector ? lanes : 1;
+    }
+    return shape->columns > 1 &&
+           (config->column_lanes == 1 || suits_column_vectors(rules, shape, lanes));
 }
 
 /* The time that one term takes for all the tiles, along the nearest rows and all the columns. */
@@ -68,7 +68,8 @@ static double tiling_cost(const planner *rules, const product *shape, const prod
     double cost = ceil(shape->columns / lanes / vectors) *
                   (floor(all_rows / rows) * whole + parameters->partial_tile_penalty * partial);
     /* Each tile of rows reads the same panel of weights again, so that should stay in the cache. */
-    double panel_bytes = found->loops.terms * vectors * fmax(target->vector_bytes, sizeof(float));
+    double panel_bytes =
+        found->loops.terms * vectors * lanes * (double)weft_type_size(shape->weights->type);
     bool misses = all_rows > 1 && target->has_large_caches &&
                   panel_bytes > parameters->cache_slack * (double)target->core_cache_bytes;
     return misses ? cost * parameters->cache_miss_penalty : cost;
@@ -86,11 +87,13 @@ static bool allows_vectors(const planner *rules, const product *shape, int lanes
 }
 
 /* The rows whose accumulators fit beside a row of weights and one value of the data. */
-static int most_rows(const planner *rules, const product *shape, int lanes, int vectors)
+static int most_rows(const planner *rules, const product *shape, const tile_config *config,
+                     int vectors)
 {
+    int lanes = config->column_lanes;
     const rule_parameters *parameters = rules->parameters;
     int registers = lanes > 1 ? rules->target->vector_registers : parameters->scalar_registers;
-    int rows = (registers - vectors - 1) / vectors;
+    int rows = (registers - vectors - (int)greater(config->dot_cost, 1)) / vectors;
     if (is_depthwise(shape) && rows > 0)
         rows = (int)greater(rows / parameters->depthwise_row_registers, 1);
     return (int)lesser(rows, parameters->most_tile_rows);
@@ -107,7 +110,7 @@ static void search_tile_sizes(const planner *rules, const product *shape,
     for (int vectors = 1; vectors <= rules->parameters->most_tile_vectors; vectors++) {
         if (!allows_vectors(rules, shape, lanes, vectors) || (shared && vectors != shared))
             continue;
-        int most = most_rows(rules, shape, lanes, vectors);
+        int most = most_rows(rules, shape, config, vectors);
         for (int rows = 1; rows <= most && (rows == 1 || found->row_dimension >= 0); rows++) {
             double cost = tiling_cost(rules, shape, found, lanes, rows, vectors);
             if (cost >= least)
@@ -117,6 +120,15 @@ static void search_tile_sizes(const planner *rules, const product *shape,
             config->columns = vectors * lanes;
         }
     }
+}
+
+/* Sums in scalar registers are few. With vectors, those of one row are finished as one vector.
+ * Without, each operand is unpacked first, and a square tile shares that work best. */
+static void size_scalar_dots(const planner *rules, const product_survey *found, tile_config *config)
+{
+    bool is_square = !rules->target->vector_bytes && found->row_dimension >= 0;
+    config->rows = is_square ? 2 : 1;
+    config->columns = rules->parameters->dot_product_columns / config->rows;
 }
 
 /* The axes of each padding condition that involves the rows. Once their loops are unrolled, a tile
@@ -132,23 +144,52 @@ static uint32_t find_border_axes(const product *shape, const dimension *rows)
     return axes;
 }
 
+/* Narrow weights divide the index of the depth by constants. Loops of those lengths make the place
+ * in a byte a constant, and let a block's scale stay in a register. */
+static void find_weight_periods(const planner *rules, const product *shape, const dimension *depth,
+                                tile_config *config)
+{
+    const weft_stage *stage = shape->stage;
+    pointer_list nodes = {0};
+    collect_nodes(&(pointer_list){1, (void *[]){stage->reducing.element[0]}}, &nodes);
+    FOR_EACH (const weft_expr, node, nodes) {
+        if (family_of(node->kind) != FAMILY_DIVISION || depth->count > 1 ||
+            node->operands[0] != stage->axes[depth->axes[0]] || !is_constant(node->operands[1]))
+            continue;
+        int period = (int)lesser(node->operands[1]->integer, MAX_BLOCK);
+        int *longest = period <= rules->parameters->most_weights_per_byte
+                           ? &config->weights_per_byte
+                           : &config->weights_per_scale;
+        *longest = (int)greater(*longest, period);
+    }
+}
+
 void choose_tile_size(const planner *rules, const product *shape, const product_survey *found,
                       tile_config *config)
 {
     const rule_parameters *parameters = rules->parameters;
     const weft_target *target = rules->target;
-    if (!config->depth_lanes)
+    if (config->dot_group && config->column_lanes == 1)
+        size_scalar_dots(rules, found, config);
+    else
         search_tile_sizes(rules, shape, found, config);
+    if (!config->dot_group && !shape->has_inner_stage && has_reducing_dimension(&found->loops))
+        find_weight_periods(rules, shape, last_dimension(&found->loops), config);
     /* Weights that are too large for the cache are read once, and the data many times instead. */
     double weight_bytes =
         shape->columns * found->loops.terms * (double)weft_type_size(shape->weights->type);
-    config->has_columns_outermost = weight_bytes > (double)target->core_cache_bytes;
+    config->has_columns_outermost =
+        weight_bytes > (double)target->core_cache_bytes && !shape->has_inner_stage;
 
     unroll_config *unroll = &config->unroll;
-    unroll->body_size =
-        (double)config->rows * config->columns / (config->depth_lanes ? 1 : config->column_lanes);
+    unroll->body_size = (double)config->rows * config->columns / config->column_lanes;
     unroll->limit =
         fmax(target->code_budget / parameters->tile_unroll_divisor, parameters->least_tile_unroll);
+    if (target->is_single_issue && is_depthwise(shape))
+        unroll->limit = fmax(unroll->limit, parameters->least_depthwise_unroll);
+    /* A square tile has no register to spare for the overlap of two turns. */
+    if (target->is_single_issue && config->dot_group && config->rows == 1)
+        config->depth_unroll = (int)(unroll->limit / unroll->body_size);
     unroll->border_limit = target->code_budget / parameters->border_unroll_divisor;
     if (config->rows > 1)
         unroll->border_axes =

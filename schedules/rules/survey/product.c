@@ -9,7 +9,7 @@ static weft_expr *main_read(const planner *rules, weft_expr *factor)
     return likely_largest_read(rules, &reads);
 }
 
-static int count_shared_columns(weft_expr *factor, weft_expr *column)
+int count_shared_columns(weft_expr *factor, weft_expr *column)
 {
     weft_expr *zero = make_index(column->context, 0);
     int count = MAX_LANES;
@@ -35,6 +35,7 @@ static bool assign_factors(const planner *rules, product *shape, weft_expr *weig
     uint32_t of_data = axes_used(stage, data);
     shape->weights = main_read(rules, weights);
     shape->data = main_read(rules, data);
+    shape->data_factor = data;
     for (int i = 0; i < stage->rank; i++) {
         if (!(of_weights >> i & 1)) {
             shape->row_axes |= 1U << i;
@@ -89,7 +90,7 @@ bool find_product(const planner *rules, weft_stage *stage, product *found)
     product ways[2]; /* with factor i as the weights */
     double scores[2];
     for (int i = 0; i < 2; i++) {
-        ways[i] = (product){.stage = stage, .column_axis = -1, .rows = 1};
+        ways[i] = (product){.stage = stage, .column_axis = -1, .rows = 1, .depth_axis = -1};
         bool suits = assign_factors(rules, &ways[i], factors[i], factors[1 - i]);
         scores[i] = suits ? score_roles(rules, &ways[i]) : -1;
     }
@@ -104,6 +105,11 @@ bool find_product(const planner *rules, weft_stage *stage, product *found)
 product_survey survey_product(const planner *rules, const product *shape)
 {
     constraints given = {.uncoalesced = 1U << shape->column_axis};
+    /* The region of an inner stage is a box, which rows that wrap around would not be. */
+    if (shape->has_inner_stage)
+        given.uncoalesced |= shape->row_axes;
+    if (shape->depth_axis >= 0)
+        given.uncoalesced |= 1U << shape->depth_axis;
     product_survey found = {survey_stage(rules, shape->stage, given), .row_dimension = -1};
     for (int i = 0; i < found.loops.first_reducing; i++) {
         uint32_t axes = found.loops.dimensions[i].mask;
@@ -122,15 +128,15 @@ int64_t stride_along(const weft_stage *stage, weft_expr *read, int axis)
     return stride && is_constant(stride) && stride->integer >= 0 ? stride->integer : -1;
 }
 
-int weights_column_axis(const product *shape)
+int weights_axis(const product *shape, int axis)
 {
-    weft_expr *column = shape->stage->axes[shape->column_axis];
+    weft_expr *wanted = shape->stage->axes[axis];
     int found = -1;
     for (int i = 0; i < shape->weights->tensor->rank; i++) {
         weft_expr *index = shape->weights->operands[i];
-        if (depends_on(index, column) && (index != column || found >= 0))
+        if (depends_on(index, wanted) && (index != wanted || found >= 0))
             return -1;
-        found = index == column ? i : found;
+        found = index == wanted ? i : found;
     }
     return found;
 }

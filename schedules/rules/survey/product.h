@@ -11,6 +11,7 @@ typedef struct product {
     weft_stage *stage;
     weft_expr *weights; /* the largest read of one factor */
     weft_expr *data;    /* and of the other */
+    weft_expr *data_factor;
     int column_axis;
     uint32_t row_axes;
     double columns;
@@ -18,6 +19,8 @@ typedef struct product {
     /* How many neighbouring columns read the same data: a power of two, up to MAX_LANES. It is 1
      * for a depthwise convolution. */
     int shared_columns;
+    int depth_axis;       /* that a dot product runs along, or -1 */
+    bool has_inner_stage; /* the data is computed inside the loops over rows */
 } product;
 
 /* A product's loops, once its operands are laid out. */
@@ -27,14 +30,41 @@ typedef struct product_survey {
     int row_dimension; /* the rows that lie closest together, or -1 */
 } product_survey;
 
+/* product.c */
+
 bool find_product(const planner *rules, weft_stage *stage, product *found);
 product_survey survey_product(const planner *rules, const product *shape);
+/* How many neighbouring columns have the same value of the factor. */
+int count_shared_columns(weft_expr *factor, weft_expr *column);
 /* The stride of a read along one of the stage's axes, in elements; -1 if it is no constant. */
 int64_t stride_along(const weft_stage *stage, weft_expr *read, int axis);
-/* The axis of the weights that the columns run along, or -1. */
-int weights_column_axis(const product *shape);
+/* The axis of the weights that is indexed by just one of the stage's axes, or -1. */
+int weights_axis(const product *shape, int axis);
 /* Whether a packed copy of the weights is possible, and would be used enough to pay for itself. */
 bool can_pack_weights(const planner *rules, const product *shape);
+
+/* dots.c */
+
+typedef struct dot_choice {
+    const dot_instruction *instruction; /* NULL if plain multiplications are cheaper */
+    int depth;                          /* which of the reduction's axes it runs along */
+    double cost;                        /* of one product */
+} dot_choice;
+
+/* The cheapest way to a reduction's integer products. `data` is one of their factors, and is the
+ * same for neighbouring columns unless `is_depthwise`. */
+dot_choice choose_dot(const planner *rules, const reduction *reducing, weft_expr *data,
+                      bool is_depthwise);
+
+static inline bool is_integer_product(const weft_stage *stage)
+{
+    return stage->reduces && integer_product(&stage->reducing);
+}
+
+static inline int weights_column_axis(const product *shape)
+{
+    return weights_axis(shape, shape->column_axis);
+}
 
 static inline bool has_constant_weights(const product *shape)
 {

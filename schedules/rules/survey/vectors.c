@@ -116,6 +116,31 @@ static int choose_width(const planner *rules, const survey *found)
     return width;
 }
 
+/* Whether words can stand in for vectors: the stage only moves and compares bytes, of neighbouring
+ * outputs that lie side by side. */
+static bool suits_packed_bytes(const planner *rules, const survey *found, const dimension *axes)
+{
+    FOR_EACH (const memory_access, access, found->accesses)
+        if (access->element_bytes > 1 || stride_of(rules, access, innermost_axis(axes)) != 1)
+            return false;
+    const weft_stage *stage = found->stage;
+    pointer_list exprs = stage_exprs(stage);
+    pointer_list nodes = {0};
+    for (int k = 0; stage->reduces && k < stage->reducing.state_count; k++)
+        list_append(stage->context, &exprs, stage->reducing.merged[k]);
+    collect_nodes(&exprs, &nodes);
+    FOR_EACH (weft_expr, node, nodes) {
+        bool is_choice =
+            node->kind == EXPR_SELECT || node->kind == EXPR_MIN || node->kind == EXPR_MAX;
+        bool steers = node->type == WEFT_BOOL && !(node->contents & HAS_READ) &&
+                      !(axes_used(stage, node) & axes->mask);
+        if (node->type != WEFT_INDEX && node->operand_count && node->kind != EXPR_READ && !steers &&
+            !(is_choice && weft_type_size(node->type) == 1))
+            return false;
+    }
+    return !axes->reduces && axes->is_constant && !stage->places;
+}
+
 /* Takes vectors along that dimension, if it can have any and their work is less than `most_work`.
  */
 static void try_dimension(const planner *rules, survey *found, int position, double most_work)
@@ -126,6 +151,8 @@ static void try_dimension(const planner *rules, survey *found, int position, dou
     if (axes->reduces && found->stage->reducing.is_scan && !is_device(rules->target))
         sizes.narrowest = sizes.widest;
     double lanes = rules->target->vector_bytes / sizes.narrowest;
+    if (rules->target->packed_bytes && suits_packed_bytes(rules, found, axes))
+        lanes = rules->target->packed_bytes;
     if (lanes < 2 || !can_vectorize(rules, found, axes))
         return;
     double work = work_with(rules, found, axes, lanes);
