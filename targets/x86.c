@@ -137,6 +137,9 @@ static void configure_x86(weft_context *context, weft_target *target)
         target->llvm.cpu = choice.cpu;
     target->llvm.features = choice.features;
     state_abilities(target, choice.abilities);
+    /* LLVM would take vpdpwssd apart for its latency, which a tile of accumulators hides. */
+    if (target->dots == vnni_dots)
+        target->llvm.features = add_features(context, choice.features, "+fast-dpwssd");
 }
 
 #define X86_64(level)                                                                              \

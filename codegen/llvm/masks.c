@@ -185,7 +185,7 @@ static void store_by_cases(translator *self, const memory_access *where, LLVMVal
     end_else(self, blocks);
 }
 
-static bool is_known(LLVMValueRef mask)
+bool is_known(LLVMValueRef mask)
 {
     return LLVMIsConstant(mask) && !LLVMIsAConstantExpr(mask);
 }

@@ -193,6 +193,27 @@ LLVMValueRef translate_load(translator *self, weft_expr *load)
     return LLVMBuildICmp(self->builder, LLVMIntNE, value, LLVMConstNull(LLVMTypeOf(value)), "");
 }
 
+/* Where the target has no instruction, LLVM would take each lane's address out of a vector. */
+static bool scatter_by_constant_stride(translator *self, const memory_access *where,
+                                       LLVMValueRef mask, LLVMValueRef value)
+{
+    const weft_expr *offsets = where->offsets;
+    bool has_instruction =
+        masks_cheaply(self->target) && where->element_bytes >= (int)sizeof(int32_t);
+    if (has_instruction || offsets->kind != EXPR_RAMP || !is_constant(offsets->operands[1]) ||
+        !is_known(mask) || offsets->low < INT32_MIN || offsets->high > INT32_MAX)
+        return false;
+    memory_access first = *where;
+    first.address = where->base;
+    for (int lane = 0; lane < where->lanes; lane++) {
+        LLVMValueRef position = constant_32(self, lane);
+        if (!LLVMIsNull(LLVMConstExtractElement(mask, position)))
+            store_lanes(self, &first, lane * (int)offsets->operands[1]->integer,
+                        LLVMBuildExtractElement(self->builder, value, position, ""));
+    }
+    return true;
+}
+
 static void scatter(translator *self, const memory_access *where, LLVMValueRef value)
 {
     LLVMValueRef mask = where->mask ? where->mask : all_lanes(self, where->lanes);
@@ -200,6 +221,8 @@ static void scatter(translator *self, const memory_access *where, LLVMValueRef v
         helium_scatter(self, where, mask, value);
         return;
     }
+    if (scatter_by_constant_stride(self, where, mask, value))
+        return;
     call_intrinsic(self, (intrinsic_call){"llvm.masked.scatter",
                                           {LLVMTypeOf(value), LLVMTypeOf(where->address)},
                                           {value, where->address,
