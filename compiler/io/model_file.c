@@ -1,4 +1,4 @@
-/* Loads a model, in the format that the file's name asks for. */
+/* Loads a model, in the format that the file's name asks for, or that its own mark shows. */
 #include "compiler/io/array_file.h"
 #include "compiler/model/model.h"
 #include "compiler/onnx/onnx.h"
@@ -32,6 +32,11 @@ static const model_format *format_of(const char *file_name)
     return &formats[0];
 }
 
+static const model_format *format_of_bytes(const char *file_name, const void *bytes, size_t length)
+{
+    return format_of(is_tflite(bytes, length) ? "model.tflite" : file_name);
+}
+
 weft_model *weft_model_parse(weft_context *context, const void *bytes, size_t length,
                              const char *file_name)
 {
@@ -39,16 +44,17 @@ weft_model *weft_model_parse(weft_context *context, const void *bytes, size_t le
         weft_fail(context, WEFT_BAD_ARGUMENT, "a model's bytes or file name is NULL");
         return NULL;
     }
-    return model_create(format_of(file_name)->read(context, bytes, length, file_name, NULL));
+    const model_format *format = format_of_bytes(file_name, bytes, length);
+    return model_create(format->read(context, bytes, length, file_name, NULL));
 }
 
 weft_model *weft_model_load(weft_context *context, const char *path)
 {
-    const model_format *format = format_of(path);
     size_t length = 0;
-    char *bytes = read_file(context, path, format->most_bytes, &length);
+    char *bytes = read_file(context, path, format_of(path)->most_bytes, &length);
     if (!bytes)
         return NULL;
+    const model_format *format = format_of_bytes(path, bytes, length);
     const char *folder = folder_of(context, path);
     if (format->consume)
         return model_create(format->consume(context, bytes, length, path, folder));

@@ -356,10 +356,15 @@ static void list_states(const reader *self, model_graph *made)
     }
 }
 
+bool is_tflite(const void *bytes, size_t length)
+{
+    return length >= 8 && memcmp((const char *)bytes + 4, "TFL3", 4) == 0;
+}
+
 static void read_model(flatbuffer *file, model_file *model)
 {
     weft_context *context = file->context;
-    if (file->length < 8 || memcmp(file->bytes + 4, "TFL3", 4) != 0) {
+    if (!is_tflite(file->bytes, file->length)) {
         weft_fail(context, WEFT_BAD_FILE, "it is no TFLite model: it lacks \"TFL3\" at byte 4");
         return;
     }

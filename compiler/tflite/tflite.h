@@ -11,6 +11,8 @@
 /* The longest axis, and the most elements of all variables together. */
 #define TFLITE_MAX_EXTENT (1 << 24)
 
+/* Whether the bytes have the mark that every TFLite file has. */
+bool is_tflite(const void *bytes, size_t length);
 /* NULL on an error, whose message names the file. No other file is read, so `folder` is unused. */
 model_file *tflite_read(weft_context *context, const void *bytes, size_t length,
                         const char *file_name, const char *folder);

@@ -19,7 +19,8 @@ static weft_graph *graph_of_text(const char *text)
 {
     size_t size = 0;
     const void *bytes = write_tflite(harness, text, &size);
-    return weft_model_graph(weft_model_parse(context, bytes, size, "model.tflite"));
+    return weft_model_graph(
+        weft_model_parse(context, bytes, size, "model.lite")); /* the mark is enough */
 }
 
 /* An array for the tensor's value in each call. */

@@ -63,7 +63,8 @@ static const char *const outcomes[][3] = {
      "divisor_override = 3> (x) }",
      "it has a divisor_override"},
     {"cortex-m4+cmsis-nn", POOL("int8", "[1, 4, 4, 2]", ", pads = [3, 0, 0, 0]"), "padding alone"},
-    {"cortex-m4+cmsis-nn", POOL("uint8", "[1, 4, 4, 2]", ""), "CMSIS-NN has no max pool of uint8"},
+    {"cortex-m4+cmsis-nn", POOL("uint8", "[1, 4, 4, 2]", ""),
+     "weft calls no max pool of uint8 in CMSIS-NN"},
     {"cortex-m55+cmsis-nn", POOL("int16", "[n, 6, 4, 2]", ", strides = [2, 2], ceil_mode = 1"),
      "arm_max_pool_s16"},
 };
