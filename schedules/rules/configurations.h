@@ -55,7 +55,7 @@ typedef struct cpu_config {
     vector_config vector;
     int64_t tile_vectors; /* of outputs, accumulated together while whole rows go by; or 0 */
     int tile_rows;        /* that are added to such a tile at a time */
-    int unrolled_copies;  /* the most vectors that one turn of a plain copy moves; or 0 */
+    int unrolled_copies;  /* the most points that one turn of a copy or an update takes; or 0 */
     int jammed_outputs;   /* unrolled inside the reduction; or 0 */
     unroll_config unroll;
 } cpu_config;

@@ -98,6 +98,29 @@ static uint32_t colliding_axes(const formula *update)
     return axes;
 }
 
+/* A cast to an index saturates. Where either limit would fail the check of the places, it never
+ * does so, and the update can take the integer as it is. */
+static void drop_saturation(weft_stage *stage, const formula *update)
+{
+    rewriter trusting = {0};
+    pointer_list casts = {0};
+    collect(stage->is_inside, EXPR_CAST, &casts);
+    FOR_EACH (weft_expr, cast, casts) {
+        bool is_checked = cast->type == WEFT_INDEX && weft_type_is_integer(cast->operands[0]->type);
+        for (int sign = -1; is_checked && sign <= 1; sign += 2) {
+            weft_expr *limit = make_index(stage->context, sign * WEFT_MAX_ELEMENTS);
+            is_checked = simplify(substitute(stage->is_inside, cast, limit))->high == 0;
+        }
+        if (is_checked)
+            map_put(&trusting.done, cast,
+                    make_conversion(EXPR_CONVERT, WEFT_INDEX, cast->operands[0]));
+    }
+    for (int i = 0; i < update->overwrites->rank; i++)
+        stage->places[i] = rewrite(&trusting, stage->places[i]);
+    stage->results[0].value = rewrite(&trusting, stage->results[0].value);
+    map_clear(&trusting.done);
+}
+
 /* An update's places are checked before it runs, so they need no guard. With no axes that check is
  * no reduction, and fusion may move it, so then the guard stays. */
 static void define_update(weft_stage *stage, const formula *update)
@@ -107,10 +130,11 @@ static void define_update(weft_stage *stage, const formula *update)
         return;
     weft_expr *always = make_bool(stage->context, true);
     weft_expr *guarded = guard_reads(make_read(update->overwrites, update->places, NULL));
-    stage->is_inside = always;
     if (guarded->kind == EXPR_READ)
         stage->results[0].value = substitute(stage->results[0].value, guarded,
                                              make_read(guarded->tensor, guarded->operands, always));
+    drop_saturation(stage, update);
+    stage->is_inside = always;
 }
 
 void define_stage(weft_stage *stage, const formula *definition)

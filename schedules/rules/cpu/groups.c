@@ -68,11 +68,13 @@ static double total_work(const planner *rules, const fusion_group *group)
     return work;
 }
 
-/* Threads may share out only the loops over rows, since the other stages go inside those. */
+/* Threads may share out only the loops over rows, since the other stages go inside those. Nor
+ * may they share the points of an update that have to come in order. */
 static int count_fusable(const fusion_group *group, const loop_list *outer)
 {
     int count = 0;
-    while (count < outer->count && (!group->shared || outer->items[count]->axes & group->shared))
+    while (count < outer->count && (!group->shared || outer->items[count]->axes & group->shared) &&
+           !(outer->items[count]->axes & group->members[0].stage->ordered))
         count++;
     return count;
 }

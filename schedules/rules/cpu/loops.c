@@ -55,7 +55,8 @@ static cpu_config choose_loops(const planner *rules, const survey *found, bool i
         config.tile_vectors = choose_row_tile(rules, found);
     if (!is_in_group && is_worth_jamming(rules, found))
         config.jammed_outputs = parameters->jammed_outputs;
-    if (rules->target->is_single_issue && is_operand(rules, found->stage))
+    if (found->stage->ordered ||
+        (rules->target->is_single_issue && is_operand(rules, found->stage)))
         config.unrolled_copies = parameters->unrolled_copies;
     double registers = fmax(1, (double)vector.width * vector.registers / vector.lanes);
     config.unroll.body_size = (found->term_cost + 1) * registers;
