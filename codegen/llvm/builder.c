@@ -122,6 +122,12 @@ LLVMValueRef call_intrinsic(translator *self, intrinsic_call call)
     return call_function(self, callee, call.arguments);
 }
 
+LLVMValueRef fence(translator *self, LLVMValueRef real)
+{
+    return call_intrinsic(self,
+                          (intrinsic_call){"llvm.arithmetic.fence", {LLVMTypeOf(real)}, {real}});
+}
+
 void add_attribute(translator *self, LLVMValueRef function, unsigned place, const char *name)
 {
     unsigned kind = LLVMGetEnumAttributeKindForName(name, strlen(name));

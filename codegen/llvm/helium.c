@@ -8,13 +8,6 @@ enum {
     WORD_BITS = 32,
 };
 
-/* A fence is no instruction, but LLVM merges nothing across it. */
-static LLVMValueRef fence(translator *self, LLVMValueRef real)
-{
-    return call_intrinsic(self,
-                          (intrinsic_call){"llvm.arithmetic.fence", {LLVMTypeOf(real)}, {real}});
-}
-
 /* LLVM merges a conversion and a multiplication by a power of two into a fixed-point `vcvt`. If the
  * block has another use for the number of fraction bits, it puts that number in a register, and
  * encodes the register in place of the immediate. */

@@ -74,6 +74,8 @@ typedef struct intrinsic_call {
 
 LLVMValueRef call_intrinsic(translator *self, intrinsic_call call);
 LLVMValueRef call_function(translator *self, LLVMValueRef callee, LLVMValueRef *arguments);
+/* A fence is no instruction, but LLVM merges nothing across it. */
+LLVMValueRef fence(translator *self, LLVMValueRef real);
 void add_attribute(translator *self, LLVMValueRef function, unsigned place, const char *name);
 LLVMBasicBlockRef new_block(translator *self, const char *name);
 /* Jumps to `block` unless the current one has ended, and goes on at `next`. */

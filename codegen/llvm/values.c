@@ -67,6 +67,9 @@ static LLVMValueRef translate_conversion(translator *self, const weft_expr *expr
     LLVMTypeRef real = expr->type == WEFT_F16 ? halves : type;
     value = from_real ? LLVMBuildFPCast(builder, value, real, "")
                       : integer_to_real(self, source, value, real);
+    /* LLVM would narrow the arithmetic back to float16, and then compare lane by lane. */
+    if (source->type == WEFT_F16 && expr->lanes > 1)
+        value = fence(self, value);
     return LLVMBuildBitCast(builder, value, type, "");
 }
 

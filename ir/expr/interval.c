@@ -29,6 +29,12 @@ static weft_expr *bound_division(weft_expr *expr, weft_expr *counter, bool upper
     weft_expr *divisor = expr->operands[1];
     if (depends_on(divisor, counter))
         return NULL;
+    /* A fused loop runs only if its run-time extents are positive, which their bounds do not say.
+     */
+    weft_expr *end = counter->variable->end;
+    if (expr->kind == EXPR_FLOOR_DIV && upper && expr->operands[0] == counter &&
+        counter->low >= 0 && is_integer(fold(EXPR_FLOOR_MOD, end, divisor), 0))
+        return fold_int(EXPR_SUB, make_binary(EXPR_FLOOR_DIV, end, divisor), 1);
     if (expr->kind == EXPR_FLOOR_DIV)
         return combine(expr->kind, bound_over(expr->operands[0], counter, upper), divisor);
     if (is_constant(divisor))

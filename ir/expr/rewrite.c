@@ -1,6 +1,8 @@
 /* Generic walks over expressions. */
 #include "ir/expr/rewrite.h"
 
+#include <math.h>
+
 weft_expr *rewrite(rewriter *self, weft_expr *expr)
 {
     weft_expr *result = map_get(&self->done, expr);
@@ -99,4 +101,31 @@ int64_t known_upper_bound(weft_expr *expr)
         if (size->high == WEFT_MAX_ELEMENTS)
             return -1;
     return expr->high < INT64_MAX ? expr->high : -1;
+}
+
+typedef struct guessing {
+    rewriter base;
+    int64_t usual;
+} guessing;
+
+/* Large sizes take most of the time and small ones are the most frequent, so the guess for a
+ * bounded size is a geometric mean. */
+static weft_expr *guess_variable(rewriter *self, weft_expr *expr)
+{
+    if (expr->kind != EXPR_VARIABLE)
+        return rewrite_operands(self, expr);
+    if (expr->variable->role != VARIABLE_SIZE)
+        return make_index(expr->context, expr->low);
+    int64_t guess = lesser(greater(((guessing *)self)->usual, expr->low), expr->high);
+    if (expr->high < WEFT_MAX_ELEMENTS)
+        guess = (int64_t)sqrt((double)guess * (double)expr->high);
+    return make_index(expr->context, guess);
+}
+
+int64_t likely_value(weft_expr *expr, int64_t usual)
+{
+    guessing sizes = {{.rule = guess_variable}, usual};
+    expr = simplify(rewrite(&sizes.base, expr));
+    map_clear(&sizes.base.done);
+    return expr->high;
 }

@@ -32,11 +32,16 @@ weft_expr *fold(expr_kind kind, weft_expr *left, weft_expr *right);
 weft_expr *fold_int(expr_kind kind, weft_expr *left, int64_t right);
 /* Whether `left <= right` follows from the ranges of their variables. Both are simplified. */
 bool is_at_most(weft_expr *left, weft_expr *right);
+/* A constant bound on `left - right` that sees through clamps, at a higher price. */
+int64_t most_excess(weft_expr *left, weft_expr *right);
 /* The index that is at least 0 just where an inequality of indices holds; otherwise NULL. */
 weft_expr *inequality_margin(weft_expr *condition);
 
 /* The most that an index can be, or -1 if it uses a size that was given no upper bound. */
 int64_t known_upper_bound(weft_expr *expr);
+/* A guess at an index. A size counts as `usual`, or if it has bounds as a value well within them,
+ * and any other variable as its least. */
+int64_t likely_value(weft_expr *expr, int64_t usual);
 /* A bound on an index while `variable` runs through its range, as an expression without it. NULL
  * if none is known. */
 weft_expr *bound_over(weft_expr *expr, weft_expr *variable_expr, bool upper);

@@ -8,6 +8,8 @@
 
 /* How many minima and maxima, one inside another, a proof looks into. */
 static const int MOST_CASES = 4;
+/* The same for the two ends of a region, each of which may be a reflection. */
+static const int MOST_CLAMP_CASES = 8;
 
 /* Only a factor itself can cancel, so this does not look inside one. */
 static bool has_dividing_factor(const weft_expr *product)
@@ -80,27 +82,51 @@ static weft_expr *latest_variable(weft_expr *expr)
     return latest;
 }
 
-/* A maximum that is added, or a minimum that is subtracted, is at least either of its operands in
- * its place. This is how a range that is read from data, and clamped, proves its accesses safe. */
-static bool is_nonnegative_by_cases(weft_expr *margin, int depth)
+/* A maximum that is added, or a minimum that is subtracted, only ever raises a sum. */
+static bool raises(term each)
 {
-    if (margin->low >= 0 || margin->high < 0 || depth == 0)
-        return margin->low >= 0;
-    linear sum = linear_of(margin);
-    for (int i = 0; i < sum.count && !sum.overflowed; i++) {
-        term each = sum.terms[i];
-        if (each.product->kind != (each.coefficient > 0 ? EXPR_MAX : EXPR_MIN))
+    return (each.product->kind == EXPR_MAX) == (each.coefficient > 0);
+}
+
+/* The minimum or maximum to take apart next, or NULL. One that lowers the sum goes first, so that
+ * each of its cases can choose its own operand of one that raises it. The deepest of those goes
+ * next, since it may hide more that lower it. */
+static const term *next_case(const linear *sum, bool wants_lowering)
+{
+    const term *found = NULL;
+    for (int i = 0; i < sum->count && !sum->overflowed; i++) {
+        const term *each = &sum->terms[i];
+        if (each->product->kind != EXPR_MIN && each->product->kind != EXPR_MAX)
             continue;
-        for (int side = 0; side < 2; side++) {
-            linear trial = sum;
-            linear_add(&trial, each.product, -each.coefficient);
-            linear_add(&trial, each.product->operands[side], each.coefficient);
-            if (!trial.overflowed && is_nonnegative_by_cases(linear_expr(&trial), depth - 1))
-                return true;
-        }
-        break;
+        if (!raises(*each) && wants_lowering)
+            return each;
+        bool is_better = !found || (wants_lowering && each->product->depth > found->product->depth);
+        found = raises(*each) && is_better ? each : found;
     }
-    return false;
+    return found;
+}
+
+static int64_t least_in_cases(weft_expr *index, int depth, bool wants_lowering)
+{
+    linear sum = linear_of(index);
+    const term *split = depth > 0 ? next_case(&sum, wants_lowering) : NULL;
+    if (!split)
+        return index->low;
+    int64_t least[2];
+    for (int side = 0; side < 2; side++) {
+        linear trial = sum;
+        linear_add(&trial, split->product, -split->coefficient);
+        linear_add(&trial, split->product->operands[side], split->coefficient);
+        least[side] = trial.overflowed
+                          ? INT64_MIN
+                          : least_in_cases(linear_expr(&trial), depth - 1, wants_lowering);
+    }
+    return greater(index->low, (raises(*split) ? greater : lesser)(least[0], least[1]));
+}
+
+int64_t most_excess(weft_expr *left, weft_expr *right)
+{
+    return saturating_mul(least_in_cases(fold(EXPR_SUB, right, left), MOST_CLAMP_CASES, true), -1);
 }
 
 bool is_at_most(weft_expr *left, weft_expr *right)
@@ -109,7 +135,8 @@ bool is_at_most(weft_expr *left, weft_expr *right)
     /* Constant bounds lose that a variable's range moves with the rest of the sum. */
     while (margin && margin->low < 0 && margin->high >= 0 && margin->contents & HAS_MOVING_RANGE) {
         margin = bound_over(margin, latest_variable(margin), false);
-        if (margin && margin->contents & HAS_READ && is_nonnegative_by_cases(margin, MOST_CASES))
+        /* This is how a range that is read from data, and clamped, proves its accesses safe. */
+        if (margin && margin->contents & HAS_READ && least_in_cases(margin, MOST_CASES, false) >= 0)
             return true;
     }
     return margin && margin->low >= 0;

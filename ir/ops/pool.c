@@ -108,9 +108,22 @@ static weft_tensor *describe_pool(const pool *self, weft_tensor *result, operati
     return describe_as(result, &what);
 }
 
+/* A float16 state would be widened and narrowed again for each element. */
+static weft_expr *widened(const pool *self, weft_expr *element)
+{
+    (void)self;
+    return widen_half(element);
+}
+
+static weft_expr *narrowed(const pool *self, draft *result, weft_expr *reduced)
+{
+    (void)result;
+    return weft_cast(weft_tensor_type(self->input), reduced);
+}
+
 weft_tensor *weft_max_pool(const char *name, weft_tensor *input, weft_window window)
 {
-    pool self = {.reducer = &weft_maximum};
+    pool self = {.reducer = &weft_maximum, .prepare = widened, .finish = narrowed};
     if (!begin_pool(&self, name, input, &window))
         return NULL;
     return describe_pool(&self, finish_pool(&self), (operation){.kind = OPERATION_MAX_POOL});
@@ -141,7 +154,7 @@ weft_tensor *weft_max_pool_with_indices(const char *name, weft_tensor *input, we
     weft_type narrow = position_type(area);
     weft_expr *place =
         flat_position(context, (weft_exprs){self.spatial_count, pass.indices.items + 2}, plane);
-    weft_expr *element = weft_at(input, exprs_of(&pass.indices));
+    weft_expr *element = widen_half(weft_at(input, exprs_of(&pass.indices)));
     weft_expr *best =
         reduce_pass(&pass, &weft_argmax, WEFT_EXPRS(element, weft_cast(narrow, place)));
 
@@ -154,7 +167,8 @@ weft_tensor *weft_max_pool_with_indices(const char *name, weft_tensor *input, we
         index = weft_select(weft_less(found, area), index, weft_index(context, -1));
     weft_tensor *results[2] = {0};
     weft_compute_tuple(name, exprs_of(&pass.result.axes),
-                       WEFT_EXPRS(best, weft_cast(WEFT_I64, index)), results);
+                       WEFT_EXPRS(narrowed(&self, NULL, best), weft_cast(WEFT_I64, index)),
+                       results);
     if (indices)
         *indices = draft_attach(&pass.result, results[1]);
     return describe_pool(&self, draft_attach(&pass.result, results[0]),

@@ -261,7 +261,8 @@ static weft_expr *reduce_segment(weft_reduction kind, weft_expr *axis, weft_expr
     weft_type type = weft_expr_type(element);
     if (kind == WEFT_REDUCE_MAX || kind == WEFT_REDUCE_MIN) {
         weft_expr *best = weft_reduce(kind == WEFT_REDUCE_MAX ? &weft_maximum : &weft_minimum,
-                                      WEFT_EXPRS(axis), WEFT_EXPRS(element));
+                                      WEFT_EXPRS(axis), WEFT_EXPRS(widen_half(element)));
+        best = weft_cast(type, best);
         return weft_select(weft_greater(length, weft_like(length, 0)), best, weft_like(best, 0));
     }
     if (kind == WEFT_REDUCE_MEAN && !weft_type_is_float(type))

@@ -70,9 +70,9 @@ static weft_expr *plain_reduction(const rows *row, weft_reduction kind)
     case WEFT_REDUCE_PRODUCT:
         return rows_reduce(row, &weft_product, element);
     case WEFT_REDUCE_MAX:
-        return rows_reduce(row, &weft_maximum, element);
+        return rows_reduce(row, &weft_maximum, wide);
     case WEFT_REDUCE_MIN:
-        return rows_reduce(row, &weft_minimum, element);
+        return rows_reduce(row, &weft_minimum, wide);
     case WEFT_REDUCE_L1:
         return rows_reduce(row, &weft_sum, weft_abs(wide));
     case WEFT_REDUCE_L2:

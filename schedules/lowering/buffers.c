@@ -238,6 +238,9 @@ static void place_region(flattening *self, int k, worker user)
                   name, weft_expr_text(count), (long long)*left,
                   (long long)target->device.local_bytes);
     if (user.index) {
+        /* Each slice starts on a cache line, as a buffer does. */
+        int64_t unit = greater(target->buffer_alignment / (int64_t)weft_type_size(type), 1);
+        count = fold_int(EXPR_MUL, ceil_quotient(count, unit), unit);
         self->starts[k] = fold(EXPR_MUL, user.index, count);
         count = fold(EXPR_MUL, user.count, count);
     }

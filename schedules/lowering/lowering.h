@@ -40,6 +40,8 @@ typedef struct region {
 
 /* The arithmetic of the stage and of those inside it, in terms of the graph's sizes. */
 weft_expr *count_operations(const weft_stage *stage);
+/* Roughly the instructions that they take. NULL if that depends on data. */
+weft_expr *estimate_work(const weft_stage *stage);
 
 /* nest.c */
 
@@ -160,8 +162,9 @@ statement *close_loop(const nest *outer, int position, statement *body,
 worker worker_at(const nest *loops, int position);
 /* The variable for `lot`, if the parallel loop may have more iterations than there are slices. */
 weft_expr *make_lot(const nest *loops);
-/* A parallel loop over the lots, each of which runs its iterations of that loop in turn. */
-statement *run_in_lots(const nest *loops, int position, statement *body);
+/* The parallel loop at that position; or one over lots, each of which runs its iterations of that
+ * loop in turn. */
+statement *run_in_parallel(const nest *loops, int position, statement *body);
 
 /* buffers.c */
 

@@ -2,6 +2,9 @@
  * three nests over that tile: one to start it, one to update it, and one to store the results. */
 #include "schedules/lowering/lowering.h"
 
+/* A sum of up to this many steps loses little by skipping subtotals that it repeats. */
+static const int64_t SHORT_SUM = 4096;
+
 /* Wraps `body` in the guards whose level is from `least` to `most`. Those that read go inside, one
  * by one, since an earlier one may be what makes a later one's read safe. */
 static statement *guard_levels(const pointer_list *guards, int least, int most, statement *body)
@@ -115,6 +118,25 @@ static weft_expr *most_live_trips(const weft_loop *loop)
     return loop->extent;
 }
 
+/* Whether the loops around those with subtotals leave an accumulator few enough steps. Without its
+ * subtotals, each of their iterations would add to the same one. */
+static weft_expr *has_few_steps(const weft_stage *stage, int first)
+{
+    weft_expr *steps = make_index(stage->context, 1);
+    bool has_outer_loop = false, is_repeated = false;
+    for (int i = first; i < stage->loop_count; i++) {
+        const weft_loop *loop = stage->loops[i];
+        is_repeated |= has_outer_loop && loop->has_subtotals;
+        if (!loop->reduces || loop->has_subtotals || loop->kind == LOOP_VECTOR ||
+            loop->kind == LOOP_ITEMS)
+            continue;
+        has_outer_loop |= loop->extent->high > 1;
+        steps = fold(EXPR_MUL, steps, make_binary(EXPR_MIN, most_live_trips(loop), loop->extent));
+    }
+    return is_repeated ? fold_int(EXPR_LESS_EQUAL, steps, SHORT_SUM)
+                       : make_bool(stage->context, true);
+}
+
 /* Whether each loop with subtotals runs at most once. False where the tile cannot tell before its
  * loops start, or where other stages run inside them. */
 static weft_expr *has_one_block(const tile *self)
@@ -126,7 +148,7 @@ static weft_expr *has_one_block(const tile *self)
         if (loop->has_subtotals)
             condition = make_both(condition, fold_int(EXPR_LESS, most_live_trips(loop), 2));
     }
-    condition = at_point(self->loops, condition);
+    condition = at_point(self->loops, make_both(condition, has_few_steps(stage, self->first)));
     for (int i = self->first; i < stage->loop_count; i++)
         if (depends_on(condition, self->loops->counters[i]) || stage->loops[i]->computed.count)
             return make_bool(stage->context, false);

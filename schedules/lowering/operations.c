@@ -1,7 +1,12 @@
 /* Counts a stage's arithmetic, for timings. What a schedule wastes or repeats is not counted, so
- * that a better schedule always shows as more operations in a second. */
+ * that a better schedule always shows as more operations in a second. Also estimates its
+ * instructions, for the threads. */
 #include "schedules/lowering/lowering.h"
+#include "schedules/passes/passes.h"
 #include "targets/vendors/vendor.h"
+
+/* A range that moves with the output, as an adaptive window does, counts as at most this long. */
+static const int64_t LONGEST_WINDOW = 16;
 
 static int count_arithmetic(const weft_stage *stage)
 {
@@ -51,4 +56,51 @@ weft_expr *count_operations(const weft_stage *stage)
         FOR_EACH (const weft_stage, inner, stage->loops[i]->computed)
             count = make_binary(EXPR_ADD, count, count_operations(inner));
     return count;
+}
+
+static int64_t count_instructions(const pointer_list *exprs)
+{
+    pointer_list nodes = {0};
+    collect_nodes(exprs, &nodes);
+    int64_t count = 1; /* a store, or a merge */
+    FOR_EACH (const weft_expr, node, nodes)
+        count += instructions_for(node);
+    return count;
+}
+
+static weft_expr *times_extents(const weft_stage *stage, int first, int end, weft_expr *count)
+{
+    for (int i = first; i < end; i++) {
+        weft_expr *extent = axis_loop(stage, i)->extent;
+        if (extent->contents & ~HAS_SIZE)
+            extent = make_index(stage->context, lesser(extent->high, LONGEST_WINDOW));
+        count = make_binary(EXPR_MUL, count, extent);
+    }
+    return count;
+}
+
+weft_expr *estimate_work(const weft_stage *stage)
+{
+    pointer_list ranges = {0}, terms = {0}, values = {0};
+    range_exprs(stage, &ranges);
+    element_exprs(stage, &terms);
+    value_exprs(stage, &values);
+    if (reads_in(&ranges).count)
+        return NULL;
+    weft_expr *work = make_index(stage->context, stage->reduces ? count_instructions(&terms) : 0);
+    work = times_extents(stage, stage->rank, stage->axis_count, work);
+    work = times_extents(stage, 0, stage->rank,
+                         make_binary_int(EXPR_ADD, work, count_instructions(&values)));
+    if (first_of_kind(stage, LOOP_VECTOR) < stage->loop_count) {
+        int64_t lanes = stage->schedule->target->vector_bytes / (int64_t)sizeof(float);
+        work = make_binary_int(EXPR_FLOOR_DIV, work, greater(lanes, 1));
+    }
+    for (int i = 0; i < stage->loop_count; i++)
+        FOR_EACH (const weft_stage, inner, stage->loops[i]->computed) {
+            weft_expr *more = estimate_work(inner);
+            if (!more)
+                return NULL;
+            work = make_binary(EXPR_ADD, work, more);
+        }
+    return simplify(work);
 }

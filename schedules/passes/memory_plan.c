@@ -13,6 +13,13 @@ enum {
     MOST_REMEMBERED = 512,
 };
 
+enum {
+    /* Buffers are matched to slots as if each run-time size were this. Any size is safe. */
+    USUAL_SIZE = 128,
+    /* The entry computes the maximum of a slot's sizes, so they have to be few. */
+    MOST_SLOT_SIZES = 32,
+};
+
 /* Bytes that are taken for some steps. */
 typedef struct claim {
     int64_t begin;
@@ -94,10 +101,12 @@ static int64_t pack(weft_context *context, claim *wanted, int count)
     return count ? plan->end : 0;
 }
 
+/* It is as large as the largest buffer that it ever holds, whichever that is at run time. */
 typedef struct slot {
-    weft_expr *offset;
-    weft_expr *bytes;
+    pointer_list sizes; /* in bytes; none is sure to be at most another */
+    int64_t likely_bytes;
     int last_step;
+    pointer_list buffers;
 } slot;
 
 static weft_expr *rounded_up(weft_expr *bytes, int alignment)
@@ -107,37 +116,61 @@ static weft_expr *rounded_up(weft_expr *bytes, int alignment)
     return fold_int(EXPR_MUL, blocks, alignment);
 }
 
-/* The smallest of the latest slots that is free, and large enough at every size. */
-static slot *free_slot(const pointer_list *slots, const buffer *storage)
+/* Whether a buffer that is likely to have that many bytes fits `first` better than `second`. It
+ * wants the smallest slot that is large enough, or else the one that has to grow least. */
+static bool fits_better(const slot *first, const slot *second, int64_t bytes)
 {
-    weft_expr *bytes = buffer_bytes(storage);
+    if (second->likely_bytes >= bytes)
+        return first->likely_bytes >= bytes && first->likely_bytes < second->likely_bytes;
+    return first->likely_bytes > second->likely_bytes;
+}
+
+static slot *choose_slot(pointer_list *slots, const claim *wanted, int64_t likely_bytes)
+{
     slot *best = NULL;
     for (int i = (int)greater(0, slots->count - MOST_REMEMBERED); i < slots->count; i++) {
         slot *each = slots->items[i];
-        if (each->last_step >= storage->first_step)
-            continue;
-        if (each->bytes == bytes)
-            return each;
-        if (is_at_most(bytes, each->bytes) && (!best || is_at_most(each->bytes, best->bytes)))
+        if (each->last_step < wanted->first_step && each->sizes.count < MOST_SLOT_SIZES &&
+            (!best || fits_better(each, best, likely_bytes)))
             best = each;
     }
+    if (!best) {
+        best = ARENA_NEW(wanted->owner->count->context, slot, 1);
+        list_append(wanted->owner->count->context, slots, best);
+    }
     return best;
+}
+
+static void include_size(pointer_list *sizes, weft_expr *bytes)
+{
+    for (int i = sizes->count - 1; i >= 0; i--) {
+        if (is_at_most(bytes, sizes->items[i]))
+            return;
+        if (is_at_most(sizes->items[i], bytes))
+            list_remove(sizes, sizes->items[i]);
+    }
+    list_append(bytes->context, sizes, bytes);
 }
 
 static weft_expr *fill_slots(const claim *wanted, int count, weft_expr *end, int alignment)
 {
     pointer_list slots = {0};
     for (int i = 0; i < count; i++) {
-        buffer *storage = wanted[i].owner;
-        slot *home = free_slot(&slots, storage);
-        if (!home) {
-            home = ARENA_NEW(end->context, slot, 1);
-            *home = (slot){.offset = end, .bytes = buffer_bytes(storage)};
-            list_append(end->context, &slots, home);
-            end = fold(EXPR_ADD, end, rounded_up(home->bytes, alignment));
-        }
+        weft_expr *bytes = buffer_bytes(wanted[i].owner);
+        int64_t likely_bytes = likely_value(bytes, USUAL_SIZE);
+        slot *home = choose_slot(&slots, &wanted[i], likely_bytes);
+        include_size(&home->sizes, bytes);
+        home->likely_bytes = greater(home->likely_bytes, likely_bytes);
         home->last_step = wanted[i].last_step;
-        storage->offset = home->offset;
+        list_append(end->context, &home->buffers, wanted[i].owner);
+    }
+    FOR_EACH (const slot, each, slots) {
+        weft_expr *most = NULL;
+        FOR_EACH (weft_expr, bytes, each->sizes)
+            most = most ? fold(EXPR_MAX, most, bytes) : bytes;
+        FOR_EACH (buffer, storage, each->buffers)
+            storage->offset = end;
+        end = fold(EXPR_ADD, end, rounded_up(most, alignment));
     }
     return end;
 }

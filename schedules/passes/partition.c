@@ -1,7 +1,7 @@
 /* Loop partitioning. Padding and splits that do not divide leave inequalities on counters. A loop
  * whose whole body is under one gets a shorter range. Otherwise it is cut into borders, which keep
- * their guards, and an interior where all of them hold. Inner loops go first, since they gain the
- * most, until the target's budget for code is spent. */
+ * their guards, and an interior where all of them hold and no index is clamped. Inner loops go
+ * first, since they gain the most, until the target's budget for code is spent. */
 #include "schedules/passes/passes.h"
 
 /* A loop this short is not worth cutting at points that are known only at run time. A loop further
@@ -31,8 +31,13 @@ static int64_t trips_of(const statement *loop)
     return fold(EXPR_SUB, counter->end, counter->begin)->high;
 }
 
-/* Roughly the instructions that the code will be. */
-static int64_t size_of(const statement *code)
+int instructions_for(const weft_expr *node)
+{
+    bool is_function = family_of(node->kind) == FAMILY_TRANSCENDENTAL;
+    return is_function ? 20 : node->operand_count && node->type != WEFT_INDEX;
+}
+
+int64_t code_size(const statement *code)
 {
     if (!code)
         return 0;
@@ -40,13 +45,11 @@ static int64_t size_of(const statement *code)
     pointer_list nodes = {0};
     own_exprs(code, &exprs);
     collect_nodes(&exprs, &nodes);
-    int64_t size = size_of(code->body) + size_of(code->otherwise);
-    FOR_EACH (const weft_expr, node, nodes) {
-        bool is_function = family_of(node->kind) == FAMILY_TRANSCENDENTAL;
-        size += is_function ? 20 : node->operand_count && node->type != WEFT_INDEX;
-    }
+    int64_t size = code_size(code->body) + code_size(code->otherwise);
+    FOR_EACH (const weft_expr, node, nodes)
+        size += instructions_for(node);
     FOR_EACH (const statement, child, code->children)
-        size += size_of(child);
+        size += code_size(child);
     if (code->kind != STATEMENT_FOR)
         return size;
     return code->loop == LOOP_UNROLLED ? size * trips_of(code) : size + 4;
@@ -122,6 +125,96 @@ static interior begin_interior(const statement *loop)
     return self;
 }
 
+/* A position that leaves its axis only near the ends, moved by whole periods to lie mostly inside.
+ * NULL for one that runs through many periods, as that of a reshape does. */
+static weft_expr *unwrapped(weft_expr *position, const weft_expr *period)
+{
+    if (!is_constant(period))
+        return position->low < 0 ? position : NULL;
+    int64_t span = saturating_add(position->high, saturating_mul(position->low, -1));
+    if (span / 2 >= period->integer || span < period->integer - 1)
+        return NULL;
+    int64_t turns = floor_quotient(position->low + span / 2, period->integer);
+    return fold_int(EXPR_SUB, position, turns * period->integer);
+}
+
+/* A clamp is an index that equals a simpler one away from the borders: a minimum, a maximum, or
+ * the remainder of a position that wraps around. Gives that simpler index, and appends the
+ * conditions under which it holds. NULL for any other expression. */
+static weft_expr *inside_clamp(weft_expr *expr, pointer_list *conditions)
+{
+    if (expr->type != WEFT_INDEX || expr->operand_count != 2 || expr->contents & HAS_READ ||
+        !(expr->contents & HAS_AXIS))
+        return NULL;
+    weft_expr *kept = expr->operands[0];
+    weft_expr *limit = expr->operands[1];
+    if (expr->kind == EXPR_FLOOR_MOD && (kept = unwrapped(kept, limit))) {
+        list_append(expr->context, conditions, fold(EXPR_LESS_EQUAL, make_like(kept, 0), kept));
+        list_append(expr->context, conditions, fold(EXPR_LESS, kept, limit));
+        return kept;
+    }
+    if (expr->kind != EXPR_MIN && expr->kind != EXPR_MAX)
+        return NULL;
+    /* Where both sides move, as in a reflection, the position is written first. */
+    if (!(kept->contents & HAS_AXIS)) {
+        kept = limit;
+        limit = expr->operands[0];
+    }
+    list_append(expr->context, conditions,
+                expr->kind == EXPR_MIN ? fold(EXPR_LESS_EQUAL, kept, limit)
+                                       : fold(EXPR_LESS_EQUAL, limit, kept));
+    return kept;
+}
+
+/* The loops between the one being cut and a condition, innermost first. */
+typedef struct inner_loop {
+    const statement *loop;
+    const struct inner_loop *outer;
+} inner_loop;
+
+static void consider(interior *self, weft_expr *condition, const inner_loop *inner);
+
+/* Removes the clamps whose conditions are known, inner ones first. With a `seeker`, it first offers
+ * the conditions to that interior. */
+typedef struct unclamping {
+    rewriter base;
+    const pointer_list *known;
+    interior *seeker;
+    const inner_loop *inner;
+} unclamping;
+
+static weft_expr *unclamp(rewriter *base, weft_expr *expr)
+{
+    const unclamping *self = (unclamping *)base;
+    expr = rewrite_operands(base, expr);
+    pointer_list conditions = {0};
+    weft_expr *kept = inside_clamp(expr, &conditions);
+    if (!kept)
+        return expr;
+    /* Only a clamp along the innermost loop is worth a border: it makes a gather of a vector. */
+    const statement *innermost = self->inner ? self->inner->loop : NULL;
+    bool is_sought = self->seeker && (!innermost || depends_on(kept, innermost->variable));
+    bool holds = true;
+    FOR_EACH (weft_expr, condition, conditions) {
+        if (is_sought)
+            consider(self->seeker, condition, self->inner);
+        holds &= condition->low == 1 || list_find(self->known, condition) >= 0 ||
+                 (is_sought && list_find(&self->seeker->tested, condition) >= 0);
+    }
+    return holds ? kept : expr;
+}
+
+/* Adds to `facts` that `conditions` hold, and simplifies the code with them. */
+static statement *assume(statement *code, const pointer_list *conditions, pointer_map *facts)
+{
+    FOR_EACH (weft_expr, condition, *conditions)
+        map_put(facts, condition, make_bool(condition->context, true));
+    unclamping clamps = {{.rule = unclamp}, .known = conditions};
+    code = code && conditions->count ? rewrite_statement(&clamps.base, code) : code;
+    map_clear(&clamps.base.done);
+    return simplify_assuming(code, facts);
+}
+
 /* The loop over another range, in which `conditions` hold. */
 static statement *loop_over(const statement *loop, weft_expr *begin, weft_expr *end,
                             const pointer_list *conditions)
@@ -130,37 +223,58 @@ static statement *loop_over(const statement *loop, weft_expr *begin, weft_expr *
     weft_expr *counter = make_ranged(old->name, old->role, begin, end);
     pointer_map facts = {0};
     map_put(&facts, loop->variable, counter);
-    FOR_EACH (weft_expr, condition, *conditions)
-        map_put(&facts, condition, make_bool(loop->context, true));
     statement *body = is_at_most(end, begin) ? NULL : loop->body;
-    statement *changed = make_for(counter, loop->loop, simplify_assuming(body, &facts));
+    statement *changed = make_for(counter, loop->loop, assume(body, conditions, &facts));
     bool is_single = is_at_most(end, fold_int(EXPR_ADD, begin, 1));
     return is_single ? simplify_assuming(changed, &facts) : changed;
 }
 
-static statement *trim(statement *loop)
+/* Ends a long loop where a split's guard, which lies inside further loops, fails for all of them.
+ */
+static void trim_to_tail(interior *kept, weft_expr *margin, const inner_loop *inner)
 {
-    if (loop->body->kind != STATEMENT_IF)
-        return loop;
-    interior kept = begin_interior(loop);
-    for (const statement *branch = loop->body;
-         branch && branch->kind == STATEMENT_IF && !branch->otherwise; branch = branch->body) {
-        pointer_list parts = {0};
-        split_conjunction(branch->expr, &parts);
-        FOR_EACH (weft_expr, part, parts) {
-            weft_expr *margin = inequality_margin(part);
-            if (margin && narrow(&kept, margin, false))
-                list_append(loop->context, &kept.settled, part);
-        }
+    weft_expr *stride = linear_stride(margin, kept->loop->variable, NULL);
+    if (!stride || stride->high >= 0 || margin->contents & HAS_READ ||
+        trips_of(kept->loop) <= SHORT_LOOP)
+        return;
+    weft_expr *best = margin;
+    weft_expr *worst = margin;
+    for (; inner && best && worst; inner = inner->outer) {
+        best = bound_over(best, inner->loop->variable, true);
+        worst = bound_over(worst, inner->loop->variable, false);
     }
-    return kept.settled.count ? loop_over(loop, kept.first, kept.end, &kept.settled) : loop;
+    /* The iterations of a window overlap instead, and a loop further out has its border. */
+    if (best && worst && fold(EXPR_SUB, best, worst)->high < -stride->high)
+        narrow(kept, best, false);
 }
 
-/* The loops between the one being cut and a condition, innermost first. */
-typedef struct inner_loop {
-    const statement *loop;
-    const struct inner_loop *outer;
-} inner_loop;
+static void trim_to_guards(interior *kept, const statement *code, const inner_loop *inner)
+{
+    if (code->kind == STATEMENT_FOR)
+        trim_to_guards(kept, code->body, &(inner_loop){code, inner});
+    if (code->kind != STATEMENT_IF || code->otherwise)
+        return;
+    pointer_list parts = {0};
+    split_conjunction(code->expr, &parts);
+    FOR_EACH (weft_expr, part, parts) {
+        weft_expr *margin = inequality_margin(part);
+        if (margin && inner)
+            trim_to_tail(kept, margin, inner);
+        else if (margin && narrow(kept, margin, false))
+            list_append(code->context, &kept->settled, part);
+    }
+    trim_to_guards(kept, code->body, inner);
+}
+
+static statement *trim(statement *loop)
+{
+    if (loop->body->kind != STATEMENT_IF && loop->body->kind != STATEMENT_FOR)
+        return loop;
+    interior kept = begin_interior(loop);
+    trim_to_guards(&kept, loop->body, NULL);
+    bool is_changed = kept.settled.count || kept.end != loop->variable->variable->end;
+    return is_changed ? loop_over(loop, kept.first, kept.end, &kept.settled) : loop;
+}
 
 static void consider(interior *self, weft_expr *condition, const inner_loop *inner)
 {
@@ -205,6 +319,10 @@ static void find_conditions(interior *self, const statement *code, const inner_l
             split_conjunction(node->operands[node->kind == EXPR_LOAD], &parts);
     FOR_EACH (weft_expr, part, parts)
         consider(self, part, inner);
+    unclamping clamps = {{.rule = unclamp}, &self->settled, self, inner};
+    for (int i = 0; code->kind == STATEMENT_STORE && i < exprs.count; i++)
+        rewrite(&clamps.base, exprs.items[i]);
+    map_clear(&clamps.base.done);
     inner_loop here = {code, inner};
     find_conditions(self, code->body, code->kind == STATEMENT_FOR ? &here : inner);
     find_conditions(self, code->otherwise, inner);
@@ -225,8 +343,11 @@ static bool mentions_any(const statement *code, const pointer_list *conditions)
 {
     pointer_list nodes = {0};
     collect_statement_nodes(code, &nodes);
+    pointer_list of_clamps = {0};
+    FOR_EACH (weft_expr, node, nodes)
+        inside_clamp(node, &of_clamps);
     FOR_EACH (const weft_expr, condition, *conditions)
-        if (list_find(&nodes, condition) >= 0)
+        if (list_find(&nodes, condition) >= 0 || list_find(&of_clamps, condition) >= 0)
             return true;
     return false;
 }
@@ -246,11 +367,9 @@ static statement *add_fast_version(statement *code, void *data)
         return change_children(code, add_fast_version, data);
     if (!mentions_any(code, &self->inside->tested))
         return code;
-    pointer_map facts = {0};
-    FOR_EACH (weft_expr, condition, self->inside->tested)
-        map_put(&facts, condition, make_bool(code->context, true));
-    statement *fast = simplify_assuming(code, &facts);
-    return can_afford(self->owner, size_of(fast)) ? make_if(self->inside->test, fast, code) : code;
+    statement *fast = assume(code, &self->inside->tested, &(pointer_map){0});
+    return can_afford(self->owner, code_size(fast)) ? make_if(self->inside->test, fast, code)
+                                                    : code;
 }
 
 static statement *cut(partitioner *self, statement *loop);
@@ -279,7 +398,8 @@ static statement *cut(partitioner *self, statement *loop)
     statement *before = loop_over(loop, counter->begin, first, &nothing);
     statement *middle = loop_over(loop, first, end, &inside.settled);
     statement *after = loop_over(loop, end, counter->end, &nothing);
-    if (!can_afford(self, size_of(before) + size_of(middle) + size_of(after) - size_of(loop)))
+    if (!can_afford(self,
+                    code_size(before) + code_size(middle) + code_size(after) - code_size(loop)))
         return loop;
     before = cut_border(self, before, loop);
     return make_sequence(make_sequence(before, middle), cut_border(self, after, loop));
@@ -327,7 +447,7 @@ static statement *unswitch(statement *code, void *data)
 {
     bool is_serial = code->kind == STATEMENT_FOR && code->loop == LOOP_SERIAL;
     weft_expr *condition = is_serial ? find_invariant_choice(code) : NULL;
-    if (!condition || !can_afford(data, size_of(code)))
+    if (!condition || !can_afford(data, code_size(code)))
         return change_children(code, unswitch, data);
     return simplify_statement(make_if(condition, code, code));
 }

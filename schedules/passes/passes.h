@@ -11,12 +11,20 @@ statement *simplify_statement(statement *code);
 /* The same, where each key of `facts` is known to be its value. Clears `facts`. */
 statement *simplify_assuming(statement *code, pointer_map *facts);
 
+/* Roughly the instructions that one node, and some code, will be. */
+int instructions_for(const weft_expr *node);
+int64_t code_size(const statement *code);
+
 /* Passes over the loops of one step. */
 
+/* Turns a fused loop that divides by run-time extents back into a nest. */
+statement *unfuse_loops(statement *code, const weft_target *target);
 /* Splits loops into borders and an interior that needs no guards. */
 statement *partition_loops(statement *code, const weft_target *target);
 /* Turns what is left of a wide concatenation's selects into branches. */
 statement *branch_selects(statement *code, const weft_target *target);
+/* Has the tail of a run-time extent take one register at a time. */
+statement *narrow_tails(statement *code, const weft_target *target);
 statement *unroll_loops(statement *code, const weft_target *target);
 /* Turns each vector loop and dot product into statements on vectors, and its guards into masks.
  * Such a loop has a constant range, and holds only blocks, branches, stores and prefetches. */

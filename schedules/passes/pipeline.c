@@ -12,8 +12,10 @@ typedef struct pass {
 } pass;
 
 static const pass passes[] = {
+    {"unfuse-loops", .on_step = unfuse_loops},
     {"partition-loops", .on_step = partition_loops}, /* interiors lose their guards */
     {"branch-selects", .on_step = branch_selects},
+    {"narrow-tails", .on_step = narrow_tails},
     {"unroll-loops", .on_step = unroll_loops},
     {"vectorize-loops", .on_step = vectorize_loops}, /* the guards that remain become masks */
     {"legalize", .on_step = legalize},

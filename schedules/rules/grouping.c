@@ -64,7 +64,9 @@ static double measure_region(const planner *rules, const fusion_group *group, in
         extents[i] = estimate(rules, whole);
         if (axis & fixed)
             extents[i] = fmin(extents[i], axis & group->vector_axes ? group->width : 1);
-        bytes *= axis & fixed || is_constant(whole) ? extents[i] : INFINITY;
+        /* A processor keeps a region of run-time size in the workspace, and so in its caches. */
+        bool is_known = axis & fixed || is_constant(whole) || !is_device(rules->target);
+        bytes *= is_known ? extents[i] : INFINITY;
     }
     return bytes;
 }

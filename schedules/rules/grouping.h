@@ -33,7 +33,7 @@ survey survey_root(const planner *rules, fusion_group *group);
 /* In the next functions, the group's other stages are computed inside the root's loops over the
  * axes in `fixed`. Each then computes one region at a time. */
 survey survey_region(const planner *rules, const fusion_group *group, int index, uint32_t fixed);
-/* The bytes of all those regions, which are infinite unless they are a constant. */
+/* The bytes of all those regions, which on a device are infinite unless they are a constant. */
 double group_footprint(const planner *rules, const fusion_group *group, uint32_t fixed);
 /* How many times the regions are computed, if the axes in `fixed` have no vector. */
 double count_rows(const planner *rules, const fusion_group *group, uint32_t fixed);

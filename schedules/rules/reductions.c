@@ -32,8 +32,10 @@ static bool has_constant_terms(const survey *found)
 static double steps_for_accuracy(const planner *rules, const survey *found, double steps)
 {
     const rule_parameters *parameters = rules->parameters;
-    bool is_long =
-        steps > parameters->least_blocks * parameters->block_steps || !has_constant_terms(found);
+    /* On a processor a run-time length gets subtotals, which cost a short sum nothing. */
+    bool is_long = has_constant_terms(found)
+                       ? steps > parameters->least_blocks * parameters->block_steps
+                       : is_device(rules->target);
     return is_long && has_float_sum(found->stage) ? parameters->block_steps : INFINITY;
 }
 
@@ -58,9 +60,12 @@ static double steps_for_threads(const planner *rules, const survey *found, doubl
         double extent = vector_dimension(found)->extent;
         tasks = tasks / extent * ceil(extent / (parameters->task_vectors * found->vector.width));
     }
-    bool pays = rules->target->has_threads && tasks < parameters->least_tasks &&
-                found->work > parameters->least_parallel_work &&
-                steps >= parameters->least_threaded_steps;
+    if (!rules->target->has_threads || tasks >= parameters->least_tasks)
+        return INFINITY;
+    if (!has_constant_terms(found))
+        return may_grow_large(rules, found->stage) ? parameters->block_steps : INFINITY;
+    bool pays =
+        found->work > parameters->least_parallel_work && steps >= parameters->least_threaded_steps;
     double each = power_of_two_below(steps * tasks / parameters->enough_tasks);
     return pays ? fmax(parameters->least_block_steps, each) : INFINITY;
 }
@@ -132,8 +137,10 @@ static int most_levels(const planner *rules, const survey *found)
 {
     if (is_constant(axis_loop(found->stage, found->stage->axis_count - 1)->extent))
         return rules->parameters->most_block_levels;
-    /* The lanes of a vectorized merge already serve as a further level. */
-    return vectorizes_reduction(found) ? 1 : rules->parameters->most_open_block_levels;
+    /* The lanes of a vectorized merge already serve as a further level, as subtotals do. */
+    return vectorizes_reduction(found) || !is_device(rules->target)
+               ? 1
+               : rules->parameters->most_open_block_levels;
 }
 
 void block_reduction(planner *rules, weft_stage *stage)
@@ -164,13 +171,18 @@ static bool is_sequential(const weft_loop *loop)
     return loop->reduces && loop->kind != LOOP_VECTOR && loop->kind != LOOP_ITEMS;
 }
 
-static double most_steps(const weft_stage *stage)
+/* A run-time length has had no blocks, so it may take fewer steps than a constant one. */
+static bool may_take_too_many_steps(const planner *rules, const weft_stage *stage)
 {
     double steps = 1;
-    for (int i = 0; i < stage->loop_count; i++)
-        if (is_sequential(stage->loops[i]))
-            steps *= (double)stage->loops[i]->extent->high;
-    return steps;
+    int most = rules->parameters->longest_whole_sum;
+    for (int i = 0; i < stage->loop_count; i++) {
+        const weft_loop *loop = stage->loops[i];
+        steps *= is_sequential(loop) ? (double)loop->extent->high : 1;
+        if (is_sequential(loop) && !is_constant(loop->extent))
+            most = rules->parameters->subtotal_steps;
+    }
+    return steps > most;
 }
 
 /* Splits each loop that could take an accumulator past `steps`. Gives the outer parts, from the
@@ -199,7 +211,7 @@ void add_subtotals(planner *rules, weft_stage *stage)
 {
     const rule_parameters *parameters = rules->parameters;
     if (!stage->reduces || stage->call || count_subtotals(stage) ||
-        most_steps(stage) <= parameters->longest_whole_sum || !has_float_sum(stage))
+        !may_take_too_many_steps(rules, stage) || !has_float_sum(stage))
         return;
     loop_list blocks = split_for_subtotals(rules, stage, parameters->subtotal_steps);
     /* Two levels of subtotals cover any length that fits in memory. */

@@ -59,3 +59,19 @@ TEST(names_that_llvm_would_abort_on_are_refused)
     ck_assert_ptr_null(variant("c", "haswell", NULL));
     assert_error(WEFT_BAD_ARGUMENT, "only the x86 and Arm targets");
 }
+
+static const char *const half_graphs[] = {
+    "(float16[1, 9, 9, 64] x) => (y) " CHANNELS_LAST(
+        "pooled = MaxPool <kernel_shape = [3, 3]> (planes)"),
+    "(float16[64, 256] x) => (y) <int64[1] a = {0}> { y = ReduceMin(x, a) }",
+    "(float16[256] x, float16[256] z) => (y) { m = Max(x, z) y = Relu(m) }",
+};
+
+TEST_EACH(float16_is_compared_in_vectors, 2 * COUNT(half_graphs))
+{
+    const char *code = weft_program_assembly(
+        program_from(half_graphs[_i / 2], _i % 2 ? "x86-64-v4" : "x86-64-v3", NULL));
+    assert_contains(code, "vcvtph2ps");
+    assert_lacks(code, "ucomiss");
+    assert_lacks(code, "vpinsrw");
+}

@@ -29,12 +29,26 @@ bool group_pays_on_cpu(const planner *rules, fusion_group *group)
                (double)target->stack_bytes * parameters->group_stack_share;
 }
 
+/* Whether the work of one region of the member grows with a run-time size. */
+static bool has_open_axis(const member *inner, uint32_t fixed)
+{
+    for (int i = 0; i < inner->stage->axis_count; i++) {
+        int axis = i < inner->stage->rank ? inner->root_axis[i] : -1;
+        if (axis_loop(inner->stage, i)->extent->contents & HAS_SIZE &&
+            (axis < 0 || !(fixed >> axis & 1)))
+            return true;
+    }
+    return false;
+}
+
 /* Whether the members' regions fit in L1, and so does the input that each of them reads again. */
 static bool stays_in_cache(const planner *rules, const fusion_group *group, uint32_t fixed)
 {
     double terms = 1;
     for (int i = 0; i < group->count; i++) {
         const weft_stage *stage = group->members[i].stage;
+        if (has_open_axis(&group->members[i], fixed))
+            return false;
         terms = fmax(terms, output_count(rules, stage) * term_count(rules, stage));
     }
     double room = rules->parameters->group_cache_bytes;

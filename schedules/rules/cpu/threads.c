@@ -4,17 +4,6 @@
 
 #include <math.h>
 
-/* Work that looks small may be large at run time. So each task gets enough of it that two are worth
- * waking a thread for, and a size that is small after all makes a single task. */
-static thread_config choose_for_small_work(const planner *rules, const weft_loop *loop, double work)
-{
-    if (loop->extent->contents != HAS_SIZE || loop->extent->high <= MAX_LANES)
-        return (thread_config){0};
-    double each = fmax(work / estimate(rules, loop->extent), 1);
-    double chunk = power_of_two_above(rules->parameters->least_parallel_work / 2 / each);
-    return (thread_config){.loop_count = 1, .chunk = (int64_t)chunk};
-}
-
 /* Many short iterations are taken in chunks. The loop inside a chunk has no quotients to compute,
  * and can be partitioned. `tasks` and `work` count the loops outside this one too. */
 static int64_t choose_chunk(const planner *rules, const weft_loop *loop, double tasks, double work)
@@ -34,8 +23,10 @@ static thread_config choose_threads(const planner *rules, const loop_list *outer
 {
     if (!rules->target->has_threads || fusable == 0)
         return (thread_config){0};
-    if (work < rules->parameters->least_parallel_work)
-        return choose_for_small_work(rules, outer->items[0], work);
+    /* Lowering wakes the threads only if the run-time sizes make enough work. */
+    if (work < rules->parameters->least_parallel_work &&
+        !may_grow_large(rules, outer->items[0]->stage))
+        return (thread_config){0};
     double sure_tasks = 1;
     double likely_tasks = 1;
     int count = 0;

@@ -3,30 +3,15 @@
 
 #include <math.h>
 
-typedef struct guessing {
-    rewriter base;
-    int64_t size;
-} guessing;
-
-static weft_expr *guess_sizes(rewriter *self, weft_expr *expr)
-{
-    if (expr->kind != EXPR_VARIABLE)
-        return rewrite_operands(self, expr);
-    bool is_size = expr->variable->role == VARIABLE_SIZE;
-    int64_t likely = is_size ? lesser(((guessing *)self)->size, expr->high) : expr->low;
-    return make_index(expr->context, greater(likely, expr->low));
-}
-
 double estimate(const planner *rules, weft_expr *extent)
 {
     if (extent->high <= MAX_LANES || is_constant(extent))
         return (double)extent->high;
     if (extent->contents & HAS_READ)
         return rules->parameters->likely_segment;
-    guessing sizes = {{.rule = guess_sizes}, rules->parameters->likely_size};
-    weft_expr *guess = simplify(rewrite(&sizes.base, extent));
-    map_clear(&sizes.base.done);
-    return (double)greater(guess->high, 1);
+    int usual = is_device(rules->target) ? rules->parameters->likely_device_size
+                                         : rules->parameters->likely_size;
+    return (double)greater(likely_value(extent, usual), 1);
 }
 
 double likely_bytes(const planner *rules, const weft_tensor *tensor)
@@ -237,6 +222,18 @@ bool may_be_large(const planner *rules, const weft_stage *stage)
 {
     return !is_constant(tensor_element_count(stage->results[0].tensor)) ||
            ragged_element_work(rules, stage) >= rules->parameters->least_parallel_work;
+}
+
+bool may_grow_large(const planner *rules, const weft_stage *stage)
+{
+    double points = 1;
+    bool is_open = false;
+    for (int i = 0; i < stage->axis_count; i++) {
+        const weft_expr *extent = axis_loop(stage, i)->extent;
+        points *= (double)extent->high;
+        is_open |= extent->contents & HAS_SIZE;
+    }
+    return is_open && points >= rules->parameters->least_parallel_points;
 }
 
 double power_of_two_below(double value)

@@ -39,6 +39,8 @@ double tiled_work(const planner *rules, double outputs, double terms, int lanes)
 double ragged_copy_work(const planner *rules, const weft_stage *stage);
 /* Whether a ragged copy may have work for several threads. */
 bool may_be_large(const planner *rules, const weft_stage *stage);
+/* Whether any stage has run-time sizes that may give it that much. */
+bool may_grow_large(const planner *rules, const weft_stage *stage);
 
 /* The nearest power of two that is at most, or at least, a positive value. */
 double power_of_two_below(double value);
