@@ -110,6 +110,7 @@ static weft_expr *widen_factor(const dot_nest *self, weft_expr *factor, bool is_
         value = make_select(widen_mask(&masking, &(pointer_list){0}, value->type), value,
                             make_like(value, 0));
     map_clear(&masking.widener.done);
+    map_clear(&body.widener.done);
     map_clear(&renaming.done);
     return value;
 }
