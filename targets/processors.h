@@ -31,8 +31,7 @@ typedef struct processor_table {
     int kind_count;
     const processor_feature *features;
     int feature_count;
-    unsigned
-        found_abilities; /* besides those of its kind, if it is the processor of this machine */
+    unsigned found_abilities; /* what this machine has, if the processor is its own */
 } processor_table;
 
 typedef struct processor_choice {

@@ -22,8 +22,7 @@ typedef struct memory_access {
 
 /* NULL if the condition is known to hold in every lane. */
 LLVMValueRef unless_true(LLVMValueRef condition);
-/* Whether each lane of the mask is a constant. */
-bool is_known(LLVMValueRef mask);
+bool is_constant_mask(LLVMValueRef mask);
 
 /* Plain accesses of the lanes from `first` on. They have only an element's alignment. */
 LLVMValueRef load_lanes(translator *self, const memory_access *where, int first, LLVMTypeRef type);

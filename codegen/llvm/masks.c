@@ -185,7 +185,7 @@ static void store_by_cases(translator *self, const memory_access *where, LLVMVal
     end_else(self, blocks);
 }
 
-bool is_known(LLVMValueRef mask)
+bool is_constant_mask(LLVMValueRef mask)
 {
     return LLVMIsConstant(mask) && !LLVMIsAConstantExpr(mask);
 }
@@ -194,16 +194,16 @@ LLVMValueRef load_masked(translator *self, const memory_access *where)
 {
     if (has_masked_access(self, where))
         return load_natively(self, where);
-    return is_known(where->mask) ? load_span(self, where) : load_by_cases(self, where);
+    return is_constant_mask(where->mask) ? load_span(self, where) : load_by_cases(self, where);
 }
 
 void store_masked(translator *self, const memory_access *where, LLVMValueRef value)
 {
     /* A target that masks only wide lanes has no mask registers, and its masked stores are slow. */
-    bool is_cheap = masks_cheaply(self->target) || !is_known(where->mask);
+    bool is_cheap = masks_cheaply(self->target) || !is_constant_mask(where->mask);
     if (has_masked_access(self, where) && is_cheap)
         store_natively(self, where, value);
-    else if (is_known(where->mask))
+    else if (is_constant_mask(where->mask))
         store_runs(self, where, value);
     else
         store_by_cases(self, where, value);

@@ -201,7 +201,7 @@ static bool scatter_by_constant_stride(translator *self, const memory_access *wh
     bool has_instruction =
         masks_cheaply(self->target) && where->element_bytes >= (int)sizeof(int32_t);
     if (has_instruction || offsets->kind != EXPR_RAMP || !is_constant(offsets->operands[1]) ||
-        !is_known(mask) || offsets->low < INT32_MIN || offsets->high > INT32_MAX)
+        !is_constant_mask(mask) || offsets->low < INT32_MIN || offsets->high > INT32_MAX)
         return false;
     memory_access first = *where;
     first.address = where->base;

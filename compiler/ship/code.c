@@ -34,7 +34,8 @@ static void ship_object(shipment *out, weft_program *program)
     const char *name = weft_format(out->context, "%s.o", out->name);
     if (object)
         add_file(out, name, object->bytes, object->size)->rest = object->rest;
-    if (calls_vendor(program->code))
+    /* A build names this file, so it is there even if no layer is offloaded. */
+    if (program->target->vendor)
         ship_text(out, "-calls.c", c_text(program, out->name));
 }
 

@@ -101,7 +101,7 @@ static bool unroll_and_jam(edit *self)
     const char *inner = weft_format(self->context, "%s.inner", loop->name);
     const char *order = "";
     for (int i = loop_position(loop) + 1; i < stage->loop_count; i++)
-        if (stage->loops[i]->kind != LOOP_VECTOR)
+        if (stage->loops[i]->kind != LOOP_VECTOR && stage->loops[i]->kind != LOOP_DOT)
             order = weft_format(self->context, "%s%s ", order, stage->loops[i]->name);
     add_step(self, "split", weft_format(self->context, "%s %d", loop->name, 2 + roll(self, 3)));
     if (*order)

@@ -12,6 +12,9 @@ static const int64_t ENOUGH_CHANNELS = 16;
 /* Patches hold their weights again at compile time, and a row must fit a small memory. */
 static const int64_t LONGEST_PATCH = 1024;
 
+/* Padding that reaches further than this would make a copy of mostly nothing. */
+static const int64_t WIDEST_PADDING = 1024;
+
 /* The input as a form holds it. */
 typedef struct operand {
     weft_tensor *tensor;
@@ -193,10 +196,24 @@ static weft_tensor *weights_for_patches(const integer_layer *layer)
     return flatten_weights(shape, layer->channels, channels);
 }
 
+static bool has_wide_padding(const operation *what)
+{
+    for (int i = 0; i < what->spatial_count; i++) {
+        const window_axis *axis = &what->axes[i];
+        int64_t before = 0, after = 0;
+        bool is_fixed =
+            weft_as_integer(axis->pad_begin, &before) && weft_as_integer(axis->pad_end, &after);
+        if ((is_fixed ? before + after : axis->kernel * axis->dilation) > WIDEST_PADDING)
+            return true;
+    }
+    return false;
+}
+
 weft_tensor *offer_integer_forms(weft_tensor *result, const integer_layer *layer)
 {
     static const weft_type types[] = {WEFT_I8, WEFT_U8, WEFT_I16};
-    if (!result || weft_type_size(weft_tensor_type(layer->shape->what.input.tensor)) != 1)
+    if (!result || weft_type_size(weft_tensor_type(layer->shape->what.input.tensor)) != 1 ||
+        has_wide_padding(&layer->shape->what))
         return result;
     weft_context *context = layer->shape->result.context;
     weft_tensor *rows = weights_for_patches(layer);

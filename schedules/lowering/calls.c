@@ -62,7 +62,7 @@ static offload_note note_for(const weft_schedule *schedule, weft_tensor *tensor)
     natural_order(schedule, operation_of(tensor)->input.tensor, order);
     const char *reason = find_vendor_call(schedule->target, tensor, order, &unused);
     if (!reason && list_find(&schedule->declined, tensor) >= 0)
-        reason = "the schedule prefers generated code (no_offload)";
+        reason = "generated code is preferred; --offload all would call the library";
     return (offload_note){tensor->name, NULL, reason ? reason : "the schedule does not offload it"};
 }
 

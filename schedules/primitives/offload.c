@@ -126,9 +126,10 @@ weft_status weft_no_offload(weft_stage *stage)
         if (call->result == tensor || call == stage->call)
             return refuse(stage, "no_offload", NULL,
                           (objection){"it is offloaded already", "only one of the two steps"});
-    bool had_steps = stage->has_steps;
+    bool had_steps = stage->has_steps, was_edited = stage->is_edited;
     list_include(stage->context, &stage->schedule->declined, tensor);
     record_step(stage, "no_offload", "");
     stage->has_steps = had_steps;
+    stage->is_edited = was_edited;
     return WEFT_OK;
 }

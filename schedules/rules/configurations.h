@@ -44,8 +44,7 @@ typedef struct tile_config {
     /* Packed weights change their place in a byte, and their scale, after so many terms; or 0. */
     int weights_per_byte;
     int weights_per_scale;
-    int depth_unroll; /* the most copies of a loop over the depth that is too long to unroll whole
-                       */
+    int depth_unroll;           /* the most copies of a loop that is too long to unroll whole */
     bool has_columns_outermost; /* otherwise the tiles of one row are neighbours in time */
     unroll_config unroll;
 } tile_config;

@@ -4,11 +4,14 @@
 #include "schedules/rules/operands.h"
 #include "targets/vendors/vendor.h"
 
+#include <string.h>
+
 static bool offloads_all(const weft_target *target)
 {
     const char *fallback = target->options[WEFT_TARGET_FALLBACK];
     const char *which = target->options[WEFT_TARGET_OFFLOAD];
-    return !target->vendor->term_cost || (fallback && *fallback == 'n') || (which && *which == 'a');
+    return !target->vendor->term_cost || (fallback && strcmp(fallback, "no") == 0) ||
+           (which && strcmp(which, "all") == 0);
 }
 
 static bool is_faster_generated(const planner *rules, weft_stage *stage)

@@ -32,7 +32,7 @@ static double copying_work(const planner *rules, const weft_tensor *tensor)
     return work;
 }
 
-static double form_work(const planner *rules, const product *shape, const formula *form)
+static double work_in_form(const planner *rules, const product *shape, const formula *form)
 {
     const reduction *reducing = form->reduction;
     weft_expr *term = reducing ? integer_product(reducing) : NULL;
@@ -40,7 +40,7 @@ static double form_work(const planner *rules, const product *shape, const formul
         return INFINITY;
     const weft_tensor *first = source_of(term->operands[0]);
     weft_expr *data = term->operands[first && first->values];
-    dot_choice dot = choose_dot(rules, reducing, data, shape->shared_columns == 1);
+    dot_choice dot = choose_dot(rules, shape, reducing, data);
     bool waits_for_loads = dot.instruction && rules->target->is_single_issue;
     double cost = dot.cost * (waits_for_loads ? rules->parameters->single_issue_dot_factor : 1);
     if (simplify(reducing->condition)->low == 0 && rules->target->is_bare_metal)
@@ -54,9 +54,9 @@ static const alternative *cheapest_form(const planner *rules, const product *sha
 {
     const weft_tensor *tensor = shape->stage->results[0].tensor;
     const alternative *best = NULL;
-    *work = form_work(rules, shape, tensor->formula);
+    *work = work_in_form(rules, shape, tensor->formula);
     FOR_EACH (const alternative, offer, tensor->alternatives) {
-        double offered = form_work(rules, shape, offer->tensor->formula);
+        double offered = work_in_form(rules, shape, offer->tensor->formula);
         best = offered < *work ? offer : best;
         *work = fmin(*work, offered);
     }
@@ -75,7 +75,9 @@ static void choose_product_form(planner *rules, weft_stage *stage)
     product shape;
     double work = 0;
     const alternative *form =
-        find_product(rules, stage, &shape) ? cheapest_form(rules, &shape, &work) : NULL;
+        find_product(rules, stage, &shape) && has_constant_weights(&shape) && shape.columns > 1
+            ? cheapest_form(rules, &shape, &work)
+            : NULL;
     if (form)
         accepted(rules, weft_choose(stage, form->name));
 }
@@ -128,7 +130,7 @@ static int index_using(const weft_expr *read, const weft_expr *variable_expr)
     return index;
 }
 
-/* The operand that is copied into `stage`, or NULL. */
+/* The stage of a chosen form that `stage` reads, or NULL. */
 static weft_stage *operand_of(const planner *rules, const weft_stage *stage)
 {
     FOR_EACH (weft_stage, source, stage->sources)

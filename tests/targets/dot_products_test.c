@@ -1,6 +1,7 @@
 /* Integer products with each target's dot-product instructions. Every case looks for the
  * instruction in the assembly, and where this machine can run the code, holds it against the
  * interpreter. */
+#include "compiler/program.h"
 #include "targets/target.h"
 #include "tests/schedules/random.h"
 #include "tests/support/models.h"
@@ -256,6 +257,44 @@ TEST(a_layer_is_offloaded_only_where_that_pays_or_on_request)
     assert_lacks(report_of_layer("faster", ""), "arm_fully_connected");
     assert_contains(report_of_layer("all", ""), "arm_fully_connected");
     const char *declined = report_of_layer("all", "no_offload y");
-    assert_contains(declined, "the schedule prefers generated code");
+    assert_contains(declined, "generated code is preferred");
     assert_contains(declined, "dot y rk.inner");
+}
+
+TEST(the_file_of_calls_is_written_even_with_none)
+{
+    weft_graph *graph = GRAPH(convolve(&layers[2], "y", 127));
+    weft_ship(compiled(scheduled(graph, weft_find_target(context, "cortex-m4+cmsis-nn"), NULL)),
+              "model", ".");
+    assert_lacks(load_text("model-calls.c"), "arm_convolve");
+}
+
+TEST(weights_that_fit_a_byte_without_their_zero_point_take_the_byte_instruction)
+{
+    const char *weights = "128";
+    for (int i = 1; i < 21 * 8; i++)
+        weights = formatted("%s, %d", weights, (i * 37 % 127) + 65);
+    assert_uses(graph_from(formatted("(uint8[5, 21] a) => (int32 y) <uint8[21, 8] b = {%s},"
+                                     " uint8 z = {128}> { y = MatMulInteger(a, b, , z) }",
+                                     weights)),
+                level_at(0), NULL, "pmaddubsw");
+}
+
+static const char *const few_output_targets[] = {"x86-64-v4", "x86-64-v2", "cortex-m4",
+                                                 "cortex-m55"};
+
+TEST_EACH(patches_are_never_made_whole, COUNT(few_output_targets))
+{
+    const int64_t side = 128;
+    for (int64_t outputs = 1; outputs <= 5; outputs++) {
+        weft_tensor *result = weft_quantized_conv(
+            "y", (weft_quantized){input_of("x", WEFT_U8, SHAPE(1, 1, side, side)), 1, 9},
+            (weft_quantized_weights){weights_of(SHAPE(outputs, 1, 5, 5), 64), 1, (double[]){1}},
+            (weft_conv_options){.window = {.pads_begin = {2, 2}, .pads_end = {2, 2}}},
+            (weft_quantization){WEFT_U8, 99, 0});
+        weft_program *program = compiled(
+            scheduled(GRAPH(result), weft_find_target(context, few_output_targets[_i]), NULL));
+        assert_ok();
+        ck_assert_int_lt(program->code->workspace_bytes->high, 2 * side * side);
+    }
 }

@@ -13,8 +13,8 @@ static const double WORST_BIAS_ERROR = 1.0 / 8;
 
 static weft_expr *less_zero_point(weft_expr *const *elements, const void *data)
 {
-    (void)data;
-    return weft_sub(weft_cast(WEFT_I16, elements[0]), weft_cast(WEFT_I16, elements[1]));
+    weft_type type = *(const weft_type *)data;
+    return weft_sub(weft_cast(type, elements[0]), weft_cast(type, elements[1]));
 }
 
 static bool is_all_zeros(const weft_array *values)
@@ -37,6 +37,22 @@ static weft_tensor *parameter_for(const call *self, weft_tensor *parameter,
                         weft_expand(part_name(self, "parameter"), parameter, WEFT_NO_EXPRS));
 }
 
+/* Whether constant bytes, less any of their zero points, are all in the range of int8. */
+static bool centre_within_bytes(const weft_array *bytes, const weft_array *zero_points)
+{
+    int64_t least = INT64_MAX, most = INT64_MIN;
+    for (int64_t i = 0; bytes && zero_points && i < weft_array_count(zero_points); i++) {
+        least = lesser(least, weft_array_get_integer(zero_points, i));
+        most = greater(most, weft_array_get_integer(zero_points, i));
+    }
+    for (int64_t i = 0; least <= most && i < weft_array_count(bytes); i++) {
+        int64_t byte = weft_array_get_integer(bytes, i);
+        if (byte - most < INT8_MIN || byte - least > INT8_MAX)
+            return false;
+    }
+    return least <= most;
+}
+
 /* Bytes, less their zero points. Padding is then a plain zero. */
 static weft_tensor *centred(const call *self, weft_tensor *bytes, weft_tensor *zero_points,
                             int axis)
@@ -48,8 +64,9 @@ static weft_tensor *centred(const call *self, weft_tensor *bytes, weft_tensor *z
                            tensor_label(bytes), tensor_label(zero_points));
     weft_tensor *operands[] = {bytes, parameter_for(self, zero_points, bytes, axis)};
     const char *name = weft_format(self->context, "%s.centred", bytes->name);
-    return widened_at_run_time(self, weft_elementwise(name, 2, operands, less_zero_point, NULL),
-                               bytes);
+    weft_type type = centre_within_bytes(bytes->values, zero_points->values) ? WEFT_I8 : WEFT_I16;
+    weft_tensor *result = weft_elementwise(name, 2, operands, less_zero_point, &type);
+    return type == WEFT_I8 ? folded(self->owner, result) : widened_at_run_time(self, result, bytes);
 }
 
 static bool is_conv(const call *self)
@@ -85,6 +102,7 @@ static weft_tensor *integer_sums(const call *self, const char *name, weft_tensor
     weft_tensor *left =
         centred(self, inputs[0], inputs[2], is_conv(self) ? 1 : inputs[0]->rank - 2);
     weft_tensor *right = centred(self, inputs[1], inputs[3], output_axis(self, inputs[1]));
+    /* Only a layer whose scales come at run time is left with a bias here, and it gets no forms. */
     weft_expr *zero_point = inputs[4] ? NULL : single_zero_point(self, inputs[2]);
     if (!is_conv(self)) {
         weft_tensor *sums = weft_matmul(name, left, right, (weft_matmul_options){0});

@@ -9,22 +9,18 @@ static bool is_depthwise(const product *shape)
     return shape->shared_columns == 1;
 }
 
-/* Dot products need weights that can be packed for them, and columns that share their data. */
-static dot_choice choose_tile_dot(const planner *rules, const product *shape, int lanes)
+/* Dot products need weights that can be packed for them. */
+static dot_choice choose_tile_dot(const planner *rules, const product *shape)
 {
     const weft_stage *stage = shape->stage;
     if (!is_integer_product(stage) ||
         stage->reducing.axis_count != stage->axis_count - stage->rank ||
         !can_pack_weights(rules, shape))
         return (dot_choice){NULL, -1, 0};
-    dot_choice dot = choose_dot(rules, &stage->reducing, shape->data_factor, is_depthwise(shape));
-    int columns = dot.instruction && dot.instruction->is_vector
-                      ? lanes
-                      : rules->parameters->dot_product_columns;
-    if (!dot.instruction || shape->shared_columns < columns ||
-        weights_axis(shape, stage->rank + dot.depth) < 0)
-        return (dot_choice){NULL, -1, 0};
-    return dot;
+    dot_choice dot = choose_dot(rules, shape, &stage->reducing, shape->data_factor);
+    return dot.instruction && weights_axis(shape, stage->rank + dot.depth) >= 0
+               ? dot
+               : (dot_choice){NULL, -1, 0};
 }
 
 /* The weights of a vector of columns have to be one dense load, and its data either a broadcast or
@@ -44,7 +40,7 @@ bool choose_tile_vectors(const planner *rules, product *shape, tile_config *conf
     int lanes = (int)greater(rules->target->vector_bytes / bytes, 1);
     *config = (tile_config){
         .column_lanes = lanes, .rows = 1, .columns = rules->parameters->dot_product_columns};
-    dot_choice dot = choose_tile_dot(rules, shape, lanes);
+    dot_choice dot = choose_tile_dot(rules, shape);
     if (dot.instruction) {
         shape->depth_axis = shape->stage->rank + dot.depth;
         config->dot_group = dot.instruction->group;
@@ -151,7 +147,9 @@ static void find_weight_periods(const planner *rules, const product *shape, cons
 {
     const weft_stage *stage = shape->stage;
     pointer_list nodes = {0};
-    collect_nodes(&(pointer_list){1, (void *[]){stage->reducing.element[0]}}, &nodes);
+    weft_expr *const *factors = stage->reducing.element[0]->operands;
+    collect_nodes(&(pointer_list){1, (void *[]){factors[factors[0] == shape->data_factor]}},
+                  &nodes);
     FOR_EACH (const weft_expr, node, nodes) {
         if (family_of(node->kind) != FAMILY_DIVISION || depth->count > 1 ||
             node->operands[0] != stage->axes[depth->axes[0]] || !is_constant(node->operands[1]))

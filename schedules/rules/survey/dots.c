@@ -48,18 +48,30 @@ static double preparing_cost(const planner *rules, weft_expr *data, weft_type ty
            (type != WEFT_I32 && type != value->type);
 }
 
-dot_choice choose_dot(const planner *rules, const reduction *reducing, weft_expr *data,
-                      bool is_depthwise)
+/* A tile's columns have to share their data, and to fill enough of a vector of sums. */
+static bool suits_columns(const planner *rules, const product *shape, const dot_instruction *row,
+                          double lanes)
+{
+    if (row->is_vector)
+        return shape->shared_columns >= lanes &&
+               shape->columns > lanes * rules->parameters->least_lane_use;
+    return shape->shared_columns >= rules->parameters->dot_product_columns && shape->columns > 1;
+}
+
+dot_choice choose_dot(const planner *rules, const product *shape, const reduction *reducing,
+                      weft_expr *data)
 {
     const rule_parameters *parameters = rules->parameters;
     weft_expr *term = integer_product(reducing);
     double lanes = fmax((double)rules->target->vector_bytes / sizeof(int32_t), 1);
-    double sharing = is_depthwise ? 1 : parameters->dot_product_columns;
+    double sharing = shape->shared_columns == 1 ? 1 : parameters->dot_product_columns;
     dot_choice best = {
         NULL, -1,
         (parameters->plain_product_cost + preparing_cost(rules, data, WEFT_I32) / sharing) / lanes};
-    int depth = is_depthwise ? -1 : find_depth(rules, reducing, data);
+    int depth = find_depth(rules, reducing, data);
     for (const dot_instruction *row = rules->target->dots; depth >= 0 && row && row->group; row++) {
+        if (!suits_columns(rules, shape, row, lanes))
+            continue;
         dot_match match = match_dot(rules->schedule, row, term);
         if (!match.instruction)
             continue;

@@ -3,13 +3,13 @@
 
 #include <math.h>
 
-static weft_expr *main_read(const planner *rules, weft_expr *factor)
+static weft_expr *largest_read_in(const planner *rules, weft_expr *factor)
 {
     pointer_list reads = reads_in(&(pointer_list){1, (void *[]){factor}});
     return likely_largest_read(rules, &reads);
 }
 
-int count_shared_columns(weft_expr *factor, weft_expr *column)
+static int count_shared_columns(weft_expr *factor, weft_expr *column)
 {
     weft_expr *zero = make_index(column->context, 0);
     int count = MAX_LANES;
@@ -33,8 +33,8 @@ static bool assign_factors(const planner *rules, product *shape, weft_expr *weig
     const weft_stage *stage = shape->stage;
     uint32_t of_weights = axes_used(stage, weights);
     uint32_t of_data = axes_used(stage, data);
-    shape->weights = main_read(rules, weights);
-    shape->data = main_read(rules, data);
+    shape->weights = largest_read_in(rules, weights);
+    shape->data = largest_read_in(rules, data);
     shape->data_factor = data;
     for (int i = 0; i < stage->rank; i++) {
         if (!(of_weights >> i & 1)) {
@@ -71,7 +71,11 @@ static double score_roles(const planner *rules, const product *shape)
 {
     const rule_parameters *parameters = rules->parameters;
     double bonus = has_constant_weights(shape) ? parameters->constant_weights_bonus : 1;
-    return fmin(shape->columns, parameters->enough_columns) * bonus +
+    /* With a dot product, which needs packed weights, even a few columns are enough. */
+    bool has_dot =
+        has_constant_weights(shape) && is_integer_product(shape->stage) &&
+        choose_dot(rules, shape, &shape->stage->reducing, shape->data_factor).instruction;
+    return fmin(has_dot ? INFINITY : shape->columns, parameters->enough_columns) * bonus +
            shape->column_axis / (double)MAX_AXES;
 }
 
@@ -92,6 +96,8 @@ bool find_product(const planner *rules, weft_stage *stage, product *found)
     for (int i = 0; i < 2; i++) {
         ways[i] = (product){.stage = stage, .column_axis = -1, .rows = 1, .depth_axis = -1};
         bool suits = assign_factors(rules, &ways[i], factors[i], factors[1 - i]);
+        /* What a form has copied for the product is its data. */
+        suits = suits && !is_operand(rules, producer_of(stage->schedule, ways[i].weights->tensor));
         scores[i] = suits ? score_roles(rules, &ways[i]) : -1;
     }
     /* The factor with a window in it is the data, even where the weights come at run time. */

@@ -34,8 +34,6 @@ typedef struct product_survey {
 
 bool find_product(const planner *rules, weft_stage *stage, product *found);
 product_survey survey_product(const planner *rules, const product *shape);
-/* How many neighbouring columns have the same value of the factor. */
-int count_shared_columns(weft_expr *factor, weft_expr *column);
 /* The stride of a read along one of the stage's axes, in elements; -1 if it is no constant. */
 int64_t stride_along(const weft_stage *stage, weft_expr *read, int axis);
 /* The axis of the weights that is indexed by just one of the stage's axes, or -1. */
@@ -51,10 +49,10 @@ typedef struct dot_choice {
     double cost;                        /* of one product */
 } dot_choice;
 
-/* The cheapest way to a reduction's integer products. `data` is one of their factors, and is the
- * same for neighbouring columns unless `is_depthwise`. */
-dot_choice choose_dot(const planner *rules, const reduction *reducing, weft_expr *data,
-                      bool is_depthwise);
+/* The cheapest way to the integer products of `reducing`, which is the stage's own reduction or
+ * that of another of its forms. `data` is one of their factors. */
+dot_choice choose_dot(const planner *rules, const product *shape, const reduction *reducing,
+                      weft_expr *data);
 
 static inline bool is_integer_product(const weft_stage *stage)
 {
