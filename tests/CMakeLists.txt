@@ -46,6 +46,11 @@ target_compile_definitions(weft_test_support PUBLIC
     C_COMPILER="${CMAKE_C_COMPILER}"
     CMAKE_PROGRAM="${CMAKE_COMMAND}")
 
+# Debian's own Python comes first, since that is the one that has Debian's NumPy and ONNX.
+find_program(WEFT_PYTHON python3 HINTS /usr/bin)
+set_source_files_properties(install/python_test.c PROPERTIES
+    COMPILE_DEFINITIONS PYTHON_PROGRAM="${WEFT_PYTHON}")
+
 # These files are built beside a model. Compiling them here holds them to the same warnings and lint.
 file(GLOB runtime_sources CONFIGURE_DEPENDS ../runtime/shipped/opencl*.c ../runtime/stand_ins/*.c
      ../runtime/drivers/driver.c ../runtime/drivers/driver_hosted.c)

@@ -28,6 +28,12 @@ install(FILES
 configure_file(${CMAKE_CURRENT_LIST_DIR}/weft.pc.in ${generated}/weft.pc @ONLY)
 install(FILES ${generated}/weft.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
+# The Python package, with its own copy of the library. Only pip asks for this component.
+install(FILES $<TARGET_FILE:weft> DESTINATION weft RENAME libweft.so
+        COMPONENT python EXCLUDE_FROM_ALL)
+install(DIRECTORY compiler/python/weft DESTINATION . COMPONENT python EXCLUDE_FROM_ALL
+        PATTERN __pycache__ EXCLUDE)
+
 if(PROJECT_IS_TOP_LEVEL)
     set(CPACK_GENERATOR DEB)
     set(CPACK_PACKAGE_CONTACT "the weft authors")

@@ -2,6 +2,8 @@
 #include "ir/expr/rewrite.h"
 #include "ir/tensor/tensor.h"
 
+#include <stdlib.h>
+
 enum {
     UNKNOWN_SIZE = -1
 };
@@ -89,7 +91,10 @@ weft_status weft_graph_create_outputs(const weft_graph *graph, weft_array *const
     weft_context *context = weft_graph_context(graph);
     if (!graph || !outputs)
         return weft_fail(context, WEFT_BAD_ARGUMENT, "there is no place for the outputs");
-    int64_t *sizes = ARENA_NEW(context, int64_t, (size_t)graph->size_count);
+    /* Not from the arena, which would grow with every run. */
+    int64_t *sizes = calloc((size_t)graph->size_count + 1, sizeof *sizes);
+    if (!sizes)
+        weft_out_of_memory();
     graph_bind_sizes(graph, inputs, NULL, sizes);
     for (int i = 0; i < graph->outputs.count; i++) {
         const weft_tensor *tensor = graph->outputs.items[i];
@@ -98,6 +103,7 @@ weft_status weft_graph_create_outputs(const weft_graph *graph, weft_array *const
             shape[axis] = graph_evaluate_size(graph, sizes, tensor->shape[axis]);
         outputs[i] = weft_array_create(context, tensor->type, tensor->rank, shape);
     }
+    free(sizes);
     for (int i = 0; context_failed(context) && i < graph->outputs.count; i++) {
         weft_array_free(outputs[i]);
         outputs[i] = NULL;
