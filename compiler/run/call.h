@@ -36,6 +36,15 @@ bool call_measures_itself(const program_call *call);
 weft_status call_measure(program_call *call, int64_t runs, int parts, double *elapsed);
 void call_free(program_call *call);
 
+/* timing.c */
+
+double seconds_now(void);
+/* Whether it is measured by a count, which is the same each time, and not by a clock. */
+bool call_is_counted(const program_call *call);
+/* What that many runs take, in seconds or as a count: as a whole, and in each of the steps. */
+double call_time(program_call *call, int64_t runs);
+void call_time_steps(program_call *call, int64_t runs, int count, double *elapsed);
+
 enum {
     EVERY_STEP = -1
 };

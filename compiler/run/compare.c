@@ -13,6 +13,13 @@ typedef struct tolerance {
     double scale; /* a smaller element is allowed as much as one of this size */
 } tolerance;
 
+/* The tuner compares millions of these for each candidate, so the usual type takes a short cut. */
+static double real_at(const weft_array *array, int64_t position)
+{
+    return weft_array_type(array) == WEFT_F32 ? ((const float *)weft_array_data(array))[position]
+                                              : weft_array_get_real(array, position);
+}
+
 /* The scale of an array of floats: the least power of two that is above a quarter of its finite
  * elements other than 0. A maximum or a mean would let a few huge elements, such as a mask's,
  * excuse any error in the rest. */
@@ -23,7 +30,7 @@ static double scale_of(const weft_array *array)
     };
     int64_t counts[DBL_MAX_EXP - LEAST_EXPONENT + 1] = {0}, total = 0;
     for (int64_t i = 0; i < weft_array_count(array); i++) {
-        double value = weft_array_get_real(array, i);
+        double value = real_at(array, i);
         if (value != 0 && isfinite(value)) {
             counts[ilogb(value) - LEAST_EXPONENT]++;
             total++;
@@ -58,8 +65,8 @@ static double distance(const weft_array *actual, const weft_array *expected, int
 {
     weft_type type = weft_array_type(actual);
     if (weft_type_is_float(type)) {
-        double left = weft_array_get_real(actual, position);
-        double right = weft_array_get_real(expected, position);
+        double left = real_at(actual, position);
+        double right = real_at(expected, position);
         if (left == right || (isnan(left) && isnan(right)))
             return 0;
         return isfinite(left) && isfinite(right) ? fabs(left - right) : INFINITY;
@@ -72,7 +79,7 @@ static double distance(const weft_array *actual, const weft_array *expected, int
 
 static double allowance(const weft_array *expected, int64_t position, tolerance limit)
 {
-    double value = weft_array_get_real(expected, position);
+    double value = real_at(expected, position);
     return limit.absolute + (isfinite(value) ? limit.relative * fmax(fabs(value), limit.scale) : 0);
 }
 
@@ -80,8 +87,7 @@ static const char *element_text(weft_context *context, const weft_array *array, 
 {
     weft_type type = weft_array_type(array);
     if (weft_type_is_float(type))
-        return weft_format(context, "%.*g", type == WEFT_F64 ? 17 : 9,
-                           weft_array_get_real(array, position));
+        return weft_format(context, "%.*g", type == WEFT_F64 ? 17 : 9, real_at(array, position));
     int64_t value = weft_array_get_integer(array, position);
     return type == WEFT_U64 ? weft_format(context, "%" PRIu64, (uint64_t)value)
                             : weft_format(context, "%" PRId64, value);
@@ -135,5 +141,8 @@ weft_status weft_compare_arrays(weft_context *context, const weft_array *actual,
     if (strcmp(actual_form, expected_form) != 0)
         return weft_fail(context, WEFT_BAD_DATA, "it is %s, expected %s", actual_form,
                          expected_form);
+    size_t bytes = weft_array_bytes(actual);
+    if (!bytes || memcmp(weft_array_data(actual), weft_array_data(expected), bytes) == 0)
+        return WEFT_OK;
     return compare_elements(context, actual, expected, tolerance_for(expected, relative, absolute));
 }

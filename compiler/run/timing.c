@@ -55,7 +55,7 @@ static bool is_counted(const weft_timing *timing)
     return timing->unit != IN_NANOSECONDS;
 }
 
-static double now(void)
+double seconds_now(void)
 {
     struct timespec time;
     clock_gettime(CLOCK_MONOTONIC, &time);
@@ -82,29 +82,29 @@ static double quantile(const samples *set, double share)
 
 /* Each timed run starts from a reset state, since one that is carried on for ever may leave the
  * range that the model is made for. Gives the seconds that this took. */
-static double reset_state(const trial *subject)
+static double reset_state(program_call *call)
 {
-    if (!subject->call->program->code->graph->states.count)
+    if (!call->program->code->graph->states.count)
         return 0;
-    double start = now();
-    call_reset(subject->call);
-    return now() - start;
+    double start = seconds_now();
+    call_reset(call);
+    return seconds_now() - start;
 }
 
-static double time_batch(const trial *subject)
+double call_time(program_call *call, int64_t runs)
 {
-    if (call_measures_itself(subject->call)) {
+    if (call_measures_itself(call)) {
         double elapsed = 0;
-        call_measure(subject->call, subject->batch, 1, &elapsed);
+        call_measure(call, runs, 1, &elapsed);
         return elapsed;
     }
-    double start = now();
-    for (int64_t i = 0; i < subject->batch; i++) {
-        start += reset_state(subject);
-        if (call_run(subject->call) != WEFT_OK)
+    double start = seconds_now();
+    for (int64_t i = 0; i < runs; i++) {
+        start += reset_state(call);
+        if (call_run(call) != WEFT_OK)
             break;
     }
-    return now() - start;
+    return seconds_now() - start;
 }
 
 static double record(weft_timing *timing, double seconds, int64_t runs)
@@ -115,19 +115,23 @@ static double record(weft_timing *timing, double seconds, int64_t runs)
 
 static double sample_runs(const trial *subject)
 {
-    return record(subject->result, time_batch(subject), subject->batch);
+    return record(subject->result, call_time(subject->call, subject->batch), subject->batch);
 }
 
 /* The kernels run in order, so that each finds the caches as it does in a real run. */
-static void time_kernels(const trial *subject, double *elapsed)
+void call_time_steps(program_call *call, int64_t runs, int count, double *elapsed)
 {
-    const weft_timing *whole = subject->result;
-    double before = now();
-    for (int64_t run = 0; run < subject->batch; run++) {
-        before += reset_state(subject);
-        for (int i = 0; i < whole->kernel_count; i++) {
-            call_run_step(subject->call, i);
-            double after = now();
+    if (call_measures_itself(call)) {
+        if (count)
+            call_measure(call, runs, count, elapsed);
+        return;
+    }
+    double before = seconds_now();
+    for (int64_t run = 0; run < runs; run++) {
+        before += reset_state(call);
+        for (int i = 0; i < count; i++) {
+            call_run_step(call, i);
+            double after = seconds_now();
             elapsed[i] = (run ? elapsed[i] : 0) + (after - before);
             before = after;
         }
@@ -137,10 +141,7 @@ static void time_kernels(const trial *subject, double *elapsed)
 static void sample_kernels(const trial *subject, double *elapsed)
 {
     const weft_timing *whole = subject->result;
-    if (!call_measures_itself(subject->call))
-        time_kernels(subject, elapsed);
-    else if (whole->kernel_count)
-        call_measure(subject->call, subject->batch, whole->kernel_count, elapsed);
+    call_time_steps(subject->call, subject->batch, whole->kernel_count, elapsed);
     for (int i = 0; i < whole->kernel_count; i++)
         record(&whole->kernels[i], elapsed[i], subject->batch);
 }
@@ -148,6 +149,11 @@ static void sample_kernels(const trial *subject, double *elapsed)
 static clock_unit unit_of(const weft_program *program)
 {
     return program->target->toolchain ? program->target->toolchain->unit : IN_NANOSECONDS;
+}
+
+bool call_is_counted(const program_call *call)
+{
+    return unit_of(call->program) != IN_NANOSECONDS;
 }
 
 static void describe(const weft_program *program, const int64_t *sizes, weft_timing *whole)
@@ -192,7 +198,7 @@ static trial start_trial(weft_program *program, weft_array *const *inputs,
         graph_bind_sizes(graph, inputs, outputs, sizes) != WEFT_OK)
         return subject;
     describe(program, sizes, result);
-    while (!is_counted(result) && time_batch(&subject) < seconds / MOST_SAMPLES &&
+    while (!is_counted(result) && call_time(subject.call, subject.batch) < seconds / MOST_SAMPLES &&
            !context_failed(context))
         subject.batch *= 2;
     return subject;
@@ -210,7 +216,7 @@ static bool wants_sample(const trial *subject, double deadline)
     int count = subject->result->seconds.count;
     return !context_failed(subject->context) &&
            count < (is_counted(subject->result) ? 1 : MOST_SAMPLES) &&
-           (count < FEWEST_SAMPLES || now() < deadline);
+           (count < FEWEST_SAMPLES || seconds_now() < deadline);
 }
 
 static double checked_seconds(weft_context *context, double seconds)
@@ -230,7 +236,7 @@ const weft_timing *weft_time(weft_program *program, weft_array *const *inputs,
     weft_timing *whole = ARENA_NEW(context, weft_timing, 1);
     trial subject = start_trial(program, inputs, outputs, seconds, whole);
     double *elapsed = ARENA_NEW(context, double, whole->kernel_count);
-    for (double deadline = now() + seconds; wants_sample(&subject, deadline);) {
+    for (double deadline = seconds_now() + seconds; wants_sample(&subject, deadline);) {
         double per_run = sample_runs(&subject);
         if (whole->kernel_count == 1)
             record(whole->kernels, per_run * (double)subject.batch, subject.batch);
@@ -262,7 +268,7 @@ const weft_comparison *weft_time_in_turns(weft_program *first, weft_program *sec
     for (int i = 0; i < 2; i++)
         subjects[i] =
             start_trial(i ? second : first, inputs, outputs, seconds / 2, &result->timings[i]);
-    for (double deadline = now() + seconds; wants_sample(subjects, deadline);) {
+    for (double deadline = seconds_now() + seconds; wants_sample(subjects, deadline);) {
         /* They also take turns at going first. */
         int leader = result->ratios.count % 2;
         double taken[2];

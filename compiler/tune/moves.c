@@ -3,6 +3,8 @@
 #include "compiler/tune/moves.h"
 #include "ir/support/text.h"
 
+#include "schedules/primitives/primitive.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,14 +16,9 @@ typedef struct edit {
     dice *chance;
 } edit;
 
-static int roll(const edit *self, int sides)
-{
-    return (int)(erand48(self->chance->state) * sides);
-}
-
 static const weft_loop *random_loop(const edit *self, const weft_stage *stage)
 {
-    return stage->loops[roll(self, stage->loop_count)];
+    return stage->loops[roll(self->chance, stage->loop_count)];
 }
 
 /* The position of a random step of that primitive on the stage, or -1. */
@@ -32,7 +29,7 @@ static int find_step(const edit *self, const char *primitive)
     int found = -1, seen = 0;
     FOR_EACH (const char, line, self->lines)
         if (strncmp(line, start, length) == 0 && (line[length] == ' ' || !line[length]) &&
-            roll(self, ++seen) == 0)
+            roll(self->chance, ++seen) == 0)
             found = line_index;
     return found;
 }
@@ -55,14 +52,14 @@ static bool add_step(edit *self, const char *primitive, const char *arguments)
 static bool change_number(edit *self)
 {
     static const char *const primitives[] = {"split", "split", "split", "tile", "prefetch"};
-    int position = find_step(self, primitives[roll(self, COUNT_OF(primitives))]);
+    int position = find_step(self, primitives[roll(self->chance, COUNT_OF(primitives))]);
     if (position < 0)
         return false;
     const char *line = self->lines.items[position];
     const char *last_word = strrchr(line, ' ') + 1;
     int64_t old = strtoll(last_word, NULL, 10) % WEFT_MAX_ELEMENTS;
     int64_t choices[] = {old * 2, old / 2, old * 2, old / 2, old * 4, old / 4, old + 1, old - 1};
-    int64_t number = choices[roll(self, COUNT_OF(choices))];
+    int64_t number = choices[roll(self->chance, COUNT_OF(choices))];
     self->lines.items[position] =
         (void *)weft_format(self->context, "%.*s%" PRId64, (int)(last_word - line), line, number);
     return number > 0;
@@ -72,7 +69,7 @@ static bool drop_optional_step(edit *self)
 {
     static const char *const primitives[] = {
         "unroll", "parallel", "prefetch", "store_nontemporal", "reorder", "store_at", "compute_at"};
-    return drop_step(self, primitives[roll(self, COUNT_OF(primitives))]);
+    return drop_step(self, primitives[roll(self->chance, COUNT_OF(primitives))]);
 }
 
 static bool swap_loops(edit *self)
@@ -103,7 +100,8 @@ static bool unroll_and_jam(edit *self)
     for (int i = loop_position(loop) + 1; i < stage->loop_count; i++)
         if (stage->loops[i]->kind != LOOP_VECTOR && stage->loops[i]->kind != LOOP_DOT)
             order = weft_format(self->context, "%s%s ", order, stage->loops[i]->name);
-    add_step(self, "split", weft_format(self->context, "%s %d", loop->name, 2 + roll(self, 3)));
+    add_step(self, "split",
+             weft_format(self->context, "%s %d", loop->name, 2 + roll(self->chance, 3)));
     if (*order)
         add_step(self, "reorder", weft_format(self->context, "%s%s", order, inner));
     return add_step(self, "unroll", inner);
@@ -115,8 +113,8 @@ static bool move_threads(edit *self)
     if (!stage->schedule->target->has_threads || stage->computed_at)
         return false;
     drop_step(self, "parallel");
-    const char *name = stage->loops[roll(self, stage->loop_count > 1 ? 2 : 1)]->name;
-    if (stage->loop_count > 2 && roll(self, 2)) {
+    const char *name = stage->loops[roll(self->chance, stage->loop_count > 1 ? 2 : 1)]->name;
+    if (stage->loop_count > 2 && roll(self->chance, 2)) {
         const char *outer = stage->loops[0]->name, *inner = stage->loops[1]->name;
         add_step(self, "fuse", weft_format(self->context, "%s %s", outer, inner));
         name = weft_format(self->context, "%s.%s", outer, inner);
@@ -140,11 +138,11 @@ static bool add_prefetch(edit *self)
     const weft_stage *stage = self->stage;
     if (stage->inputs.count == 0)
         return false;
-    const weft_tensor *tensor = stage->inputs.items[roll(self, stage->inputs.count)];
+    const weft_tensor *tensor = stage->inputs.items[roll(self->chance, stage->inputs.count)];
     const char *loop = random_loop(self, stage)->name;
     return add_step(self, "prefetch",
                     weft_format(self->context, "%s %s %d", loop,
-                                input_name(stage->schedule, tensor), 1 << roll(self, 6)));
+                                input_name(stage->schedule, tensor), 1 << roll(self->chance, 6)));
 }
 
 static bool stream_stores(edit *self)
@@ -163,54 +161,20 @@ static bool (*const moves[])(edit *self) = {
 /* A refused step that `original` has too is left out. A refused new one gives NULL. */
 static weft_schedule *replay_lines(const weft_schedule *original, const pointer_list *lines)
 {
-    weft_context *context = original->context;
     weft_schedule *schedule = weft_schedule_create(original->graph, original->target);
-    const char *header = weft_schedule_text(schedule);
-    if (!header)
-        return NULL;
-    FOR_EACH (const char, line, *lines) {
-        const char *text = weft_format(context, "%s%s", header, line);
-        if (weft_replay(schedule, text, strlen(text), NULL) == WEFT_OK)
-            continue;
-        weft_clear_error(context);
-        if (list_find(&original->trace, line) < 0)
+    FOR_EACH (const char, line, *lines)
+        if (schedule && !try_trace_step(schedule, line) && list_find(&original->trace, line) < 0)
             return NULL;
-    }
-    return schedule;
+    return context_failed(original->context) ? NULL : schedule;
 }
 
-weft_schedule *copy_schedule(const weft_schedule *schedule)
-{
-    return replay_lines(schedule, &schedule->trace);
-}
-
-/* An outermost loop or arm is timed as one kernel, under its own name. */
-static const char *timed_as(weft_stage *stage)
-{
-    const weft_stage *root = outermost_stage(stage);
-    return root->scope ? short_name(stage->context, scope_toward(NULL, root->scope)->name)
-                       : root->name;
-}
-
-static const weft_stage *random_stage(const edit *self, const weft_schedule *schedule,
-                                      const char *kernel_name)
-{
-    const weft_stage *found = NULL;
-    int seen = 0;
-    for (weft_stage *stage = schedule->stages; stage; stage = stage->next)
-        if (stage->loop_count && strcmp(timed_as(stage), kernel_name) == 0 &&
-            roll(self, ++seen) == 0)
-            found = stage;
-    return found;
-}
-
-weft_schedule *random_neighbour(const weft_schedule *schedule, const char *kernel_name,
-                                dice *chance)
+const weft_schedule *random_neighbour(const weft_schedule *schedule, const part *subject,
+                                      dice *chance)
 {
     edit self = {.context = schedule->context, .chance = chance};
-    self.stage = random_stage(&self, schedule, kernel_name);
-    if (!self.stage)
+    self.stage = subject->stages.items[roll(chance, subject->stages.count)];
+    if (!self.stage->loop_count || constant_copied(self.stage))
         return NULL;
     list_extend(self.context, &self.lines, &schedule->trace);
-    return moves[roll(&self, COUNT_OF(moves))](&self) ? replay_lines(schedule, &self.lines) : NULL;
+    return moves[roll(chance, COUNT_OF(moves))](&self) ? replay_lines(schedule, &self.lines) : NULL;
 }

@@ -42,7 +42,7 @@ static void declare_state(lowering *self, pointer_list *list, const weft_tensor 
 
 void declare_signature(lowering *self)
 {
-    const weft_graph *graph = self->schedule->graph;
+    const weft_graph *graph = self->code->graph;
     FOR_EACH (const weft_tensor, input, graph->inputs)
         map_put(&self->buffers, input, plain_buffer(self, input, BUFFER_INPUT));
     FOR_EACH (const weft_tensor, output, graph->outputs)

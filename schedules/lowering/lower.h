@@ -13,4 +13,15 @@ const weft_target *schedule_target(const weft_schedule *schedule);
  * NULL after an error. */
 module *lower_schedule(const weft_schedule *schedule, const char *last_pass);
 
+/* Some of a schedule's stages, as a program of their own. Its graph is the schedule's, with further
+ * inputs and outputs. Each of those holds one tensor of the schedule, in that tensor's layout. */
+typedef struct section {
+    const weft_graph *graph;
+    const pointer_map *stages;
+    pointer_list inputs; /* the tensors that the further inputs hold */
+    pointer_list outputs;
+} section;
+
+module *lower_section(const weft_schedule *schedule, const section *part);
+
 #endif

@@ -87,34 +87,55 @@ static void lower_top_level(lowering *self, const weft_stage *stage)
         add_step(self, stage);
 }
 
-static void add_steps(lowering *self)
+/* `chosen` is NULL for all the stages. */
+static void add_steps(lowering *self, const pointer_map *chosen)
 {
     int count = 0;
     int done = 0;
     for (const weft_stage *stage = self->schedule->stages; stage; stage = stage->next)
         count++;
     for (const weft_stage *stage = self->schedule->stages; stage; stage = stage->next) {
-        if (!context_failed(self->context) && !stage->computed_at)
+        if (!context_failed(self->context) && !stage->computed_at &&
+            (!chosen || map_get(chosen, stage)))
             lower_top_level(self, stage);
         context_tell_progress(self->context, "lowering stages", ++done, count);
     }
 }
 
-module *lower_schedule(const weft_schedule *schedule, const char *last_pass)
+static void hold_in_last(lowering *self, const pointer_list *tensors, const pointer_list *buffers)
+{
+    FOR_EACH (const weft_tensor, tensor, *tensors)
+        map_put(&self->buffers, tensor,
+                buffers->items[buffers->count - tensors->count + tensor_index]);
+}
+
+static module *lower(const weft_schedule *schedule, const section *part, const char *last_pass)
 {
     weft_context *context = schedule->context;
     lowering self = {context, schedule, ARENA_NEW(context, module, 1), .current = NULL};
-    self.code->graph = schedule->graph;
+    self.code->graph = part->graph;
     self.code->conditions = context_new_map(context);
     declare_signature(&self);
+    hold_in_last(&self, &part->inputs, &self.code->inputs);
+    hold_in_last(&self, &part->outputs, &self.code->outputs);
     self.code->checks = check_sizes(&self);
     note_offloads(&self);
     share_outputs(&self);
-    add_steps(&self);
+    add_steps(&self, part->stages);
     connect_scopes(&self);
     map_clear(&self.buffers);
     map_clear(&self.statuses);
     map_clear(&self.constants);
     run_passes(self.code, schedule->target, last_pass);
     return context_failed(context) ? NULL : self.code;
+}
+
+module *lower_schedule(const weft_schedule *schedule, const char *last_pass)
+{
+    return lower(schedule, &(section){.graph = schedule->graph}, last_pass);
+}
+
+module *lower_section(const weft_schedule *schedule, const section *part)
+{
+    return lower(schedule, part, NULL);
 }

@@ -44,7 +44,11 @@ typedef struct tile_config {
     /* Packed weights change their place in a byte, and their scale, after so many terms; or 0. */
     int weights_per_byte;
     int weights_per_scale;
-    int depth_unroll;           /* the most copies of a loop that is too long to unroll whole */
+    int depth_unroll; /* the most copies of a loop that is too long to unroll whole */
+    /* Only an adviser sets the next two. A block of this many tiles of rows stays in the cache
+     * while every column goes by; 0 makes one block of all. */
+    int64_t row_block;
+    bool packs_panels;          /* even of weights that come at run time */
     bool has_columns_outermost; /* otherwise the tiles of one row are neighbours in time */
     unroll_config unroll;
 } tile_config;

@@ -57,6 +57,13 @@ void review_blocks(const planner *rules, const survey *found, block_config *conf
         config->terms = (double)terms;
 }
 
+void review_packing(const planner *rules, const product *shape, tile_config *config)
+{
+    config->packs_panels = !has_constant_weights(shape) && !config->dot_group &&
+                           can_pack_weights(rules, shape) &&
+                           decide_whether(rules, shape->stage, TOPIC_PANELS, false);
+}
+
 /* A wider tile starts with fewer rows, so that it takes about as many registers. */
 void review_tile(const planner *rules, const product_survey *found, tile_config *config)
 {
@@ -75,6 +82,12 @@ void review_tile(const planner *rules, const product_survey *found, tile_config 
     config->unroll.body_size *= (double)(config->rows * vectors) / accumulators;
     config->has_columns_outermost =
         decide_whether(rules, stage, TOPIC_COLUMNS_OUTERMOST, config->has_columns_outermost);
+    if (config->has_columns_outermost && found->row_dimension >= 0)
+        config->row_block =
+            decide_size(rules, stage, TOPIC_ROW_BLOCK, 0,
+                        found->loops.dimensions[found->row_dimension].extent / config->rows / 2);
+    config->depth_unroll = (int)decide_size(rules, stage, TOPIC_DEPTH_UNROLL, config->depth_unroll,
+                                            rules->parameters->most_depth_copies);
     review_unrolling(rules, &found->loops, &config->unroll);
 }
 

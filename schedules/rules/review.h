@@ -8,6 +8,7 @@
 /* Lays the stage out, if the adviser wants another axis innermost. */
 void review_layout(const planner *rules, weft_stage *stage);
 void review_blocks(const planner *rules, const survey *found, block_config *config);
+void review_packing(const planner *rules, const product *shape, tile_config *config);
 void review_tile(const planner *rules, const product_survey *found, tile_config *config);
 void review_loops(const planner *rules, const survey *found, cpu_config *config);
 /* `fusable` is the most loops that the parallel one can be made of. */

@@ -46,13 +46,13 @@ static weft_stage *pack_weights(planner *rules, product *shape, const tile_confi
 {
     weft_tensor *tensor = shape->weights->tensor;
     bool is_free = has_constant_weights(shape);
-    bool helps = config->dot_group ||
+    bool helps = config->dot_group || config->packs_panels ||
                  (config->column_lanes > 1 && !is_dense_in_columns(shape, shape->weights));
     weft_stage *copy = NULL;
     if (!(is_free || helps) || !can_pack_weights(rules, shape) || tensor == shape->data->tensor ||
         !accepted(rules, weft_cache_read(shape->stage, input_name(rules->schedule, tensor), &copy)))
         return NULL;
-    layout packing = choose_packing(shape, !is_free && !config->dot_group);
+    layout packing = choose_packing(shape, !is_free && !config->dot_group && !config->packs_panels);
     accepted(rules, weft_store_as(copy, tensor->rank, packing.order));
     shape->weights =
         make_read(copy->results[0].tensor, shape->weights->operands, read_guard(shape->weights));
@@ -108,6 +108,13 @@ static void order_tile(planner *rules, tiled_loops *self)
     const survey *loops = &self->found->loops;
     weft_loop *columns = self->of_dimension[self->found->column_dimension];
     push_outer_loops(self, false);
+    if (self->config.row_block > 1) {
+        weft_loop **rows = &self->of_dimension[self->found->row_dimension];
+        weft_loop *blocks = *rows;
+        weft_loop *within = split_off(rules, &blocks, self->config.row_block);
+        push_loop(&self->outer, within ? blocks : NULL);
+        *rows = within ? within : blocks;
+    }
     push_loop(&self->outer, self->config.has_columns_outermost ? columns : NULL);
     push_outer_loops(self, true);
     push_loop(&self->outer, self->config.has_columns_outermost ? NULL : columns);
@@ -209,6 +216,7 @@ bool tile_product(planner *rules, weft_stage *stage)
         config.shared_panel = (int)earlier->results[0].storage.blocks[weights_column_axis(&shape)];
     store_columns_last(rules, &shape);
     lay_out_operands(rules, &shape);
+    review_packing(rules, &shape, &config);
     weft_stage *packed = pack_weights(rules, &shape, &config);
 
     product_survey found = survey_product(rules, &shape);
@@ -216,7 +224,7 @@ bool tile_product(planner *rules, weft_stage *stage)
     review_tile(rules, &found, &config);
     if (packed && values && !earlier)
         map_put(&rules->packed, values, packed);
-    if (packed && (values || config.dot_group))
+    if (packed && (values || config.dot_group || config.packs_panels))
         block_weights(rules, packed, &shape, &config);
     tiled_loops loops = {&shape, &found, .config = config};
     if (split_tile(rules, &loops)) {

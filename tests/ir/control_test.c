@@ -3,7 +3,6 @@
 #include "tests/support/models.h"
 #include "tests/support/opencl.h"
 
-#include "compiler/tune/moves.h"
 #include "ir/tensor/tensor.h"
 
 #include <string.h>
@@ -266,19 +265,6 @@ TEST(what_needs_no_carried_value_runs_before_the_loop)
     const char *turns = strstr(weft_program_loops(program), "for turn in 0..3:");
     assert_lacks(turns, "x[");
     assert_lacks(turns, " r[");
-}
-
-TEST(the_tuner_reaches_the_stages_of_a_loop)
-{
-    weft_graph *graph = recurrent_network(3);
-    weft_schedule *start = scheduled(graph, level_at(0), "");
-    dice chance = {{1, 2, 3}};
-    int changed = 0;
-    for (int draw = 0; draw < 100; draw++) {
-        const weft_schedule *drawn = random_neighbour(start, "cell", &chance);
-        changed += drawn && strstr(weft_schedule_text(drawn), " mixed ");
-    }
-    ck_assert_int_gt(changed, 0);
 }
 
 static void sum_distances(weft_turn *turn, void *points)

@@ -20,6 +20,7 @@ static void slide(planner *rules, weft_stage *stage, weft_stage *root, int64_t s
 {
     survey found = survey_by_axis(rules, root);
     loop_list outer = arrange_on_cpu(rules, &found, 0);
+    stream_large_output(rules, root, &found);
     mark_scheduled(rules, root);
     if (outer.count < 2)
         return;

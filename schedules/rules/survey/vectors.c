@@ -173,11 +173,11 @@ void choose_vectors(const planner *rules, survey *found)
     int position = (int)decide(rules, found->stage,
                                (rule_choice){TOPIC_VECTOR_DIMENSION, vector->dimension, 0, last});
     if (position != vector->dimension)
-        try_dimension(rules, found, position, INFINITY);
+        try_dimension(rules, found, position, rules->parameters->most_advised_work * found->work);
     if (vector->dimension < 0)
         return;
     int most = is_device(rules->target) ? MAX_DEVICE_LANES : MAX_LANES;
-    vector->width =
-        (int)decide(rules, found->stage,
-                    (rule_choice){TOPIC_VECTOR_WIDTH, choose_width(rules, found), 2, most});
+    vector->width = (int)decide(rules, found->stage,
+                                (rule_choice){TOPIC_VECTOR_WIDTH, choose_width(rules, found),
+                                              greater(vector->lanes / 2, 2), most});
 }
