@@ -25,6 +25,7 @@ static const answer_scale scales[TOPIC_COUNT] = {
     [TOPIC_ROW_TILE_ROWS] = POWER_OF_TWO,   [TOPIC_JAMMED_OUTPUTS] = POWER_OF_TWO,
     [TOPIC_UNROLL_LIMIT] = POWER_OF_TWO,    [TOPIC_CHUNK] = POWER_OF_TWO,
     [TOPIC_REDUCTION_ITEMS] = POWER_OF_TWO, [TOPIC_OUTPUT_ITEMS] = POWER_OF_TWO,
+    [TOPIC_STRIP_ROWS] = POWER_OF_TWO,      [TOPIC_DEPTH_BLOCK] = POWER_OF_TWO,
 };
 
 /* A choice that the rules made. Its `usual` is the answer that they got. */

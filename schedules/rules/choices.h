@@ -15,6 +15,7 @@ typedef enum topic {
     TOPIC_POST_OP,        /* it is fused into its producer */
     TOPIC_JOIN_GROUP,     /* it is computed row by row inside its reader */
     TOPIC_SLIDING_ROWS,   /* in a strip that it slides through inside its reader, or 0 */
+    TOPIC_STRIP_ROWS,     /* in a strip of the chain of products that it ends, or 0 */
     TOPIC_INNERMOST_AXIS, /* in memory, or -1 to leave that to the rules */
 
     /* The fields of a configuration. */
@@ -25,6 +26,7 @@ typedef enum topic {
     TOPIC_COLUMNS_OUTERMOST,
     TOPIC_ROW_BLOCK,
     TOPIC_DEPTH_UNROLL,
+    TOPIC_DEPTH_BLOCK,
     TOPIC_VECTOR_DIMENSION,
     TOPIC_VECTOR_WIDTH,
     TOPIC_ROW_TILE_VECTORS,

@@ -35,20 +35,26 @@ typedef struct scan_config {
 
 /* A register tile for a sum of products. */
 typedef struct tile_config {
-    int column_lanes; /* the accumulators in one register; 1 without vectors */
-    int dot_group;    /* the terms that one dot product takes, or 0 without those */
-    int dot_cost;     /* its instructions, each of which but the last needs a register */
+    int column_lanes;       /* the accumulators in one register; 1 without vectors */
+    int dot_group;          /* the terms that one dot product takes, or 0 without those */
+    int dot_cost;           /* its instructions, each of which but the last needs a register */
+    bool has_depth_vectors; /* that group is a plain vector, and each lane has a sum of its own */
     int rows;
     int columns;
+    int panel;        /* the columns whose packed weights lie side by side */
     int shared_panel; /* the columns that an earlier product packed the same weights in, or 0 */
     /* Packed weights change their place in a byte, and their scale, after so many terms; or 0. */
     int weights_per_byte;
     int weights_per_scale;
     int depth_unroll; /* the most copies of a loop that is too long to unroll whole */
-    /* Only an adviser sets the next two. A block of this many tiles of rows stays in the cache
+    /* Only an adviser sets this. A block of this many tiles of rows stays in the cache
      * while every column goes by; 0 makes one block of all. */
     int64_t row_block;
-    bool packs_panels;          /* even of weights that come at run time */
+    bool packs_panels; /* even of weights that come at run time */
+    /* If not 0, the depth goes by in blocks of this many terms, and each block serves `block_tiles`
+     * tiles of rows before the next one starts. */
+    int depth_block;
+    int block_tiles;
     bool has_columns_outermost; /* otherwise the tiles of one row are neighbours in time */
     unroll_config unroll;
 } tile_config;

@@ -2,6 +2,8 @@
  * long as the target's rule finds that the larger group pays. */
 #include "schedules/rules/grouping.h"
 
+#include "schedules/rules/chains.h"
+
 #include <math.h>
 
 static const member *member_of(const fusion_group *group, const weft_stage *stage)
@@ -21,9 +23,7 @@ static int root_axis_of(const member *reader, const weft_expr *index)
     return -1;
 }
 
-/* Finds each axis of a candidate that all its readers index by the same axis of the root. Gives
- * those axes of the root, or none if a reader is outside the group. */
-static uint32_t match_axes(const fusion_group *group, member *candidate)
+uint32_t match_axes(const fusion_group *group, member *candidate)
 {
     const weft_stage *stage = candidate->stage;
     bool is_first = true;
@@ -55,13 +55,14 @@ static double measure_region(const planner *rules, const fusion_group *group, in
 {
     const member *inner = &group->members[index];
     const weft_stage *stage = inner->stage;
+    const double *strip = strip_extents(rules, stage);
     double bytes = 0;
     for (int k = 0; k < stage->result_count; k++)
         bytes += (double)weft_type_size(stage->results[k].tensor->type);
     for (int i = 0; i < stage->rank; i++) {
         weft_expr *whole = axis_loop(stage, i)->extent;
         uint32_t axis = inner->root_axis[i] >= 0 ? 1U << inner->root_axis[i] : 0;
-        extents[i] = estimate(rules, whole);
+        extents[i] = strip ? strip[i] : estimate(rules, whole);
         if (axis & fixed)
             extents[i] = fmin(extents[i], axis & group->vector_axes ? group->width : 1);
         /* A processor keeps a region of run-time size in the workspace, and so in its caches. */
@@ -121,10 +122,16 @@ static bool group_pays(const planner *rules, fusion_group *group)
                                     : group_pays_on_cpu(rules, group);
 }
 
+bool can_move_inside(const planner *rules, const weft_stage *stage)
+{
+    return !is_scheduled(rules, stage) && !is_kept_in_memory(stage) && !stage->places &&
+           is_read_in_own_scope(stage);
+}
+
 static bool try_to_join(const planner *rules, fusion_group *group, weft_stage *stage)
 {
-    if (is_scheduled(rules, stage) || is_kept_in_memory(stage) || stage->places ||
-        !is_read_in_own_scope(stage))
+    if (!can_move_inside(rules, stage) ||
+        chain_of(rules, stage) != chain_of(rules, group->members[0].stage))
         return false;
     fusion_group larger = *group;
     member *candidate = &larger.members[larger.count++];
@@ -157,7 +164,7 @@ static bool is_worth_recomputing(const planner *rules, const weft_stage *stage)
            reuse_of(rules, stage) <= parameters->most_recomputations;
 }
 
-static weft_stage *next_candidate(const fusion_group *group, const pointer_list *tried)
+weft_stage *next_candidate(const fusion_group *group, const pointer_list *tried)
 {
     weft_stage *latest = NULL;
     for (int i = 0; i < group->count; i++)
@@ -167,7 +174,7 @@ static weft_stage *next_candidate(const fusion_group *group, const pointer_list 
     return latest;
 }
 
-static fusion_group group_of_root(const planner *rules, weft_stage *root)
+fusion_group group_of_root(const planner *rules, weft_stage *root)
 {
     fusion_group group = {
         1, {{root, {0}}}, .has_scalar_rows = is_device(rules->target), .width = 1};
@@ -201,7 +208,7 @@ static fusion_group grow_group(planner *rules, weft_stage *root)
 
 void schedule_group(planner *rules, weft_stage *root)
 {
-    if (!is_device(rules->target) && slide_producer(rules, root))
+    if (!is_device(rules->target) && !chain_of(rules, root) && slide_producer(rules, root))
         return;
     fusion_group group = grow_group(rules, root);
     mark_scheduled(rules, root);

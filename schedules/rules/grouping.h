@@ -28,6 +28,14 @@ typedef struct fusion_group {
 
 /* grouping.c */
 
+fusion_group group_of_root(const planner *rules, weft_stage *root);
+/* The latest producer of any member that is not among `tried`, or NULL. */
+weft_stage *next_candidate(const fusion_group *group, const pointer_list *tried);
+/* Whether the rules are free to compute the stage inside its readers. */
+bool can_move_inside(const planner *rules, const weft_stage *stage);
+/* Finds each axis of a candidate that all its readers index by the same axis of the root. Gives
+ * those axes of the root, or none if a reader is outside the group. */
+uint32_t match_axes(const fusion_group *group, member *candidate);
 /* Surveys the root as the group constrains it, and notes its vectors in the group. */
 survey survey_root(const planner *rules, fusion_group *group);
 /* In the next functions, the group's other stages are computed inside the root's loops over the

@@ -96,10 +96,23 @@ static bool gathers_for_ragged_stage(const weft_stage *stage)
     return has_ragged_reader && stage->inputs.count > 1;
 }
 
+/* Queries and keys are often views of one tensor. If both were inlined, a packed copy of the one
+ * would be a copy of the other too. */
+static bool keeps_factors_apart(const planner *rules, const weft_stage *stage)
+{
+    if (!rules->target->has_large_caches || stage->inputs.count != 1 || stage->readers.count != 1)
+        return false;
+    const weft_stage *reader = stage->readers.items[0];
+    return reader->reduces && reader->reducing.element[0]->kind == EXPR_MUL &&
+           list_find(&reader->inputs, stage->inputs.items[0]) >= 0 &&
+           reuse_of(rules, stage) >= rules->parameters->least_rows_for_panels;
+}
+
 static bool is_worth_inlining(const planner *rules, const weft_stage *stage)
 {
     const rule_parameters *parameters = rules->parameters;
-    if (gathers_for_ragged_stage(stage) || is_operand(rules, stage))
+    if (gathers_for_ragged_stage(stage) || is_operand(rules, stage) ||
+        keeps_factors_apart(rules, stage))
         return false;
     /* Weights stay narrow in memory, and are widened in registers. */
     if (stage->results[0].tensor->widens_constant)

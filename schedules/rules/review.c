@@ -61,7 +61,7 @@ void review_packing(const planner *rules, const product *shape, tile_config *con
 {
     config->packs_panels = !has_constant_weights(shape) && !config->dot_group &&
                            can_pack_weights(rules, shape) &&
-                           decide_whether(rules, shape->stage, TOPIC_PANELS, false);
+                           decide_whether(rules, shape->stage, TOPIC_PANELS, config->packs_panels);
 }
 
 /* A wider tile starts with fewer rows, so that it takes about as many registers. */
@@ -88,6 +88,9 @@ void review_tile(const planner *rules, const product_survey *found, tile_config 
                         found->loops.dimensions[found->row_dimension].extent / config->rows / 2);
     config->depth_unroll = (int)decide_size(rules, stage, TOPIC_DEPTH_UNROLL, config->depth_unroll,
                                             rules->parameters->most_depth_copies);
+    if (config->depth_block)
+        config->depth_block = (int)decide_size(rules, stage, TOPIC_DEPTH_BLOCK, config->depth_block,
+                                               found->loops.terms / 2);
     review_unrolling(rules, &found->loops, &config->unroll);
 }
 

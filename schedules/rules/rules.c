@@ -1,8 +1,22 @@
 /* The order of the default rules. */
+#include "schedules/rules/chains.h"
 #include "schedules/rules/device/device.h"
 #include "schedules/rules/review.h"
 
-/* Producers go first, since a stage's layout follows the layouts of what it reads. */
+static void plan_stage_storage(planner *rules, weft_stage *stage)
+{
+    review_layout(rules, stage);
+    if (tile_product(rules, stage))
+        return;
+    lay_out_stage(rules, stage);
+    if (chain_of(rules, stage)) /* its strips are work enough for the threads */
+        return;
+    block_reduction(rules, stage);
+    block_scan(rules, stage);
+}
+
+/* Producers go first, since a stage's layout follows the layouts of what it reads. The stages of a
+ * chain wait for its root, by when all that the chain reads is laid out. */
 static void plan_storage(planner *rules)
 {
     pointer_list stages = list_stages(rules);
@@ -11,12 +25,14 @@ static void plan_storage(planner *rules)
             mark_scheduled(rules, stage);
         if (is_scheduled(rules, stage) || is_operand(rules, stage))
             continue;
-        review_layout(rules, stage);
-        if (tile_product(rules, stage))
-            continue;
-        lay_out_stage(rules, stage);
-        block_reduction(rules, stage);
-        block_scan(rules, stage);
+        const chain *whole = chain_of(rules, stage);
+        if (!whole) {
+            plan_stage_storage(rules, stage);
+        } else if (stage == whole->root) {
+            confirm_chain(rules, whole);
+            FOR_EACH (weft_stage, each, whole->stages)
+                plan_stage_storage(rules, each);
+        }
     }
 }
 
@@ -25,6 +41,7 @@ static void plan_loops(planner *rules)
 {
     pointer_list stages = list_stages(rules);
     for (int i = stages.count - 1; i >= 0; i--) {
+        place_in_chain(rules, stages.items[i]);
         if (!is_scheduled(rules, stages.items[i]))
             schedule_group(rules, stages.items[i]);
         context_tell_progress(rules->context, "scheduling stages", stages.count - i, stages.count);
@@ -63,6 +80,7 @@ weft_status apply_rules(weft_schedule *schedule, const rule_parameters *paramete
         offload_stages(&rules);
     choose_product_forms(&rules);
     merge_stages(&rules);
+    find_chains(&rules);
     plan_storage(&rules);
     plan_loops(&rules);
     finish_stages(&rules, &by_user);
@@ -70,6 +88,7 @@ weft_status apply_rules(weft_schedule *schedule, const rule_parameters *paramete
     map_clear(&rules.scheduled);
     map_clear(&rules.operands);
     map_clear(&rules.packed);
+    map_clear(&rules.links);
     return weft_context_status(rules.context);
 }
 

@@ -19,6 +19,7 @@ typedef struct planner {
     pointer_map scheduled; /* the stages that the user, or a rule, has finished with */
     pointer_map operands;  /* the stages that put a product's data in the form that it chose */
     pointer_map packed;    /* the values of constant weights -> the stage of their first copy */
+    pointer_map links;     /* a stage -> its part in a chain of products */
 } planner;
 
 /* planner.c */

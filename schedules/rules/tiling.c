@@ -1,6 +1,7 @@
 /* A sum of products in a register tile: some rows and columns of the result stay in registers, so
  * that each value that is loaded serves several products. This file lays out the operands and
  * applies a tile. cpu/tile.c chooses it, for devices too, where each work-item gets one tile. */
+#include "schedules/rules/chains.h"
 #include "schedules/rules/cpu/cpu.h"
 #include "schedules/rules/device/device.h"
 #include "schedules/rules/operands.h"
@@ -39,20 +40,26 @@ static layout choose_packing(const product *shape, bool has_columns_last)
     return chosen;
 }
 
+/* Otherwise a copy of the weights only has its columns last. */
+static bool has_panels(const product *shape, const tile_config *config)
+{
+    return has_constant_weights(shape) || config->dot_group || config->packs_panels;
+}
+
 /* Gives the stage a packed copy of its weights, and points `shape->weights` at that. NULL if they
  * are better read where they are. Constant weights are packed at compile time, so always; others
- * only to bring the columns of a vector together. */
+ * only for their panels, or to bring the columns of a vector together. */
 static weft_stage *pack_weights(planner *rules, product *shape, const tile_config *config)
 {
     weft_tensor *tensor = shape->weights->tensor;
     bool is_free = has_constant_weights(shape);
-    bool helps = config->dot_group || config->packs_panels ||
+    bool helps = has_panels(shape, config) ||
                  (config->column_lanes > 1 && !is_dense_in_columns(shape, shape->weights));
     weft_stage *copy = NULL;
-    if (!(is_free || helps) || !can_pack_weights(rules, shape) || tensor == shape->data->tensor ||
+    if (!helps || !can_pack_weights(rules, shape) || tensor == shape->data->tensor ||
         !accepted(rules, weft_cache_read(shape->stage, input_name(rules->schedule, tensor), &copy)))
         return NULL;
-    layout packing = choose_packing(shape, !is_free && !config->dot_group && !config->packs_panels);
+    layout packing = choose_packing(shape, !has_panels(shape, config));
     accepted(rules, weft_store_as(copy, tensor->rank, packing.order));
     shape->weights =
         make_read(copy->results[0].tensor, shape->weights->operands, read_guard(shape->weights));
@@ -72,7 +79,35 @@ typedef struct tiled_loops {
     weft_loop *dot;   /* or NULL */
     weft_loop *lanes; /* of the columns, one register wide; or NULL */
     loop_list outer;  /* the loops over tiles */
+    /* With blocks of the depth, the loop over those, and the loop over the tiles that share one. */
+    weft_loop *blocks;
+    weft_loop *block_tiles;
+    loop_list strips; /* of a chain's root: the loops over its batches, and over the strips */
 } tiled_loops;
+
+/* The survey has seen one strip, in which each batch has a single point. */
+static bool split_strips(planner *rules, tiled_loops *self, int rows)
+{
+    push_unit_loops(&self->strips, &self->found->loops, false);
+    weft_loop **loop = &self->of_dimension[self->found->row_dimension];
+    weft_loop *strips = *loop;
+    *loop = split_off(rules, &strips, rows);
+    push_loop(&self->strips, strips);
+    return *loop != NULL;
+}
+
+static void split_depth(planner *rules, tiled_loops *self)
+{
+    weft_loop **depth = &self->of_dimension[self->found->loops.dimension_count - 1];
+    weft_loop *blocks = *depth;
+    weft_loop *terms = split_off(rules, &blocks, self->config.depth_block);
+    if (!terms)
+        return;
+    *depth = terms;
+    self->blocks = blocks;
+    self->block_tiles =
+        split_off(rules, &self->of_dimension[self->found->row_dimension], self->config.block_tiles);
+}
 
 static bool split_tile(planner *rules, tiled_loops *self)
 {
@@ -81,8 +116,13 @@ static bool split_tile(planner *rules, tiled_loops *self)
     weft_loop **loops = self->of_dimension;
     if (!fuse_dimensions(rules, &found->loops, loops))
         return false;
+    const chain *whole = chain_of(rules, self->shape->stage);
+    if (whole && whole->root == self->shape->stage && !split_strips(rules, self, whole->strip_rows))
+        return false;
     if (config->rows > 1)
         self->rows = split_off(rules, &loops[found->row_dimension], config->rows);
+    if (config->depth_block)
+        split_depth(rules, self);
     for (int i = 0; config->dot_group && i < found->loops.dimension_count; i++)
         if (found->loops.dimensions[i].mask >> self->shape->depth_axis & 1)
             self->dot = split_off(rules, &loops[i], config->dot_group);
@@ -119,10 +159,13 @@ static void order_tile(planner *rules, tiled_loops *self)
     push_outer_loops(self, true);
     push_loop(&self->outer, self->config.has_columns_outermost ? NULL : columns);
 
-    loop_list order = {0};
-    push_unit_loops(&order, loops, false);
+    loop_list order = self->strips;
+    if (!order.count)
+        push_unit_loops(&order, loops, false);
     push_loops(&order, self->outer.count, self->outer.items);
     push_unit_loops(&order, loops, true);
+    push_loop(&order, self->blocks);
+    push_loop(&order, self->block_tiles);
     for (int i = loops->first_reducing; i < loops->dimension_count; i++)
         push_loop(&order, self->of_dimension[i]);
     push_loop(&order, self->rows);
@@ -148,7 +191,9 @@ static void unroll_tile(planner *rules, tiled_loops *self)
     const survey *loops = &self->found->loops;
     if (self->lanes)
         accepted(rules, weft_vectorize(self->lanes));
-    if (self->dot && !accepted(rules, weft_dot(self->dot)))
+    if (self->dot && self->config.has_depth_vectors)
+        accepted(rules, weft_vectorize(self->dot));
+    else if (self->dot && !accepted(rules, weft_dot(self->dot)))
         accepted(rules, weft_unroll(self->dot));
     accepted(rules, weft_unroll(self->columns));
     if (self->rows)
@@ -164,8 +209,25 @@ static void unroll_tile(planner *rules, tiled_loops *self)
                       self->config.depth_unroll);
 }
 
+/* The threads take whole strips, and the rest of the chain goes inside each. */
+static void share_strips(planner *rules, tiled_loops *self, chain *whole)
+{
+    double work = 0;
+    FOR_EACH (const weft_stage, stage, whole->stages)
+        work += tiled_work(rules, output_count(rules, stage), term_count(rules, stage),
+                           self->config.column_lanes);
+    share_among_threads(rules, &self->strips, self->strips.count, work);
+    whole->place = self->strips.items[self->strips.count - 1];
+}
+
 static void share_tiles(planner *rules, tiled_loops *self)
 {
+    chain *whole = chain_of(rules, self->shape->stage);
+    if (whole) {
+        if (self->strips.count)
+            share_strips(rules, self, whole);
+        return;
+    }
     if (is_device(rules->target)) {
         share_among_groups(rules, &self->outer);
         return;
@@ -197,10 +259,12 @@ static void place_inner_stages(planner *rules, const tiled_loops *self)
 static void block_weights(planner *rules, weft_stage *packed, const product *shape,
                           const tile_config *config)
 {
-    accepted(rules, weft_store_blocked(packed, weights_column_axis(shape), config->columns));
+    accepted(rules, weft_store_blocked(packed, weights_column_axis(shape), config->panel));
     if (config->dot_group)
         accepted(rules, weft_store_blocked(packed, weights_axis(shape, shape->depth_axis),
                                            config->dot_group));
+    else if (config->packs_panels && !is_device(rules->target))
+        arrange_packing(rules, packed, weights_column_axis(shape), config);
 }
 
 bool tile_product(planner *rules, weft_stage *stage)
@@ -216,12 +280,14 @@ bool tile_product(planner *rules, weft_stage *stage)
         config.shared_panel = (int)earlier->results[0].storage.blocks[weights_column_axis(&shape)];
     store_columns_last(rules, &shape);
     lay_out_operands(rules, &shape);
+    config.packs_panels = wants_panels(rules, &shape, &config);
     review_packing(rules, &shape, &config);
     weft_stage *packed = pack_weights(rules, &shape, &config);
 
     product_survey found = survey_product(rules, &shape);
     choose_tile_size(rules, &shape, &found, &config);
     review_tile(rules, &found, &config);
+    config.panel = choose_panel(rules, &shape, &config);
     if (packed && values && !earlier)
         map_put(&rules->packed, values, packed);
     if (packed && (values || config.dot_group || config.packs_panels))

@@ -28,6 +28,16 @@ bool choose_tile_vectors(const planner *rules, product *shape, tile_config *conf
 /* Completes it, once the operands are laid out. */
 void choose_tile_size(const planner *rules, const product *shape, const product_survey *found,
                       tile_config *config);
+/* The columns in a panel of packed weights, once the tile's size is final. */
+int choose_panel(const planner *rules, const product *shape, const tile_config *config);
+
+/* packing.c */
+
+/* Whether weights that come at run time are worth copying into panels, though a vector of their
+ * columns is one load already. */
+bool wants_panels(const planner *rules, const product *shape, const tile_config *config);
+/* The loops of a copy of such weights. */
+void arrange_packing(planner *rules, weft_stage *copy, int column_axis, const tile_config *config);
 
 /* memory.c */
 

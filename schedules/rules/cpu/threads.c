@@ -43,6 +43,8 @@ static thread_config choose_threads(const planner *rules, const loop_list *outer
 
 void share_among_threads(planner *rules, loop_list *outer, int fusable, double work)
 {
+    if (fusable && outer->items[0]->stage->computed_at)
+        return;
     thread_config config = choose_threads(rules, outer, fusable, work);
     if (fusable)
         review_threads(rules, outer->items[0]->stage, fusable, &config);

@@ -1,5 +1,6 @@
 /* Choosing the register tile of a sum of products: which way its vectors run, and the size that
  * the cost model finds fastest among those that fit in the registers. */
+#include "schedules/rules/chains.h"
 #include "schedules/rules/cpu/cpu.h"
 
 #include <math.h>
@@ -47,8 +48,41 @@ bool choose_tile_vectors(const planner *rules, product *shape, tile_config *conf
         config->dot_cost = dot.instruction->cost;
         config->column_lanes = dot.instruction->is_vector ? lanes : 1;
     }
+    int along = depth_vector_axis(rules, shape);
+    if (along >= 0) {
+        shape->depth_axis = along;
+        config->dot_group = lanes;
+        config->has_depth_vectors = true;
+        config->column_lanes = 1;
+    }
     return shape->columns > 1 &&
            (config->column_lanes == 1 || suits_column_vectors(rules, shape, lanes));
+}
+
+static double count_nearest_rows(const product_survey *found)
+{
+    return found->row_dimension >= 0 ? found->loops.dimensions[found->row_dimension].extent : 1;
+}
+
+/* Each tile of rows reads the same panel of weights again, so that should stay in the cache. */
+static bool misses_cache(const planner *rules, const product *shape, const product_survey *found,
+                         int columns)
+{
+    const weft_target *target = rules->target;
+    double bytes = found->loops.terms * columns * (double)weft_type_size(shape->weights->type);
+    return count_nearest_rows(found) > 1 && target->has_large_caches &&
+           bytes > rules->parameters->cache_slack * (double)target->core_cache_bytes;
+}
+
+/* A window's loops, and those of dot products and narrow weights, are split for other ends. A
+ * depth of run-time length needs the stack for its subtotals. */
+static bool can_block_depth(const product *shape, const product_survey *found)
+{
+    const weft_stage *stage = shape->stage;
+    return found->loops.dimension_count == found->loops.first_reducing + 1 &&
+           last_dimension(&found->loops)->is_constant &&
+           shape->weights->type == stage->reducing.element[0]->type && shape->depth_axis < 0 &&
+           !shape->has_inner_stage;
 }
 
 /* The time that one term takes for all the tiles, along the nearest rows and all the columns. */
@@ -56,18 +90,12 @@ static double tiling_cost(const planner *rules, const product *shape, const prod
                           int lanes, int rows, int vectors)
 {
     const rule_parameters *parameters = rules->parameters;
-    const weft_target *target = rules->target;
-    double all_rows =
-        found->row_dimension >= 0 ? found->loops.dimensions[found->row_dimension].extent : 1;
+    double all_rows = count_nearest_rows(found);
     double whole = tile_step_cost(rules, rows, vectors, is_depthwise(shape));
     double partial = tile_step_cost(rules, fmod(all_rows, rows), vectors, is_depthwise(shape));
     double cost = ceil(shape->columns / lanes / vectors) *
                   (floor(all_rows / rows) * whole + parameters->partial_tile_penalty * partial);
-    /* Each tile of rows reads the same panel of weights again, so that should stay in the cache. */
-    double panel_bytes =
-        found->loops.terms * vectors * lanes * (double)weft_type_size(shape->weights->type);
-    bool misses = all_rows > 1 && target->has_large_caches &&
-                  panel_bytes > parameters->cache_slack * (double)target->core_cache_bytes;
+    bool misses = misses_cache(rules, shape, found, vectors * lanes);
     return misses ? cost * parameters->cache_miss_penalty : cost;
 }
 
@@ -86,9 +114,9 @@ static bool allows_vectors(const planner *rules, const product *shape, int lanes
 static int most_rows(const planner *rules, const product *shape, const tile_config *config,
                      int vectors)
 {
-    int lanes = config->column_lanes;
     const rule_parameters *parameters = rules->parameters;
-    int registers = lanes > 1 ? rules->target->vector_registers : parameters->scalar_registers;
+    bool has_vectors = config->column_lanes > 1 || config->has_depth_vectors;
+    int registers = has_vectors ? rules->target->vector_registers : parameters->scalar_registers;
     int rows = (registers - vectors - (int)greater(config->dot_cost, 1)) / vectors;
     if (is_depthwise(shape) && rows > 0)
         rows = (int)greater(rows / parameters->depthwise_row_registers, 1);
@@ -104,7 +132,7 @@ static void search_tile_sizes(const planner *rules, const product *shape,
         shared = 0;
     double least = INFINITY;
     for (int vectors = 1; vectors <= rules->parameters->most_tile_vectors; vectors++) {
-        if (!allows_vectors(rules, shape, lanes, vectors) || (shared && vectors != shared))
+        if (!allows_vectors(rules, shape, lanes, vectors) || (shared && vectors % shared))
             continue;
         int most = most_rows(rules, shape, config, vectors);
         for (int rows = 1; rows <= most && (rows == 1 || found->row_dimension >= 0); rows++) {
@@ -162,12 +190,46 @@ static void find_weight_periods(const planner *rules, const product *shape, cons
     }
 }
 
+/* A panel that is too long for the cache is used a block at a time, by as many tiles as can keep
+ * their sums on the stack meanwhile. */
+static void choose_depth_blocks(const planner *rules, const product *shape,
+                                const product_survey *found, tile_config *config)
+{
+    const rule_parameters *parameters = rules->parameters;
+    const weft_target *target = rules->target;
+    double tiles = ceil(count_nearest_rows(found) / config->rows);
+    if (tiles < 2 || !can_block_depth(shape, found) ||
+        !misses_cache(rules, shape, found, config->columns))
+        return;
+    double row_bytes = config->columns * (double)weft_type_size(shape->weights->type);
+    double most_tiles = floor((double)target->stack_bytes * parameters->depth_block_stack_share /
+                              (row_bytes * config->rows));
+    config->block_tiles = (int)ceil(tiles / ceil(tiles / most_tiles));
+    config->depth_block = (int)power_of_two_below((double)target->core_cache_bytes *
+                                                  parameters->depth_block_cache_share / row_bytes);
+}
+
+/* Weights that are used once come straight from memory. A core fetches several streams much faster
+ * than one, so each cache line of the tile then gets a panel of its own. */
+int choose_panel(const planner *rules, const product *shape, const tile_config *config)
+{
+    const weft_target *target = rules->target;
+    int line = CACHE_LINE_BYTES / (int)weft_type_size(shape->weights->type);
+    bool is_streamed =
+        target->has_large_caches && shape->rows <= config->rows &&
+        likely_bytes(rules, shape->weights->tensor) > (double)target->core_cache_bytes;
+    int panel = is_streamed && !config->dot_group ? line : config->columns;
+    if (config->shared_panel)
+        panel = config->shared_panel;
+    return config->columns % panel || panel % config->column_lanes ? config->columns : panel;
+}
+
 void choose_tile_size(const planner *rules, const product *shape, const product_survey *found,
                       tile_config *config)
 {
     const rule_parameters *parameters = rules->parameters;
     const weft_target *target = rules->target;
-    if (config->dot_group && config->column_lanes == 1)
+    if (config->dot_group && config->column_lanes == 1 && !config->has_depth_vectors)
         size_scalar_dots(rules, found, config);
     else
         search_tile_sizes(rules, shape, found, config);
@@ -177,7 +239,9 @@ void choose_tile_size(const planner *rules, const product *shape, const product_
     double weight_bytes =
         shape->columns * found->loops.terms * (double)weft_type_size(shape->weights->type);
     config->has_columns_outermost =
-        weight_bytes > (double)target->core_cache_bytes && !shape->has_inner_stage;
+        (weight_bytes > (double)target->core_cache_bytes && !shape->has_inner_stage) ||
+        chain_of(rules, shape->stage);
+    choose_depth_blocks(rules, shape, found, config);
 
     unroll_config *unroll = &config->unroll;
     unroll->body_size = (double)config->rows * config->columns / config->column_lanes;
@@ -189,6 +253,10 @@ void choose_tile_size(const planner *rules, const product *shape, const product_
     if (target->is_single_issue && config->dot_group && config->rows == 1)
         config->depth_unroll = (int)(unroll->limit / unroll->body_size);
     unroll->border_limit = target->code_budget / parameters->border_unroll_divisor;
+    /* Merging lanes makes a tile's code long, and partitioning has to afford a copy for each
+     * border. */
+    if (config->has_depth_vectors)
+        unroll->border_limit = 0;
     if (config->rows > 1)
         unroll->border_axes =
             find_border_axes(shape, &found->loops.dimensions[found->row_dimension]);

@@ -75,8 +75,11 @@ static double score_roles(const planner *rules, const product *shape)
     bool has_dot =
         has_constant_weights(shape) && is_integer_product(shape->stage) &&
         choose_dot(rules, shape, &shape->stage->reducing, shape->data_factor).instruction;
-    return fmin(has_dot ? INFINITY : shape->columns, parameters->enough_columns) * bonus +
-           shape->column_axis / (double)MAX_AXES;
+    double columns = fmin(has_dot ? INFINITY : shape->columns, parameters->enough_columns);
+    /* Vectors along the depth are full, and need no copy of the larger factor. */
+    if (depth_vector_axis(rules, shape) >= 0)
+        columns = parameters->enough_columns + 1;
+    return columns * bonus + shape->column_axis / (double)MAX_AXES;
 }
 
 /* Whether what was taken for the weights is read through a sliding window. */
@@ -152,4 +155,32 @@ bool can_pack_weights(const planner *rules, const product *shape)
     return weights_column_axis(shape) >= 0 &&
            (has_constant_weights(shape) ||
             shape->rows >= rules->parameters->least_rows_for_packing);
+}
+
+int depth_vector_axis(const planner *rules, const product *shape)
+{
+    const weft_stage *stage = shape->stage;
+    weft_type type = stage->reducing.element[0]->type;
+    double lanes = rules->target->vector_bytes / (double)weft_type_size(type);
+    if (!rules->target->has_large_caches || !weft_type_is_float(type) || lanes < 2 ||
+        shape->weights->type != type || shape->columns >= lanes ||
+        shape->shared_columns < MAX_LANES || !can_pack_weights(rules, shape))
+        return -1;
+    /* Along a window that slides over the data, vectors of neighbouring outputs do better. */
+    for (int axis = 0; axis < stage->rank; axis++)
+        if (stride_along(stage, shape->data, axis) == 1)
+            return -1;
+    double terms = term_count(rules, stage);
+    double merging = 2 * log2(lanes); /* a shuffle and a sum in each round */
+    for (int axis = stage->rank; axis < stage->axis_count; axis++) {
+        weft_expr *extent = axis_loop(stage, axis)->extent;
+        if (!is_constant(extent) || extent->integer < 1 || weights_axis(shape, axis) < 0 ||
+            stride_along(stage, shape->data, axis) != 1)
+            continue;
+        double length = (double)extent->integer;
+        double steps = shape->columns * (terms / length * ceil(length / lanes) + merging);
+        if (steps <= rules->parameters->most_depth_vector_steps * terms)
+            return axis;
+    }
+    return -1;
 }

@@ -19,7 +19,7 @@ typedef struct product {
     /* How many neighbouring columns read the same data: a power of two, up to MAX_LANES. It is 1
      * for a depthwise convolution. */
     int shared_columns;
-    int depth_axis;       /* that a dot product runs along, or -1 */
+    int depth_axis;       /* that a dot product or a vector runs along, or -1 */
     bool has_inner_stage; /* the data is computed inside the loops over rows */
 } product;
 
@@ -40,6 +40,10 @@ int64_t stride_along(const weft_stage *stage, weft_expr *read, int axis);
 int weights_axis(const product *shape, int axis);
 /* Whether a packed copy of the weights is possible, and would be used enough to pay for itself. */
 bool can_pack_weights(const planner *rules, const product *shape);
+
+/* With too few columns to fill a vector, the vectors of floats may run along the depth instead.
+ * Gives that axis if they should, or -1. */
+int depth_vector_axis(const planner *rules, const product *shape);
 
 /* dots.c */
 

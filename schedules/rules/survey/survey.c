@@ -3,6 +3,8 @@
  * before or after an operator changes its loops and costs nothing. */
 #include "schedules/rules/survey/survey.h"
 
+#include "schedules/rules/chains.h"
+
 #include <math.h>
 
 static void add_access(const planner *rules, survey *found, weft_expr *read, memory_access access)
@@ -201,6 +203,8 @@ static void coalesce_axes(survey *found)
 survey survey_stage(const planner *rules, const weft_stage *stage, constraints given)
 {
     survey found = {.stage = stage, .limits = given, .outputs = 1, .terms = 1};
+    if (!given.extents)
+        found.limits.extents = strip_extents(rules, stage);
     find_accesses_and_costs(rules, &found);
     find_constraints(&found);
     order_axes(rules, &found);
