@@ -28,7 +28,7 @@ static const format single_format = {
     127,
     0x1.62ep-1,
     3.1946184945309415e-05,
-    .exp_zero = -104,
+    .exp_zero = -176,
     .exp_infinite = 89,
     .tanh_one = 10,
     .erf_one = 4,
@@ -48,7 +48,7 @@ static const format double_format = {
     1023,
     0x1.62e42ffp-1,
     -4.2009150726810846e-11,
-    .exp_zero = -746,
+    .exp_zero = -1418,
     .exp_infinite = 710,
     .tanh_one = 20,
     .erf_one = 6,
@@ -128,7 +128,9 @@ static weft_expr *corrected_exp(weft_expr *value, weft_expr *correction)
     weft_expr *one = make_like(value, 1);
     weft_expr *near_one =
         make_mul_add(make_mul_add(evaluate(&facts->exp, rest), rest, one), rest, one);
-    /* 2^n comes as two normal factors, so that the last product overflows or goes denormal. */
+    /* 2^n comes as two normal factors, so that the last product overflows or goes denormal. At
+     * `exp_zero` both are 0. So the masked scores of a softmax never underflow, which some
+     * processors take a hundred cycles over. */
     weft_expr *half = make_binary_int(EXPR_SHIFT_RIGHT, parts.exponent, 1);
     return multiply(multiply(near_one, power_of_two(half, facts)),
                     power_of_two(subtract(parts.exponent, half), facts));
