@@ -31,5 +31,9 @@ add_subdirectory(network)
 add_test(NAME examples/network COMMAND classify)
 set_tests_properties(examples/network PROPERTIES PASS_REGULAR_EXPRESSION "^vertical\nhorizontal")
 
+add_test(NAME examples/tiled_product
+         COMMAND weft::command show product.onnxtxt --target intel-gpu --schedule product.schedule
+         WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/tiled_product)
+
 # A golden test is a folder with a model, its inputs and the outputs that are expected.
 add_test(NAME examples/golden COMMAND weft::command check ${CMAKE_CURRENT_SOURCE_DIR}/golden/pool)

@@ -35,7 +35,8 @@ static const weft_target rows[] = {
                    .texture_side = 16384,
                    .kernel_arguments = 128,
                    .local_bytes = 16 * KIB,
-                   .lacks_float64 = true},
+                   .lacks_float64 = true,
+                   .computes_halves = true},
     },
     {
         OPENCL_DEVICE,
@@ -46,7 +47,9 @@ static const weft_target rows[] = {
                    .sub_group_items = 16,
                    .kernel_arguments = 128,
                    .local_bytes = 32 * KIB,
-                   .lacks_float64 = true},
+                   .lacks_float64 = true,
+                   .computes_halves = true,
+                   .stages_operands = true},
     },
 };
 

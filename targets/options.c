@@ -2,10 +2,11 @@
 #include "targets/target.h"
 #include "targets/vendors/vendor.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum {
-    MOST_TIMEOUT_DIGITS = 8
+    MOST_DIGITS = 8
 };
 
 static bool is_yes_or_no(const char *value)
@@ -57,6 +58,40 @@ static const char *fault_in_shipping(const weft_target *target, weft_target_opti
     return NULL;
 }
 
+static bool is_whole_number(const char *value)
+{
+    size_t digits = strspn(value, "0123456789");
+    return digits && digits <= MOST_DIGITS && !value[digits];
+}
+
+static bool is_device_limit(weft_target_option option)
+{
+    return option == WEFT_TARGET_GROUP_ITEMS || option == WEFT_TARGET_LOCAL_BYTES ||
+           option == WEFT_TARGET_TEXTURE_SIDE;
+}
+
+static const char *fault_in_limit(const weft_target *target, weft_target_option option,
+                                  const char *value)
+{
+    if (!is_device(target))
+        return "only the OpenCL targets have the limits of a device";
+    if (!is_whole_number(value))
+        return "a limit is a whole number of at most 8 digits";
+    if (option == WEFT_TARGET_GROUP_ITEMS && strtol(value, NULL, 10) == 0)
+        return "a work-group has at least one item";
+    return NULL;
+}
+
+static void set_limit(device_limits *device, weft_target_option option, int value)
+{
+    if (option == WEFT_TARGET_GROUP_ITEMS)
+        device->group_items = value;
+    else if (option == WEFT_TARGET_LOCAL_BYTES)
+        device->local_bytes = value;
+    else /* the width of a texture is a power of two */
+        device->texture_side = value ? 1 << (31 - __builtin_clz((unsigned)value)) : 0;
+}
+
 /* Why the target cannot take a value for one of the options, or NULL. */
 static const char *fault_in_option(weft_context *context, const weft_target *target,
                                    weft_target_option option, const char *value)
@@ -76,8 +111,9 @@ static const char *fault_in_option(weft_context *context, const weft_target *tar
         return "only the Arm targets have a choice of float ABI";
     if (option == WEFT_TARGET_DEVICE && !is_device(target))
         return "only the OpenCL targets run on a device";
-    size_t digits = strspn(value, "0123456789");
-    if (option == WEFT_TARGET_TIMEOUT && (!digits || digits > MOST_TIMEOUT_DIGITS || value[digits]))
+    if (is_device_limit(option))
+        return fault_in_limit(target, option, value);
+    if (option == WEFT_TARGET_TIMEOUT && !is_whole_number(value))
         return "a timeout is a whole number of seconds";
     bool is_for_vendor = option == WEFT_TARGET_FALLBACK || option == WEFT_TARGET_OFFLOAD ||
                          option == WEFT_TARGET_VENDOR_LIBRARY;
@@ -108,6 +144,8 @@ const weft_target *weft_target_with(weft_context *context, const weft_target *ta
     }
     weft_target *variant = arena_copy(context, target, sizeof *target);
     variant->options[option] = arena_copy(context, value, strlen(value) + 1);
+    if (is_device_limit(option))
+        set_limit(&variant->device, option, (int)strtol(value, NULL, 10));
     if (variant->configure)
         variant->configure(context, variant);
     return context_failed(context) ? NULL : variant;

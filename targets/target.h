@@ -29,7 +29,7 @@ typedef enum arm_family {
 
 enum {
     CACHE_LINE_BYTES = 64,
-    TARGET_OPTION_COUNT = WEFT_TARGET_OFFLOAD + 1,
+    TARGET_OPTION_COUNT = WEFT_TARGET_TEXTURE_SIDE + 1,
 };
 
 /* What a GPU, or whatever else runs OpenCL, can be counted on to have. */
@@ -41,6 +41,9 @@ typedef struct device_limits {
     int kernel_arguments;
     int64_t local_bytes;
     bool lacks_float64;
+    bool computes_halves; /* it has float16 arithmetic, if the driver allows */
+    /* Local memory is much nearer than any cache, so a product's operands go through it. */
+    bool stages_operands;
 } device_limits;
 
 struct weft_target {

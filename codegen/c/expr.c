@@ -75,7 +75,9 @@ weft_type c_type_of(const c_printer *printer, const weft_expr *expr)
 {
     if (expr->type != WEFT_INDEX)
         return expr->type;
-    return value_bits(expr, printer->target) == 32 ? WEFT_I32 : WEFT_I64;
+    bool is_narrow = value_bits(expr, printer->target) == 32 ||
+                     (printer->dialect->narrows && printer->dialect->narrows(printer, expr));
+    return is_narrow ? WEFT_I32 : WEFT_I64;
 }
 
 static c_value cast_to(c_printer *printer, c_value value, weft_type type)

@@ -39,6 +39,8 @@ typedef struct c_dialect {
     /* For what C99 lacks. Each may be NULL, or decline by giving no text or false. */
     c_value (*translate_expr)(c_printer *printer, weft_expr *expr);
     bool (*print_statement)(c_printer *printer, const statement *code);
+    /* Whether an index that its bounds do not keep within 32 bits gets no more than that. */
+    bool (*narrows)(const c_printer *printer, const weft_expr *index);
 } c_dialect;
 
 extern const c_dialect c99_dialect;
@@ -146,6 +148,8 @@ const char *c_helper(c_printer *printer, const char *operation, weft_type type);
 /* statement.c */
 
 void c_print_statement(c_printer *printer, const statement *code);
+/* A loop of any kind, as a plain `for`. */
+void c_print_for(c_printer *printer, const statement *code);
 /* Lets a later scope have the name of a thing whose own has ended. */
 void c_release_name(c_printer *printer, const void *thing);
 /* Prints `code` one level deeper. */

@@ -2,6 +2,7 @@
 #include "codegen/c/printer.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 enum {
     SMALL_ARRAY = 32
@@ -46,24 +47,27 @@ static pointer_list name_offsets(c_printer *printer, const statement *loop)
     return names;
 }
 
-static void print_for(c_printer *printer, const statement *code)
+void c_print_for(c_printer *printer, const statement *code)
 {
     const variable *range = code->variable->variable;
     pointer_list offsets = name_offsets(printer, code);
     weft_type type = c_type_of(printer, code->variable);
     c_value begin = c_translate(printer, range->begin);
     c_value end = c_translate(printer, range->end);
-    if (end.binding != BINDS_AS_NAME || (range->end->contents & HAS_READ))
+    if (end.binding != BINDS_AS_NAME || strpbrk(end.text, "(["))
         end = is_constant(range->end) ? end : c_hold(printer, end);
     const char *counter = c_variable_name(printer, code->variable);
-    const char *goes_on =
-        weft_format(printer->context, "%s < %s", counter, c_operand(printer, end, BINDS_AS_SUM));
-    if (code->expr)
-        goes_on =
-            weft_format(printer->context, "%s && %s", goes_on,
-                        c_operand(printer, c_translate(printer, code->expr), BINDS_AS_PREFIX));
-    c_line(printer, "for (%s %s = %s; %s; %s++) {", c_type_name(printer, type, 1), counter,
-           begin.text, goes_on, counter);
+    c_line(printer, "for (%s %s = %s; %s < %s; %s++) {", c_type_name(printer, type, 1), counter,
+           begin.text, counter, c_operand(printer, end, BINDS_AS_SUM), counter);
+    /* The condition is inside, since a long one has parts with names, which each turn needs anew.
+     */
+    if (code->expr) {
+        printer->depth++;
+        c_line(printer, "if (!%s)",
+               c_operand(printer, c_translate_alone(printer, code->expr), BINDS_AS_NAME));
+        c_line(printer, "    break;");
+        printer->depth--;
+    }
     c_print_nested(printer, code->body);
     c_line(printer, "}");
     c_release_name(printer, code->variable);
@@ -177,7 +181,7 @@ void c_print_statement(c_printer *printer, const statement *code)
             c_print_statement(printer, child);
         break;
     case STATEMENT_FOR:
-        print_for(printer, code);
+        c_print_for(printer, code);
         break;
     case STATEMENT_IF:
         print_if(printer, code);

@@ -8,13 +8,26 @@
 #include "codegen/c/printer.h"
 #include "codegen/opencl/opencl.h"
 
+/* What the kernels take for granted of the run-time sizes, so as to index in 32 bits. */
+typedef struct narrowing {
+    pointer_map reaches;  /* of each index so far */
+    pointer_list current; /* the limits of the kernel that is being printed */
+    pointer_list limits; /* expressions of the sizes, none of which may pass LARGEST_NARROW_INDEX */
+} narrowing;
+
+enum {
+    /* A loop's counter ends one past its last value. */
+    LARGEST_NARROW_INDEX = INT32_MAX - 1
+};
+
 typedef struct opencl_printer {
     c_printer base;
     int64_t items;      /* of the current kernel */
     int64_t items_here; /* of the loop of items around the current statement, or 0 */
-    const char *fences; /* of its barriers */
+    weft_expr *counter; /* of the innermost serial loop around it, or NULL */
     pointer_map widths; /* private buffer -> an access, if it is an array of vectors like that */
     int turn_arguments;
+    narrowing *indices; /* NULL if only their own bounds make indices narrow */
 } opencl_printer;
 
 /* vector.c */
@@ -36,6 +49,26 @@ c_value opencl_literal(c_printer *printer, weft_type type, int count, const char
 const char *opencl_swizzle(c_printer *printer, const char *vector, int first, int lanes);
 c_value opencl_translate(c_printer *printer, weft_expr *expr);
 
+/* halves.c */
+
+/* To float16 from float32, or back. */
+c_value convert_half(c_printer *printer, c_value value, weft_type type);
+/* A minimum, a maximum, a sum, a difference or a product of float16, in any number of lanes. */
+c_value half_operation(c_printer *printer, const weft_expr *expr);
+
+/* indices.c */
+
+/* The type in which an operation on indices has room for its result and for each operand. */
+weft_type common_index_type(const c_printer *printer, const weft_expr *expr);
+/* No text unless OpenCL has a shorter form of the scalar operation than C has. */
+c_value index_operation(c_printer *printer, const weft_expr *expr);
+/* Whether the sizes bound the index. If so, that bound joins the limits. */
+bool narrow_index(narrowing *self, const weft_expr *index);
+/* Ends a kernel's limits. */
+void collect_limits(narrowing *self);
+/* A limit as a float64, which no sizes make overflow. */
+weft_expr *limit_as_real(weft_expr *limit);
+
 /* memory.c */
 
 /* No text if the plain C for it will do. A vector of bools comes as its bytes. */
@@ -56,6 +89,9 @@ const char *write_texel(c_printer *printer, buffer *texture, weft_expr *start, c
 
 /* kernel.c */
 
+/* The text of opencl_kernels, with limits in `indices`; or for any sizes if that is NULL. */
+const char *print_kernels(const module *code, const weft_target *target, const char *model,
+                          const char *opening, narrowing *indices);
 /* The buffers that the host passes to a kernel, before the graph's sizes. One of those in the
  * workspace stands for all of it. */
 pointer_list kernel_memories(const kernel *function);

@@ -26,12 +26,13 @@ static int memory_number(const host_printer *self, const buffer *storage)
                                              : list_find(&self->memories, storage);
 }
 
-/* The only thing that the host reads is the outcome of a check. */
-static c_value translate_check(c_printer *printer, weft_expr *expr)
+/* The host reads only the status of the checks, and the conditions of loops and branches. */
+static c_value translate_load(c_printer *printer, weft_expr *expr)
 {
     if (expr->kind != EXPR_LOAD)
         return (c_value){0};
-    return c_format(printer, BINDS_AS_NAME, WEFT_BOOL, "weft_rt1_opencl_holds(handle, %s)",
+    return c_format(printer, BINDS_AS_NAME, expr->type, "weft_rt1_opencl_%s(handle, %s)",
+                    expr->type == WEFT_BOOL ? "holds" : "read",
                     c_translate(printer, expr->buffer->offset).text);
 }
 
@@ -70,10 +71,10 @@ static bool print_launch(c_printer *printer, const statement *code)
 }
 
 /* C99 promises no string longer than this. */
-static void print_source(c_printer *printer, const char *kernels)
+static void print_source(c_printer *printer, const char *prefix, const char *kernels)
 {
     const size_t longest = 1000;
-    c_line(printer, "\nstatic const char *const %s_source[] = {", printer->model);
+    c_line(printer, "\nstatic const char *const %s_%ssource[] = {", printer->model, prefix);
     while (*kernels) {
         size_t length = strnlen(kernels, longest);
         const char *end = memchr(kernels, '\n', length);
@@ -150,9 +151,9 @@ static void open_with_sizes(host_printer *self, const char *function, const char
     c_line(printer, "(void)sizes;");
 }
 
-static void close_with_success(c_printer *printer)
+static void close_with_status(c_printer *printer, const char *status)
 {
-    c_line(printer, "return 0;");
+    c_line(printer, "return %s;", status);
     printer->depth--;
     c_line(printer, "}");
 }
@@ -168,36 +169,63 @@ static void print_measure(host_printer *self)
             i < tensor_count ? buffer_bytes(self->memories.items[i]) : self->code->workspace_bytes;
         c_line(printer, "bytes[%d] = %s;", i, c_translate_alone(printer, bytes).text);
     }
-    close_with_success(printer);
+    close_with_status(printer, "0");
 }
 
-static void print_launches(host_printer *self)
+static void print_launches(host_printer *self, const pointer_list *limits)
 {
+    c_printer *printer = &self->base;
+    buffer *status = self->code->status;
+    if (limits->count)
+        c_line(printer, "\nstatic const weft_rt1_opencl_model *%s_wide(void);", printer->model);
     open_with_sizes(self, "launch", "weft_rt1_opencl *handle, const int64_t *sizes");
-    c_line(&self->base, "(void)handle;");
-    c_print_steps(&self->base, self->code);
-    close_with_success(&self->base);
+    c_line(printer, "(void)handle;");
+    FOR_EACH (weft_expr, limit, *limits) {
+        c_line(printer, "if (%s > %d)", c_translate_alone(printer, limit_as_real(limit)).text,
+               LARGEST_NARROW_INDEX);
+        c_line(printer, "    weft_rt1_opencl_rebuild(handle, %s_wide());", printer->model);
+    }
+    const char *place = status ? c_translate_alone(printer, status->offset).text : NULL;
+    if (status)
+        c_line(printer, "weft_rt1_opencl_clear(handle, %s);", place);
+    c_print_steps(printer, self->code);
+    close_with_status(
+        printer,
+        status ? weft_format(printer->context, "weft_rt1_opencl_read(handle, %s)", place) : "0");
 }
 
-static void print_description(host_printer *self)
+static void print_description(host_printer *self, const char *prefix)
 {
     int tensor_count = self->tensor_count;
     c_printer *printer = &self->base;
     const module *code = self->code;
     const char *name = printer->model;
+    const char *own = weft_format(printer->context, "%s_%s", name, prefix);
     c_line(printer,
-           "\nstatic const weft_rt1_opencl_model %s_description = {\n"
-           "    .source = %s_source,\n"
-           "    .line_count = sizeof %s_source / sizeof *%s_source,\n"
+           "\nstatic const weft_rt1_opencl_model %sdescription = {\n"
+           "    .source = %ssource,\n"
+           "    .line_count = sizeof %ssource / sizeof *%ssource,\n"
            "    .input_count = %d,\n    .tensor_count = %d,\n    .size_count = %d,\n"
            "    .owned = %s_owned,\n    .owned_count = %d,\n"
            "    .kernels = %s_kernels,\n    .kernel_count = %d,\n    .needs_float64 = %d,\n"
-           "    .measure = %s_measure,\n    .launch = %s_launch,\n};\n\n"
-           "static weft_rt1_opencl_shared %s_shared = WEFT_RT1_OPENCL_SHARED;",
-           name, name, name, name, code->inputs.count + code->old_state.count, tensor_count,
+           "    .measure = %s_measure,\n    .launch = %s_launch,\n};",
+           own, own, own, own, code->inputs.count + code->old_state.count, tensor_count,
            code->graph->size_count + self->turn_arguments, name,
            self->memories.count - tensor_count, name, code->kernels.count, needs_float64(code),
-           name, name, name);
+           name, name);
+}
+
+/* The same model with 64-bit indices, for sizes past a limit. It is built only when they come. */
+static void print_wide_model(host_printer *self, const char *opening)
+{
+    c_printer *printer = &self->base;
+    const char *name = printer->model;
+    print_source(printer, "wide_", print_kernels(self->code, printer->target, name, opening, NULL));
+    print_description(self, "wide_");
+    c_line(printer,
+           "\nstatic const weft_rt1_opencl_model *%s_wide(void)\n{\n"
+           "    return &%s_wide_description;\n}",
+           name, name);
 }
 
 /* Where the handle keeps a tensor of its state. */
@@ -328,11 +356,11 @@ static void print_interface(host_printer *self)
 }
 
 const char *opencl_host(const module *code, const weft_target *target, const char *model,
-                        const char *opening, const char *kernels)
+                        const char *opening, const opencl_source *kernels)
 {
     weft_context *context = code->graph->context;
     c_dialect dialect = c99_dialect;
-    dialect.translate_expr = translate_check;
+    dialect.translate_expr = translate_load;
     dialect.print_statement = print_launch;
     host_printer self = {.code = code, .turn_arguments = count_turn_arguments(code)};
     list_extend(context, &self.memories, &code->inputs);
@@ -348,12 +376,16 @@ const char *opencl_host(const module *code, const weft_target *target, const cha
     c_start(&self.base, context, &dialect, target, model);
     c_include(&self.base, weft_format(context, "\"%s.h\"", model));
     c_include(&self.base, "\"weft_rt1_opencl.h\"");
-    print_source(&self.base, kernels);
+    print_source(&self.base, "", kernels->text);
     print_owned(&self);
     print_kernel_table(&self);
     print_measure(&self);
-    print_launches(&self);
-    print_description(&self);
+    print_launches(&self, &kernels->limits);
+    print_description(&self, "");
+    if (kernels->limits.count)
+        print_wide_model(&self, opening);
+    c_line(&self.base, "\nstatic weft_rt1_opencl_shared %s_shared = WEFT_RT1_OPENCL_SHARED;",
+           model);
     print_create(&self);
     print_interface(&self);
     return c_finish(&self.base, opening);

@@ -14,16 +14,28 @@ static bool is_declared(const c_printer *printer, weft_expr *expr)
     return true;
 }
 
-/* A bound loop is usually several loops fused, so the quotients of its counter get names. */
+static bool ends_a_loop(const weft_expr *expr, const pointer_list *statements)
+{
+    FOR_EACH (const statement, code, *statements)
+        if (code->kind == STATEMENT_FOR && code->variable->variable->end == expr)
+            return true;
+    return false;
+}
+
+/* A bound loop is usually several loops fused, so the quotients of its counter get names. The end
+ * of an inner loop gets its name there, in case that lies in a branch. */
 static void print_bound_body(c_printer *printer, const statement *loop)
 {
     pointer_list nodes = {0};
     pointer_list added = {0};
+    pointer_list statements = {0};
     collect_statement_nodes(loop->body, &nodes);
+    collect_statements(loop->body, &statements);
     FOR_EACH (weft_expr, node, nodes) {
         bool divides = node->kind == EXPR_FLOOR_DIV || node->kind == EXPR_FLOOR_MOD;
         if (divides && node->lanes == 1 && !(node->contents & HAS_READ) &&
-            depends_on(node, loop->variable) && is_declared(printer, node))
+            depends_on(node, loop->variable) && is_declared(printer, node) &&
+            !ends_a_loop(node, &statements))
             c_remember(printer, node, &added);
     }
     c_print_statement(printer, loop->body);
@@ -64,12 +76,21 @@ static void print_items(opencl_printer *self, const statement *loop)
         c_line(printer, "}");
 }
 
+static void print_serial(opencl_printer *self, const statement *loop)
+{
+    weft_expr *around = self->counter;
+    self->counter = loop->variable;
+    c_print_for(&self->base, loop);
+    self->counter = around;
+}
+
 static bool print_device_statement(c_printer *printer, const statement *code)
 {
     if (code->kind == STATEMENT_STORE) {
         opencl_store(printer, code);
     } else if (code->kind == STATEMENT_BARRIER) {
-        c_line(printer, "barrier(%s);", ((opencl_printer *)printer)->fences);
+        c_line(printer, "barrier(CLK_LOCAL_MEM_FENCE%s);",
+               code->orders_global ? " | CLK_GLOBAL_MEM_FENCE" : "");
     } else if (code->kind == STATEMENT_ALLOCATE && opencl_declare_vectors(printer, code)) {
         c_print_statement(printer, code->body);
         map_put(&printer->identifiers, code->buffer, NULL);
@@ -77,10 +98,18 @@ static bool print_device_statement(c_printer *printer, const statement *code)
         print_groups(printer, code);
     } else if (code->kind == STATEMENT_FOR && code->loop == LOOP_ITEMS) {
         print_items((opencl_printer *)printer, code);
+    } else if (code->kind == STATEMENT_FOR) {
+        print_serial((opencl_printer *)printer, code);
     } else {
         return false;
     }
     return true;
+}
+
+static bool narrows(const c_printer *printer, const weft_expr *index)
+{
+    narrowing *indices = ((const opencl_printer *)printer)->indices;
+    return indices && narrow_index(indices, index);
 }
 
 static const c_dialect opencl_dialect = {
@@ -103,6 +132,7 @@ static const c_dialect opencl_dialect = {
     .float_function_suffix = "",
     .translate_expr = opencl_translate,
     .print_statement = print_device_statement,
+    .narrows = narrows,
 };
 
 pointer_list kernel_memories(const kernel *function)
@@ -134,20 +164,26 @@ int count_turn_arguments(const module *code)
     return count;
 }
 
-static void add_scalar_parameters(opencl_printer *self, const kernel *function,
-                                  const weft_graph *graph, pointer_list *parameters)
+/* Each arrives as a long. Gives the sizes and the turns that they stand for. */
+static pointer_list add_scalar_parameters(opencl_printer *self, const kernel *function,
+                                          const weft_graph *graph, pointer_list *parameters)
 {
-    c_printer *printer = &self->base;
+    weft_context *context = self->base.context;
     pointer_list scalars = {0};
     pointer_list turns = kernel_turns(function);
-    list_extend(printer->context, &scalars,
-                &(pointer_list){graph->size_count, (void **)graph->sizes});
-    list_extend(printer->context, &scalars, &turns);
-    for (int i = 0; i < graph->size_count + self->turn_arguments; i++) {
-        const char *name = i < scalars.count ? c_variable_name(printer, scalars.items[i])
-                                             : weft_format(printer->context, "unused%d", i);
-        list_append(printer->context, parameters, weft_format(printer->context, "long %s", name));
-    }
+    list_extend(context, &scalars, &(pointer_list){graph->size_count, (void **)graph->sizes});
+    list_extend(context, &scalars, &turns);
+    for (int i = 0; i < graph->size_count + self->turn_arguments; i++)
+        list_append(context, parameters, weft_format(context, "long scalar%d", i));
+    return scalars;
+}
+
+static void declare_scalars(c_printer *printer, const pointer_list *scalars)
+{
+    FOR_EACH (const weft_expr, scalar, *scalars)
+        c_line(printer, "const %s %s = scalar%d;",
+               c_type_name(printer, c_type_of(printer, scalar), 1),
+               c_variable_name(printer, scalar), scalar_index);
 }
 
 static const char *parameter(c_printer *printer, const buffer *storage, bool is_written)
@@ -228,14 +264,13 @@ static void print_kernel(opencl_printer *self, const kernel *function, const wef
     weft_context *context = printer->context;
     c_start_function(printer);
     self->items = count_items(function->body);
-    self->fences = "CLK_LOCAL_MEM_FENCE";
     pointer_map written = {0};
     pointer_list parameters = {0};
     pointer_list memories = kernel_memories(function);
     c_find_written(function, &written);
     FOR_EACH (const buffer, storage, memories)
         list_append(context, &parameters, parameter(printer, storage, map_get(&written, storage)));
-    add_scalar_parameters(self, function, graph, &parameters);
+    pointer_list scalars = add_scalar_parameters(self, function, graph, &parameters);
     if (parameters.count > printer->target->device.kernel_arguments)
         weft_fail(context, WEFT_UNSUPPORTED,
                   "the kernel '%s' would take %d arguments, and the target allows %d",
@@ -244,11 +279,9 @@ static void print_kernel(opencl_printer *self, const kernel *function, const wef
     c_list_line(printer, weft_format(context, "__kernel void %s", c_kernel_name(printer, function)),
                 &parameters, "\n{");
     printer->depth++;
-    FOR_EACH (const buffer, storage, function->buffers) {
+    declare_scalars(printer, &scalars);
+    FOR_EACH (const buffer, storage, function->buffers)
         declare_buffer(printer, storage, map_get(&written, storage));
-        if (storage->is_sliced)
-            self->fences = "CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE";
-    }
     map_clear(&written);
     declare_group(printer, function);
     if (self->items > 1)
@@ -266,17 +299,29 @@ bool needs_float64(const module *code)
     return false;
 }
 
-const char *opencl_kernels(const module *code, const weft_target *target, const char *model,
-                           const char *opening)
+const char *print_kernels(const module *code, const weft_target *target, const char *model,
+                          const char *opening, narrowing *indices)
 {
     weft_context *context = code->graph->context;
-    opencl_printer self = {.items = 1, .turn_arguments = count_turn_arguments(code)};
+    opencl_printer self = {
+        .items = 1, .turn_arguments = count_turn_arguments(code), .indices = indices};
     c_start(&self.base, context, &opencl_dialect, target, model);
-    FOR_EACH (const kernel, function, code->kernels)
+    FOR_EACH (const kernel, function, code->kernels) {
         print_kernel(&self, function, code->graph);
+        if (indices)
+            collect_limits(indices);
+    }
     map_clear(&self.widths);
     const char *extension =
         needs_float64(code) ? "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n" : "";
     return c_finish(&self.base, weft_format(context, "%s#pragma OPENCL FP_CONTRACT OFF\n%s",
                                             opening, extension));
+}
+
+opencl_source opencl_kernels(const module *code, const weft_target *target, const char *model,
+                             const char *opening)
+{
+    narrowing indices = {0};
+    const char *text = print_kernels(code, target, model, opening, &indices);
+    return (opencl_source){text, indices.limits};
 }

@@ -1,6 +1,7 @@
 /* Loads and stores in OpenCL C. vloadn and vstoren need only an element's alignment, so a dense
  * access is one of those wherever all its lanes are on. */
 #include "codegen/opencl/dialect.h"
+#include "ir/expr/linear.h"
 
 #include <inttypes.h>
 
@@ -52,6 +53,12 @@ static bool fits_vectors(const weft_expr *access, int width)
     return is_constant(lane) && lane->integer + access->lanes <= width;
 }
 
+/* Whether an access takes lanes of several elements of such an array, but known ones. */
+static bool has_known_lanes(const weft_expr *access)
+{
+    return dense_start(access) && is_constant(dense_start(access)) && shared_predicate(access);
+}
+
 bool opencl_declare_vectors(c_printer *printer, const statement *allocation)
 {
     const buffer *storage = allocation->buffer;
@@ -64,11 +71,11 @@ bool opencl_declare_vectors(c_printer *printer, const statement *allocation)
         if (node->kind == EXPR_LOAD && node->buffer == storage &&
             (!widest || node->lanes > widest->lanes))
             widest = node;
-    if (!widest || widest->lanes == 1)
+    if (!widest || widest->lanes == 1 || !is_whole_vector(widest))
         return false;
     FOR_EACH (const weft_expr, node, nodes)
         if (node->kind == EXPR_LOAD && node->buffer == storage &&
-            !fits_vectors(node, widest->lanes))
+            !fits_vectors(node, widest->lanes) && !has_known_lanes(node))
             return false;
     map_put(widths, storage, widest);
     c_line(printer, "%s %s[%" PRId64 "];", c_type_name(printer, storage->type, widest->lanes),
@@ -77,11 +84,18 @@ bool opencl_declare_vectors(c_printer *printer, const statement *allocation)
     return true;
 }
 
-/* The access as a part of an array of vectors, or NULL if its buffer is not one. */
+/* Whether it has to go lane by lane: it is no whole vector, or it straddles those of its array. */
+static bool needs_lanes(c_printer *printer, const weft_expr *access)
+{
+    const weft_expr *widest = map_get(&((opencl_printer *)printer)->widths, access->buffer);
+    return widest ? !fits_vectors(access, widest->lanes) : !is_whole_vector(access);
+}
+
+/* The access as a part of an array of vectors, or NULL if it is none. */
 static const char *vector_element(c_printer *printer, const weft_expr *access)
 {
     const weft_expr *widest = map_get(&((opencl_printer *)printer)->widths, access->buffer);
-    if (!widest)
+    if (!widest || needs_lanes(printer, access))
         return NULL;
     weft_expr *start = dense_start(access);
     const char *element =
@@ -94,14 +108,41 @@ static const char *vector_element(c_printer *printer, const weft_expr *access)
                           access->lanes);
 }
 
+/* Takes `part` out of `*start`, and gives it, if neither is then negative. Otherwise gives 0. */
+static weft_expr *take_part(weft_expr **start, weft_expr *part)
+{
+    weft_expr *rest = part && part->low >= 0 ? fold(EXPR_SUB, *start, part) : NULL;
+    if (!rest || rest->low < 0)
+        return make_index((*start)->context, 0);
+    *start = rest;
+    return simplify(part);
+}
+
+/* The offset and the pointer that vloadn and vstoren take. A constant goes in the offset, so that
+ * the accesses of a tile share their pointer. What the innermost loop adds comes last, so that the
+ * rest is plainly the same in each iteration. */
 static const char *address(c_printer *printer, const weft_expr *access)
 {
-    const char *name = c_buffer_name(printer, access->buffer);
+    weft_expr *counter = ((opencl_printer *)printer)->counter;
     weft_expr *start = dense_start(access);
-    if (is_integer(start, 0))
-        return name;
-    return weft_format(printer->context, "%s + %s", name,
-                       c_operand(printer, c_translate(printer, start), BINDS_AS_PRODUCT));
+    weft_expr *constant = make_index(printer->context, 0);
+    weft_expr *moving = constant;
+    if (start->type == WEFT_INDEX) {
+        int64_t vectors = linear_of(start).constant / access->lanes;
+        weft_expr *stride = counter ? linear_stride(start, counter, NULL) : NULL;
+        constant = take_part(&start, make_index(printer->context, vectors * access->lanes));
+        moving = take_part(&start, stride ? make_binary(EXPR_MUL, counter, stride) : NULL);
+    }
+    const char *text =
+        weft_format(printer->context, "%" PRId64 ", %s", constant->integer / access->lanes,
+                    c_buffer_name(printer, access->buffer));
+    weft_expr *parts[] = {start, moving};
+    for (int i = 0; i < COUNT_OF(parts); i++)
+        if (!is_integer(parts[i], 0))
+            text =
+                weft_format(printer->context, "%s + %s", text,
+                            c_operand(printer, c_translate(printer, parts[i]), BINDS_AS_PRODUCT));
+    return text;
 }
 
 static weft_expr *lane_access(c_printer *printer, const weft_expr *access, int lane)
@@ -211,13 +252,13 @@ c_value opencl_load(c_printer *printer, weft_expr *load)
         return or_zero(printer, load, (c_value){element, BINDS_AS_NAME, type, lanes});
     if (lanes == 1)
         return (c_value){0};
-    if (!is_whole_vector(load))
+    if (needs_lanes(printer, load))
         return gather(printer, load);
     if (!shared_predicate(load))
         return opencl_format(printer, BINDS_AS_NAME, type, lanes, "%s(%s)",
                              masked_helper(printer, load, false), masked_arguments(printer, load));
     return or_zero(printer, load,
-                   opencl_format(printer, BINDS_AS_NAME, type, lanes, "vload%d(0, %s)", lanes,
+                   opencl_format(printer, BINDS_AS_NAME, type, lanes, "vload%d(%s)", lanes,
                                  address(printer, load)));
 }
 
@@ -261,14 +302,14 @@ static void store_place(c_printer *printer, weft_expr *place, c_value value, poi
         add_line(printer, lines, predicate,
                  weft_format(context, "%s = %s", element ? element : c_element(printer, place),
                              value.text));
-    } else if (!is_whole_vector(place)) {
+    } else if (needs_lanes(printer, place)) {
         value = opencl_name(printer, value);
         for (int k = 0; k < place->lanes; k++)
             store_place(printer, lane_access(printer, place, k),
                         (c_value){.text = opencl_swizzle(printer, value.text, k, 1)}, lines);
     } else if (predicate) {
         add_line(printer, lines, predicate,
-                 weft_format(context, "vstore%d(%s, 0, %s)", place->lanes, value.text,
+                 weft_format(context, "vstore%d(%s, %s)", place->lanes, value.text,
                              address(printer, place)));
     } else {
         add_line(printer, lines, make_bool(context, true),

@@ -1,6 +1,5 @@
 /* Expressions in OpenCL C: vectors, and the scalar operations that it has functions for. An
  * operation with no vector form that is defined for all operands is done lane by lane. */
-#include "codegen/index_width.h"
 #include "codegen/opencl/dialect.h"
 #include "ir/support/number.h"
 
@@ -125,7 +124,7 @@ weft_expr *opencl_lane(c_printer *printer, weft_expr *vector, int lane)
 static c_value lane_by_lane(c_printer *printer, weft_expr *expr)
 {
     weft_type type = c_type_of(printer, expr);
-    weft_type common = operation_bits(expr, printer->target) == 64 ? WEFT_I64 : WEFT_I32;
+    weft_type common = common_index_type(printer, expr);
     const char *lanes[MOST_LANES] = {0};
     for (int k = 0; k < expr->lanes; k++) {
         weft_expr *operands[3];
@@ -202,9 +201,8 @@ static c_value real_operation(c_printer *printer, const weft_expr *expr, c_value
 static c_value wrapping_operation(c_printer *printer, const weft_expr *expr, c_value *operands)
 {
     weft_type type = operands[0].type;
-    bool may_wrap = expr->type == WEFT_INDEX
-                        ? truncates_operands(expr, printer->target)
-                        : expr->low <= integer_lowest(type) || expr->high >= integer_highest(type);
+    bool may_wrap = expr->type != WEFT_INDEX &&
+                    (expr->low <= integer_lowest(type) || expr->high >= integer_highest(type));
     weft_type inner = may_wrap || expr->kind == EXPR_SHIFT_LEFT ? integer_like(type, false) : type;
     for (int i = 0; i < expr->operand_count; i++)
         operands[i] = reinterpret(printer, operands[i], inner);
@@ -275,7 +273,7 @@ static c_value operation(c_printer *printer, weft_expr *expr)
     if (divides && !weft_type_is_float(type) && !divides_safely(expr))
         return lane_by_lane(printer, expr);
     if (type == WEFT_INDEX)
-        type = operation_bits(expr, printer->target) == 64 ? WEFT_I64 : WEFT_I32;
+        type = common_index_type(printer, expr);
     c_value operands[3] = {0};
     for (int i = 0; i < expr->operand_count; i++)
         operands[i] = opencl_convert(printer, c_translate(printer, expr->operands[i]), type);
@@ -334,26 +332,6 @@ static c_value ramp(c_printer *printer, weft_expr *expr)
         return steps;
     c_value base = splat(printer, type, expr->lanes, c_translate(printer, expr->operands[0]).text);
     return infix(printer, type, base, "+", steps);
-}
-
-/* The functions that load and store halves need no extension, and work on private memory too. */
-static c_value convert_half(c_printer *printer, c_value value, weft_type type)
-{
-    weft_context *context = printer->context;
-    const char *lanes = value.lanes > 1 ? weft_format(context, "%d", value.lanes) : "";
-    const char *name =
-        weft_format(context, "weft_%s_half%s", type == WEFT_F16 ? "to" : "from", lanes);
-    if (type == WEFT_F16)
-        c_define(printer, name,
-                 "static inline ushort%s %s(float%s a)\n{\n    ushort%s bits;\n"
-                 "    vstore_half%s_rte(a, 0, (half *)&bits);\n    return bits;\n}",
-                 lanes, name, lanes, lanes, lanes);
-    else
-        c_define(printer, name,
-                 "static inline float%s %s(ushort%s bits)\n{\n"
-                 "    return vload_half%s(0, (const half *)&bits);\n}",
-                 lanes, name, lanes, lanes);
-    return opencl_format(printer, BINDS_AS_NAME, type, value.lanes, "%s(%s)", name, value.text);
 }
 
 static c_value conversion(c_printer *printer, weft_expr *expr)
@@ -420,9 +398,11 @@ c_value opencl_translate(c_printer *printer, weft_expr *expr)
         return conversion(printer, expr);
     if (expr->kind == EXPR_SHUFFLE)
         return shuffle(printer, expr);
+    if (expr->type == WEFT_F16 && is_computation(expr->kind))
+        return half_operation(printer, expr);
     if (expr->lanes > 1)
         return vector_operation(printer, expr);
     if (expr->kind == EXPR_HAS_SUB_GROUPS)
         return c_format(printer, BINDS_AS_NAME, WEFT_BOOL, "WEFT_HAS_SUB_GROUPS");
-    return expr->kind == EXPR_EXCHANGE ? exchange(printer, expr) : (c_value){0};
+    return expr->kind == EXPR_EXCHANGE ? exchange(printer, expr) : index_operation(printer, expr);
 }

@@ -24,7 +24,7 @@ static const char *c_text(const weft_program *program, const char *name)
 const char *source_text(const weft_program *program, const char *name)
 {
     if (program->target->back_end == BACK_END_OPENCL)
-        return opencl_kernels(program->code, program->target, name, ship_opening(program));
+        return opencl_kernels(program->code, program->target, name, ship_opening(program)).text;
     return c_text(program, name);
 }
 
@@ -41,11 +41,12 @@ static void ship_object(shipment *out, weft_program *program)
 
 static void ship_opencl(shipment *out, const weft_program *program)
 {
-    const char *kernels = source_text(program, out->name);
-    ship_text(out, ".cl", kernels);
+    opencl_source kernels =
+        opencl_kernels(program->code, program->target, out->name, ship_opening(program));
+    ship_text(out, ".cl", kernels.text);
     ship_text(
         out, ".c",
-        opencl_host(program->code, program->target, out->name, ship_opening(program), kernels));
+        opencl_host(program->code, program->target, out->name, ship_opening(program), &kernels));
     ship_runtime_file(out, "opencl.h");
     ship_runtime_file(out, "opencl.c");
     ship_runtime_file(out, "opencl_run.c");

@@ -259,9 +259,9 @@ static void print_device_functions(header *out)
         "that\n"
         " * %s_run makes, on the device that WEFT_OPENCL_DEVICE names or numbers. */\n"
         "const char *%s_log(const %s_handle *handle);\n\n"
-        "/* Puts the model's kernels on the queue. It waits for them only to check ragged data "
-        "and\n"
-        " * indices. The buffer of an empty tensor may be NULL. */\n"
+        "/* Puts the model's kernels on the queue. It waits only for conditions, and at the "
+        "end if\n"
+        " * it checks ragged data or indices. The buffer of an empty tensor may be NULL. */\n"
         "int %s_enqueue(\n    %s_handle *handle",
         name, name, name, name, name, name, name, name, name, name, name, name, name);
     FOR_EACH (const parameter, argument, out->parameters)

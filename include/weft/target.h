@@ -30,6 +30,10 @@ typedef enum weft_target_option {
     /* Which operators the default rules give to a vendor's kernel: "all" that it can take, or just
      * those where it is likely to be "faster", which is the default. This changes the code. */
     WEFT_TARGET_OFFLOAD,
+    /* These replace the limits of an OpenCL target, and so change the code. Each is a number. */
+    WEFT_TARGET_GROUP_ITEMS,  /* the most work-items in a work-group */
+    WEFT_TARGET_LOCAL_BYTES,  /* the local memory that a work-group may take */
+    WEFT_TARGET_TEXTURE_SIDE, /* the most texels along a side of a texture; "0" for no textures */
 } weft_target_option;
 
 /* A copy of `target` with one option set. An option that it has no use for is an error. */

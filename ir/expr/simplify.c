@@ -133,8 +133,13 @@ bool is_at_most(weft_expr *left, weft_expr *right)
 {
     weft_expr *margin = fold(EXPR_SUB, right, left);
     /* Constant bounds lose that a variable's range moves with the rest of the sum. */
-    while (margin && margin->low < 0 && margin->high >= 0 && margin->contents & HAS_MOVING_RANGE) {
-        margin = bound_over(margin, latest_variable(margin), false);
+    unsigned unsettled = HAS_MOVING_RANGE;
+    while (margin && margin->low < 0 && margin->high >= 0 && margin->contents & unsettled) {
+        weft_expr *latest = latest_variable(margin);
+        margin = latest ? bound_over(margin, latest, false) : NULL;
+        /* What the range brings in may scale a size, as the end of an adaptive window does. */
+        if (margin && margin->contents & HAS_SIZE && !(margin->contents & HAS_READ))
+            unsettled |= HAS_AXIS;
         /* This is how a range that is read from data, and clamped, proves its accesses safe. */
         if (margin && margin->contents & HAS_READ && least_in_cases(margin, MOST_CASES, false) >= 0)
             return true;

@@ -9,6 +9,12 @@ static statement *run_in_scope(const module *code, const scope *home, statement 
         flag ? make_load(flag, make_index(context, 0), make_bool(context, true)) : NULL;
     if (!home->turn)
         return make_if(holds, body, NULL);
+    /* After a failed check no kernel runs, so nothing would ever change the condition. */
+    if (holds && code->status) {
+        weft_expr *status =
+            make_load(code->status, make_index(context, 0), make_bool(context, true));
+        holds = make_both(holds, make_binary_int(EXPR_EQUAL, status, 0));
+    }
     statement *loop = make_for(home->turn, LOOP_SERIAL, body);
     if (loop)
         loop->expr = holds;

@@ -48,6 +48,9 @@ typedef struct module {
     pointer_map *conditions; /* scope -> the buffer of its condition */
     pointer_list kernels;    /* callees before callers */
     pointer_list messages;
+    /* On a device, kernels leave the status of a failed check in this int32 of the workspace. The
+     * entry clears it first, and returns it last. NULL if no check reads data. */
+    buffer *status;
     pointer_list offloads; /* offload_note */
 } module;
 

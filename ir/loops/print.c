@@ -64,7 +64,7 @@ static void print_line(expr_printer *printer, const statement *code)
         print_store(printer, code);
         break;
     case STATEMENT_BARRIER:
-        append_text(text, "barrier");
+        append_text(text, "barrier%s", code->orders_global ? " on global memory" : "");
         break;
     case STATEMENT_CALL:
         if (code->variable)

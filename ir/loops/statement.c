@@ -80,9 +80,9 @@ statement *make_prefetch(weft_expr *load)
     return copy_statement(&(statement){STATEMENT_PREFETCH, load->context, .expr = load});
 }
 
-statement *make_barrier(weft_context *context)
+statement *make_barrier(weft_context *context, bool orders_global)
 {
-    return copy_statement(&(statement){STATEMENT_BARRIER, context, .body = NULL});
+    return copy_statement(&(statement){STATEMENT_BARRIER, context, .orders_global = orders_global});
 }
 
 statement *make_return(weft_expr *status)
@@ -191,6 +191,16 @@ bool uses_type(const statement *code, weft_type type)
     return false;
 }
 
+bool holds_statement(const statement *code, statement_kind kind)
+{
+    pointer_list statements = {0};
+    collect_statements(code, &statements);
+    FOR_EACH (const statement, each, statements)
+        if (each->kind == kind)
+            return true;
+    return false;
+}
+
 bool holds_loop(const statement *code, loop_kind kind)
 {
     pointer_list statements = {0};
@@ -209,15 +219,19 @@ int64_t count_items(const statement *code)
     FOR_EACH (const statement, child, code->children)
         most = greater(most, count_items(child));
     bool is_bound = code->kind == STATEMENT_FOR && code->loop == LOOP_ITEMS;
-    return is_bound ? most * code->variable->variable->end->integer : most;
+    return is_bound ? saturating_mul(most, code->variable->variable->end->integer) : most;
 }
 
 weft_expr *count_groups(const statement *code)
 {
     pointer_list statements = {0};
     collect_statements(code, &statements);
-    FOR_EACH (const statement, each, statements)
-        if (each->kind == STATEMENT_FOR && each->loop == LOOP_GROUPS)
-            return each->variable->variable->end;
-    return make_index(code->context, 1);
+    weft_expr *most = NULL;
+    FOR_EACH (const statement, each, statements) {
+        if (each->kind != STATEMENT_FOR || each->loop != LOOP_GROUPS)
+            continue;
+        weft_expr *extent = each->variable->variable->end;
+        most = most ? fold(EXPR_MAX, most, extent) : extent;
+    }
+    return most ? most : make_index(code->context, 1);
 }

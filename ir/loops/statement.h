@@ -83,6 +83,7 @@ struct statement {
     weft_expr *places[WEFT_MAX_TUPLE];
     weft_expr *values[WEFT_MAX_TUPLE];
     bool is_nontemporal;
+    bool orders_global; /* BARRIER: it orders accesses to global memory too, and not only local */
     /* Inside a LOOP_DOT: the instruction, whose operands are the factors of `place + a * b`. */
     const struct dot_instruction *dot;
     const struct kernel *kernel; /* CALL */
@@ -116,7 +117,7 @@ statement *make_if(weft_expr *condition, statement *body, statement *otherwise);
 statement *make_allocate(buffer *storage, statement *body);
 statement *make_store(int count, weft_expr *const *places, weft_expr *const *values);
 statement *make_prefetch(weft_expr *load);
-statement *make_barrier(weft_context *context);
+statement *make_barrier(weft_context *context, bool orders_global);
 statement *make_return(weft_expr *status);
 statement *copy_statement(const statement *original);
 
@@ -136,11 +137,13 @@ void collect_statements(const statement *code, pointer_list *found);
 void collect_statement_nodes(const statement *code, pointer_list *nodes);
 
 bool uses_type(const statement *code, weft_type type);
+/* Whether `code` is a statement of that kind, or has one inside. */
+bool holds_statement(const statement *code, statement_kind kind);
 /* Whether `code` is a loop of that kind, or has one inside. */
 bool holds_loop(const statement *code, loop_kind kind);
 /* The work-items that the widest nest of loops in `code` takes. */
 int64_t count_items(const statement *code);
-/* The extent of its loop over work-groups, or 1. */
+/* The extent of its longest loop over work-groups, or 1. */
 weft_expr *count_groups(const statement *code);
 
 #endif

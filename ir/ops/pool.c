@@ -200,10 +200,25 @@ static bool expect_divisor(const pool *self)
     return !draft_failed(&self->blank);
 }
 
+/* The lengths of an adaptive window are differences, and as indices their product would be
+ * multiplied out. */
+static weft_expr *real_divisor(const pool *self, const draft *result, weft_type type)
+{
+    if (self->divisor.fixed || !self->axes[0].is_adaptive)
+        return weft_cast(type, divisor_at(self, result));
+    weft_expr *count = NULL;
+    for (int i = 0; i < self->spatial_count; i++) {
+        weft_expr *along =
+            weft_cast(type, window_count(&self->axes[i], result->axes.items[i + 2], false));
+        count = i > 0 ? weft_mul(count, along) : along;
+    }
+    return count;
+}
+
 /* The reciprocal does not depend on the channel, so it moves out of that loop. */
 static weft_expr *finish_average(const pool *self, draft *result, weft_expr *sum)
 {
-    weft_expr *divisor = weft_cast(weft_expr_type(sum), divisor_at(self, result));
+    weft_expr *divisor = real_divisor(self, result, weft_expr_type(sum));
     weft_expr *average = weft_mul(sum, weft_div(weft_like(sum, 1), divisor));
     return weft_cast(weft_tensor_type(self->input), average);
 }

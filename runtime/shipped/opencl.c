@@ -125,6 +125,24 @@ static void add_build_log(weft_rt1_opencl *self)
     free(log);
 }
 
+/* Whether float16 arithmetic gives what float32 gives after rounding. A device that flushes its
+ * denormals does not. */
+static int has_exact_halves(weft_rt1_opencl *self)
+{
+    const cl_device_info half_config = 0x1033; /* CL_DEVICE_HALF_FP_CONFIG, of cl_khr_fp16 */
+    const cl_device_fp_config needed = CL_FP_DENORM | CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST;
+    cl_device_fp_config halves = 0;
+    size_t size = 0;
+    clGetDeviceInfo(self->device, CL_DEVICE_EXTENSIONS, 0, NULL, &size);
+    char *extensions = calloc(size + 1, 1);
+    if (extensions &&
+        clGetDeviceInfo(self->device, CL_DEVICE_EXTENSIONS, size, extensions, NULL) == CL_SUCCESS &&
+        strstr(extensions, "cl_khr_fp16"))
+        clGetDeviceInfo(self->device, half_config, sizeof halves, &halves, NULL);
+    free(extensions);
+    return (halves & needed) == needed;
+}
+
 static void build_program(weft_rt1_opencl *self, const void *binary, size_t binary_size)
 {
     const weft_rt1_opencl_model *model = self->model;
@@ -137,9 +155,12 @@ static void build_program(weft_rt1_opencl *self, const void *binary, size_t bina
         weft_rt1_opencl_fail(self, WEFT_RT1_UNFIT_DEVICE, "the device has no float64\n");
         return;
     }
-    const char *options = singles & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT
-                              ? "-cl-std=CL1.2 -w -cl-fp32-correctly-rounded-divide-sqrt"
-                              : "-cl-std=CL1.2 -w";
+    char options[128];
+    snprintf(options, sizeof options, "-cl-std=CL1.2 -w%s%s",
+             singles & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT
+                 ? " -cl-fp32-correctly-rounded-divide-sqrt"
+                 : "",
+             has_exact_halves(self) ? " -DWEFT_EXACT_HALVES" : "");
     if (load_binary(self, binary, binary_size, options))
         return;
     cl_int status = CL_SUCCESS;
@@ -165,12 +186,47 @@ static void create_kernel(weft_rt1_opencl *self, int number)
                sizeof local, &local, NULL) ||
         !ASK_DEVICE(self, CL_DEVICE_LOCAL_MEM_SIZE, most_local))
         return;
-    if (wanted->items > items || local > most_local)
-        weft_rt1_opencl_fail(
-            self, WEFT_RT1_UNFIT_DEVICE,
-            "%s takes %zu work-items and %zu bytes of local memory, and the device "
-            "gives it %zu and %zu\n",
-            wanted->name, wanted->items, (size_t)local, items, (size_t)most_local);
+    if (wanted->items > items)
+        weft_rt1_opencl_fail(self, WEFT_RT1_UNFIT_DEVICE,
+                             "%s takes %zu work-items, and the device gives it %zu; compile the "
+                             "model with --group-items %zu\n",
+                             wanted->name, wanted->items, items, items);
+    if (local > most_local)
+        weft_rt1_opencl_fail(self, WEFT_RT1_UNFIT_DEVICE,
+                             "%s takes %zu bytes of local memory, and the device has %zu; compile "
+                             "the model with --local-bytes %zu, or less\n",
+                             wanted->name, (size_t)local, (size_t)most_local, (size_t)most_local);
+}
+
+static void build_kernels(weft_rt1_opencl *self, const void *binary, size_t binary_size)
+{
+    if (!self->status && self->model->kernel_count)
+        build_program(self, binary, binary_size);
+    for (int i = 0; i < self->model->kernel_count && !self->status; i++)
+        create_kernel(self, i);
+}
+
+static void release_kernels(weft_rt1_opencl *self)
+{
+    for (int i = 0; self->kernels && i < self->model->kernel_count; i++) {
+        if (self->kernels[i])
+            clReleaseKernel(self->kernels[i]);
+        self->kernels[i] = NULL;
+    }
+    if (self->program)
+        clReleaseProgram(self->program);
+    self->program = NULL;
+}
+
+WEFT_RT1_WEAK void weft_rt1_opencl_rebuild(weft_rt1_opencl *self,
+                                           const weft_rt1_opencl_model *model)
+{
+    if (self->model == model || self->status)
+        return;
+    release_kernels(self);
+    self->model = model;
+    build_kernels(self, NULL, 0);
+    self->is_ready = !self->status;
 }
 
 static cl_mem create_buffer(weft_rt1_opencl *self, int64_t bytes, const void *values)
@@ -200,8 +256,10 @@ static int fits_texture(weft_rt1_opencl *self, const weft_rt1_opencl_memory *wan
         ASK_DEVICE(self, CL_DEVICE_IMAGE2D_MAX_HEIGHT, height) &&
         (wanted->width > width || wanted->height > height))
         weft_rt1_opencl_fail(self, WEFT_RT1_UNFIT_DEVICE,
-                             "a texture has %zu by %zu texels, and the device allows %zu by %zu\n",
-                             wanted->width, wanted->height, width, height);
+                             "a texture has %zu by %zu texels, and the device allows %zu by %zu; "
+                             "compile the model with --texture-side %zu\n",
+                             wanted->width, wanted->height, width, height,
+                             width < height ? width : height);
     return !self->status;
 }
 
@@ -247,10 +305,7 @@ WEFT_RT1_WEAK int weft_rt1_opencl_create(const weft_rt1_opencl_model *model, cl_
     if (!self->kernels || !self->memories || !self->staged || !self->bytes)
         return self->status = CL_OUT_OF_HOST_MEMORY;
     adopt_queue(self, context, queue);
-    if (!self->status && model->kernel_count)
-        build_program(self, binary, binary_size);
-    for (int i = 0; i < model->kernel_count && !self->status; i++)
-        create_kernel(self, i);
+    build_kernels(self, binary, binary_size);
     for (int i = 0; i < model->owned_count && !self->status; i++) {
         const weft_rt1_opencl_memory *wanted = &model->owned[i];
         self->memories[tensors + (size_t)i] =
@@ -277,11 +332,7 @@ WEFT_RT1_WEAK void weft_rt1_opencl_destroy(weft_rt1_opencl *self)
     release_memories(self->memories, model->tensor_count,
                      model->tensor_count + model->owned_count + 1);
     release_memories(self->staged, 0, model->tensor_count);
-    for (int i = 0; self->kernels && i < model->kernel_count; i++)
-        if (self->kernels[i])
-            clReleaseKernel(self->kernels[i]);
-    if (self->program)
-        clReleaseProgram(self->program);
+    release_kernels(self);
     if (self->queue)
         clReleaseCommandQueue(self->queue);
     if (self->context)
@@ -399,6 +450,23 @@ WEFT_RT1_WEAK int weft_rt1_opencl_holds(weft_rt1_opencl *self, int64_t workspace
         CHECK(self, clEnqueueReadBuffer, self->queue, *workspace_of(self), CL_TRUE,
               (size_t)workspace_offset, 1, &outcome, 0, NULL, NULL);
     return outcome || self->status;
+}
+
+WEFT_RT1_WEAK void weft_rt1_opencl_clear(weft_rt1_opencl *self, int64_t workspace_offset)
+{
+    const cl_int zero = 0;
+    if (!self->status)
+        CHECK(self, clEnqueueFillBuffer, self->queue, *workspace_of(self), &zero, sizeof zero,
+              (size_t)workspace_offset, sizeof zero, 0, NULL, NULL);
+}
+
+WEFT_RT1_WEAK int weft_rt1_opencl_read(weft_rt1_opencl *self, int64_t workspace_offset)
+{
+    cl_int value = 0;
+    if (!self->status)
+        CHECK(self, clEnqueueReadBuffer, self->queue, *workspace_of(self), CL_TRUE,
+              (size_t)workspace_offset, sizeof value, &value, 0, NULL, NULL);
+    return self->status ? self->status : value;
 }
 
 WEFT_RT1_WEAK int weft_rt1_opencl_begin(weft_rt1_opencl *self, const int64_t *sizes)

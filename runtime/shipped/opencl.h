@@ -94,6 +94,11 @@ const char *weft_rt1_opencl_error(int status);
 void weft_rt1_opencl_launch(weft_rt1_opencl *self, int kernel, const int64_t *sizes,
                             int64_t groups);
 int weft_rt1_opencl_holds(weft_rt1_opencl *self, int64_t workspace_offset);
+/* These two are for the int32 in which kernels leave the status of a failed check. */
+void weft_rt1_opencl_clear(weft_rt1_opencl *self, int64_t workspace_offset);
+int weft_rt1_opencl_read(weft_rt1_opencl *self, int64_t workspace_offset);
+/* From now on the handle runs the kernels of `model`, which differs only in its source. */
+void weft_rt1_opencl_rebuild(weft_rt1_opencl *self, const weft_rt1_opencl_model *model);
 
 /* Adds to the log, and gives the status, which also sticks to the handle. */
 int weft_rt1_opencl_fail(weft_rt1_opencl *self, int status, const char *format, ...)

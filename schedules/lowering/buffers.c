@@ -183,14 +183,20 @@ static weft_expr *load_from_region(const flattening *self, int k, weft_expr *rea
 {
     const weft_stage *stage = self->stage;
     weft_expr *indices[WEFT_MAX_RANK];
+    weft_expr *is_inside = read_guard(read);
     for (int i = 0; i < stage->rank; i++) {
         indices[i] = fold(EXPR_SUB, read->operands[i], self->box->begins[i]);
+        /* A device's register tile may read past the tensor, which only a part's box allows for. */
+        if (is_device(stage->schedule->target) && self->box->extents[i] == read->tensor->shape[i])
+            is_inside = make_both(
+                is_inside, make_both(fold(EXPR_LESS_EQUAL, make_like(indices[i], 0), indices[i]),
+                                     fold(EXPR_LESS, indices[i], self->box->extents[i])));
         if (self->box->folded >> i & 1)
             indices[i] = fold(EXPR_FLOOR_MOD, indices[i], self->box->extents[i]);
     }
     weft_expr *offset = layout_offset(&stage->results[k].storage, stage->rank, self->box->extents,
                                       indices, stage->context);
-    return make_load(self->buffers[k], fold(EXPR_ADD, self->starts[k], offset), read_guard(read));
+    return make_load(self->buffers[k], fold(EXPR_ADD, self->starts[k], offset), is_inside);
 }
 
 static weft_expr *flatten_read(rewriter *base, weft_expr *expr)

@@ -74,6 +74,7 @@ static void add_guards(nest *self, pointer_list *guards, weft_expr *condition, i
     pointer_list parts = {0};
     split_conjunction(at_point(self, condition), &parts);
     FOR_EACH (weft_expr, part, parts) {
+        part = without_idle_counters(self, part);
         int level = self->stage->loop_count - 1;
         while (level >= 0 && !depends_on(part, self->counters[level]))
             level--;
@@ -159,4 +160,5 @@ void bind_counters(nest *self, const region *box)
         keep_within_tensor(self, box);
     if (stage->reduces)
         add_guards(self, &self->reduce_guards, stage->reducing.condition, stage->loop_count);
+    add_guards(self, &self->output_guards, choose_predicated_loops(self), 0);
 }

@@ -55,6 +55,9 @@ typedef struct nest {
     rewriter axes;              /* from the stage's axes to their values */
     pointer_list output_guards; /* guard */
     pointer_list reduce_guards;
+    /* From the loop at this position inwards, a reduction's update has conditions on its loads in
+     * place of guards. It is past every level if the guards stay. */
+    int first_predicated;
 } nest;
 
 /* A condition on a point of the nest, and the position of the loop directly around it. */
@@ -135,6 +138,17 @@ statement *scan_step(const tile *carry, weft_expr *const *element);
 void bind_counters(nest *self, const region *box);
 /* One of the stage's expressions in terms of the counters. */
 weft_expr *at_point(nest *self, weft_expr *expr);
+
+/* predicates.c */
+
+/* The same condition without the counters of the innermost loops, where their values cannot change
+ * it: `4 * i + lane < 12` is `i < 3`. */
+weft_expr *without_idle_counters(const nest *self, weft_expr *condition);
+/* Sets `first_predicated`. Gives what is left of the guards that the update drops: the condition
+ * that some point of its register tile is an output. */
+weft_expr *choose_predicated_loops(nest *self);
+/* Makes the element safe to compute without those guards, and the identity where they fail. */
+void predicate_element(const nest *self, weft_expr **element);
 
 /* regions.c */
 

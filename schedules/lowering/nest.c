@@ -30,6 +30,8 @@ loop_kind kind_at(const nest *self, int position)
 
 statement *guard_level(const nest *self, int position, bool is_update, statement *body)
 {
+    if (is_update && position >= self->first_predicated)
+        return body;
     if (is_update)
         body = guard_levels(&self->reduce_guards, position, position, body);
     return guard_levels(&self->output_guards, position, position, body);
@@ -88,6 +90,7 @@ static statement *update_once(const tile *self)
         element[k] = at_point(loops, stage->reducing.element[k]);
     if (stage->reducing.is_scan)
         return scan_step(self, element);
+    predicate_element(loops, element);
     statement *update = add_prefetches(loops, merge_element(self, element));
     return guard_levels(&loops->reduce_guards, stage->loop_count, stage->loop_count, update);
 }
@@ -109,6 +112,15 @@ static statement *update_tile(const tile *self)
     return wrap_loops(loops, self->first, scan_step_start(stage), true, update_once(self));
 }
 
+/* The split whose outer part the loop is, or NULL. */
+static const relation *split_into(const weft_loop *loop)
+{
+    FOR_EACH (const relation, parts, loop->stage->relations)
+        if (parts->is_split && parts->outer == loop)
+            return parts;
+    return NULL;
+}
+
 /* A bound on the iterations that do anything: the inner part of a split has at most the whole's. */
 static weft_expr *most_live_trips(const weft_loop *loop)
 {
@@ -118,8 +130,16 @@ static weft_expr *most_live_trips(const weft_loop *loop)
     return loop->extent;
 }
 
+/* Whether each iteration adds to the same accumulator. */
+static bool takes_steps(const weft_loop *loop)
+{
+    return loop->reduces && !loop->has_subtotals && loop->kind != LOOP_VECTOR &&
+           loop->kind != LOOP_ITEMS && loop_position(loop) >= 0;
+}
+
 /* Whether the loops around those with subtotals leave an accumulator few enough steps. Without its
- * subtotals, each of their iterations would add to the same one. */
+ * subtotals, each of their iterations would add to the same one. A loop that is too long for one
+ * block counts as just too long, so that this also fails for it. */
 static weft_expr *has_few_steps(const weft_stage *stage, int first)
 {
     weft_expr *steps = make_index(stage->context, 1);
@@ -127,32 +147,60 @@ static weft_expr *has_few_steps(const weft_stage *stage, int first)
     for (int i = first; i < stage->loop_count; i++) {
         const weft_loop *loop = stage->loops[i];
         is_repeated |= has_outer_loop && loop->has_subtotals;
-        if (!loop->reduces || loop->has_subtotals || loop->kind == LOOP_VECTOR ||
-            loop->kind == LOOP_ITEMS)
+        if (!takes_steps(loop))
             continue;
         has_outer_loop |= loop->extent->high > 1;
-        steps = fold(EXPR_MUL, steps, make_binary(EXPR_MIN, most_live_trips(loop), loop->extent));
+        weft_expr *most = make_binary_int(EXPR_ADD, loop->extent, loop->extent->low >= SHORT_SUM);
+        steps = fold(EXPR_MUL, steps, make_binary(EXPR_MIN, most_live_trips(loop), most));
     }
     return is_repeated ? fold_int(EXPR_LESS_EQUAL, steps, SHORT_SUM)
                        : make_bool(stage->context, true);
 }
 
-/* Whether each loop with subtotals runs at most once. False where the tile cannot tell before its
- * loops start, or where other stages run inside them. */
+/* Whether each loop with subtotals runs at most once, or the sum has no terms. False where the tile
+ * cannot tell before its loops start, or where other stages run inside them. */
 static weft_expr *has_one_block(const tile *self)
 {
     const weft_stage *stage = self->loops->stage;
+    weft_expr *is_few = has_few_steps(stage, self->first);
     weft_expr *condition = make_bool(stage->context, count_subtotals(stage) > 0);
     for (int i = self->first; i < stage->loop_count; i++) {
         const weft_loop *loop = stage->loops[i];
-        if (loop->has_subtotals)
-            condition = make_both(condition, fold_int(EXPR_LESS, most_live_trips(loop), 2));
+        const relation *parts = split_into(loop);
+        bool is_implied = is_few->low == 0 && parts && takes_steps(parts->inner) &&
+                          parts->inner->extent->low >= SHORT_SUM;
+        if (loop->has_subtotals && !is_implied)
+            condition = make_both(
+                condition, parts ? fold(EXPR_LESS_EQUAL, parts->whole->extent, parts->inner->extent)
+                                 : fold_int(EXPR_LESS, most_live_trips(loop), 2));
     }
-    condition = at_point(self->loops, make_both(condition, has_few_steps(stage, self->first)));
+    condition = at_point(self->loops, make_both(condition, is_few));
     for (int i = self->first; i < stage->loop_count; i++)
         if (depends_on(condition, self->loops->counters[i]) || stage->loops[i]->computed.count)
             return make_bool(stage->context, false);
     return condition;
+}
+
+/* The body of a loop with subtotals, for when that loop has at most one iteration. */
+static statement *first_block(nest *loops, int position, statement *body)
+{
+    weft_expr *counter = loops->counters[position];
+    const relation *parts = split_into(loops->stage->loops[position]);
+    bool is_plain = parts && parts->inner->kind == LOOP_SERIAL && !parts->inner->has_subtotals;
+    int inner = is_plain ? loop_position(parts->inner) : -1;
+    rewriter renaming = {0};
+    map_put(&renaming.done, counter, make_like(counter, 0));
+    body = guard_level(loops, position, true, body);
+    /* Each work-item pays for these tests, so there the inner loop takes the whole range. */
+    if (inner > position && is_device(loops->stage->schedule->target))
+        map_put(&renaming.done, loops->counters[inner],
+                make_ranged(parts->inner->name, VARIABLE_LOOP, make_like(counter, 0),
+                            at_point(loops, parts->whole->extent)));
+    else
+        body = make_if(fold(EXPR_LESS, make_like(counter, 0), counter->variable->end), body, NULL);
+    body = rewrite_statement(&renaming, body);
+    map_clear(&renaming.done);
+    return body;
 }
 
 /* Most sums that may be long turn out short. They get loops of their own, which run the first block
@@ -165,19 +213,9 @@ static statement *update_short_or_long(const tile *self)
     if (is_constant(is_short))
         return any_length;
     statement *body = update_once(self);
-    for (int i = scan_step_start(loops->stage) - 1; i >= self->first; i--) {
-        if (!loops->stage->loops[i]->has_subtotals) {
-            body = wrap_loops(loops, i, i + 1, true, body);
-            continue;
-        }
-        weft_expr *counter = loops->counters[i];
-        body = make_if(fold(EXPR_LESS, make_like(counter, 0), counter->variable->end),
-                       guard_level(loops, i, true, body), NULL);
-        rewriter first_block = {0};
-        map_put(&first_block.done, counter, make_like(counter, 0));
-        body = rewrite_statement(&first_block, body);
-        map_clear(&first_block.done);
-    }
+    for (int i = scan_step_start(loops->stage) - 1; i >= self->first; i--)
+        body = loops->stage->loops[i]->has_subtotals ? first_block(loops, i, body)
+                                                     : wrap_loops(loops, i, i + 1, true, body);
     return make_if(is_short, body, any_length);
 }
 
@@ -222,10 +260,35 @@ static void note_in_step(step *current, const weft_stage *stage)
     }
 }
 
+/* What the primitives could not tell of a device's limits: a region's extents, and whether later
+ * steps would bind the loops of a large tile. */
+static void check_device_limits(const nest *self)
+{
+    const weft_stage *stage = self->stage;
+    const weft_target *target = stage->schedule->target;
+    int64_t items = 1;
+    for (int i = 0; i < stage->loop_count; i++)
+        if (stage->loops[i]->kind == LOOP_ITEMS)
+            items = saturating_mul(items, most_trips(self, i));
+    if (items > target->device.group_items)
+        weft_fail(stage->context, WEFT_ILLEGAL_SCHEDULE,
+                  "cannot bind the loops of '%s': its region takes %lld items, and a work-group of "
+                  "the target has at most %d\n  try: split a loop, then bind the inner part",
+                  stage->name, (long long)items, target->device.group_items);
+    if (tile_bytes(stage) > target->stack_bytes / 2)
+        weft_fail(stage->context, WEFT_ILLEGAL_SCHEDULE,
+                  "cannot keep the accumulators of '%s': each item would have %lld bytes of them, "
+                  "and the target allows %lld\n  try: bind the output loops inside the reduction "
+                  "to items",
+                  stage->name, (long long)tile_bytes(stage), (long long)target->stack_bytes / 2);
+}
+
 statement *lower_stage(lowering *owner, const weft_stage *stage, const region *box, worker around)
 {
     nest self = {owner, stage, around, .counters = {0}};
     bind_counters(&self, box);
+    if (is_device(stage->schedule->target))
+        check_device_limits(&self);
     self.lot = make_lot(&self);
     statement *body =
         stage->reduces ? lower_reduction(&self) : add_prefetches(&self, store_results(&self, NULL));

@@ -246,6 +246,14 @@ static weft_expr *find_fraction_product(const weft_expr *cast)
                : NULL;
 }
 
+/* These round once in float16, and so give what going through float32 gives. */
+static bool stays_in_halves(const weft_target *target, expr_kind kind)
+{
+    return target->device.computes_halves &&
+           (kind == EXPR_MIN || kind == EXPR_MAX || kind == EXPR_ADD || kind == EXPR_SUB ||
+            kind == EXPR_MUL);
+}
+
 static weft_expr *legalize_node(rewriter *self, weft_expr *expr)
 {
     const weft_target *target = ((legalizer *)self)->target;
@@ -256,7 +264,7 @@ static weft_expr *legalize_node(rewriter *self, weft_expr *expr)
         return product ? product : legal_cast(target, expr->type, expr->operands[0]);
     }
     if (is_computation(expr->kind) && expr->operands[0]->type == WEFT_F16)
-        return through_single(target, expr);
+        return stays_in_halves(target, expr->kind) ? expr : through_single(target, expr);
     return legal_operation(expr);
 }
 

@@ -11,6 +11,7 @@ static const int64_t SHORT_LOOP = 16;
 typedef struct partitioner {
     int64_t budget;
     int64_t copies; /* that the unrolled loops around here will make */
+    bool is_on_device;
 } partitioner;
 
 /* The iterations of one loop in which some conditions hold. */
@@ -357,14 +358,10 @@ typedef struct versioning {
     const interior *inside;
 } versioning;
 
-/* Adds a version of the code without the tested conditions. Barriers will come between loops of
- * items, and must not be copied into both arms, so each such loop gets a branch of its own. */
+/* Adds a version of the code without the tested conditions. */
 static statement *add_fast_version(statement *code, void *data)
 {
     const versioning *self = data;
-    bool is_items = code->kind == STATEMENT_FOR && code->loop == LOOP_ITEMS;
-    if (!is_items && holds_loop(code, LOOP_ITEMS))
-        return change_children(code, add_fast_version, data);
     if (!mentions_any(code, &self->inside->tested))
         return code;
     statement *fast = assume(code, &self->inside->tested, &(pointer_map){0});
@@ -387,7 +384,8 @@ static statement *cut(partitioner *self, statement *loop)
 {
     interior inside = begin_interior(loop);
     find_conditions(&inside, loop->body, NULL);
-    if (!inside.settled.count && !inside.tested.count)
+    /* A wave whose items disagreed on the test would run both versions. */
+    if (!inside.settled.count && (!inside.tested.count || self->is_on_device))
         return loop;
     if (!inside.settled.count)
         return change_children(loop, add_fast_version, &(versioning){self, &inside});
@@ -405,6 +403,31 @@ static statement *cut(partitioner *self, statement *loop)
     return make_sequence(make_sequence(before, middle), cut_border(self, after, loop));
 }
 
+/* A device has no masks, so each masked access is a branch. One branch for a whole statement costs
+ * less: its vector is full, or partly on, or off. */
+static statement *separate_full_vectors(statement *loop)
+{
+    const statement *branch = loop->body;
+    weft_expr *margin =
+        branch->kind == STATEMENT_IF && !branch->otherwise ? inequality_margin(branch->expr) : NULL;
+    weft_expr *least = margin ? bound_over(margin, loop->variable, false) : NULL;
+    weft_expr *most = margin ? bound_over(margin, loop->variable, true) : NULL;
+    if (!least || !most || least == most)
+        return loop;
+    weft_expr *zero = make_like(margin, 0);
+    return make_if(fold(EXPR_LESS_EQUAL, zero, least),
+                   make_for(loop->variable, LOOP_VECTOR, branch->body),
+                   make_if(fold(EXPR_LESS_EQUAL, zero, most), loop, NULL));
+}
+
+/* On a device, the items of a wave would leave the parts of a ragged loop at different times. */
+static bool can_be_cut(const partitioner *self, const statement *loop)
+{
+    if (self->is_on_device && loop->variable->variable->end->contents & HAS_READ)
+        return false;
+    return loop->loop == LOOP_SERIAL || is_concurrent(loop->loop);
+}
+
 static statement *partition_nested(statement *code, void *data)
 {
     partitioner *self = data;
@@ -418,8 +441,14 @@ static statement *partition_nested(statement *code, void *data)
         self->copies *= trips_of(code);
     code = change_children(code, partition_nested, self);
     self->copies = copies;
-    bool can_be_cut = is_loop && code && (code->loop == LOOP_SERIAL || is_concurrent(code->loop));
-    return can_be_cut ? cut(self, code) : code;
+    return is_loop && code && can_be_cut(self, code) ? cut(self, code) : code;
+}
+
+static statement *separate_nested(statement *code, void *data)
+{
+    if (code->kind == STATEMENT_FOR && code->loop == LOOP_VECTOR)
+        return separate_full_vectors(code);
+    return change_children(code, separate_nested, data);
 }
 
 /* The condition of a select in the loop that is the same in all its iterations, or NULL. */
@@ -454,7 +483,9 @@ static statement *unswitch(statement *code, void *data)
 
 statement *partition_loops(statement *code, const weft_target *target)
 {
-    partitioner self = {target->code_budget, 1};
+    partitioner self = {target->code_budget, 1, is_device(target)};
     code = partition_nested(code, &self);
+    if (code && is_device(target))
+        return separate_nested(code, NULL);
     return code && target->is_single_issue ? unswitch(code, &self) : code;
 }

@@ -26,18 +26,27 @@ statement *branch_selects(statement *code, const weft_target *target);
 /* Has the tail of a run-time extent take one register at a time. */
 statement *narrow_tails(statement *code, const weft_target *target);
 statement *unroll_loops(statement *code, const weft_target *target);
+/* On a device, has straight code load each element once, and neighbours as one vector. */
+statement *share_loads(statement *code, const weft_target *target);
 /* Turns each vector loop and dot product into statements on vectors, and its guards into masks.
  * Such a loop has a constant range, and holds only blocks, branches, stores and prefetches. */
 statement *vectorize_loops(statement *code, const weft_target *target);
 /* Rewrites what the target has no instruction for. No exp, log, tanh, erf, pow or saturating cast
- * is left, and float16 is only loaded, stored, selected and converted. */
+ * is left. float16 is only loaded, stored, selected and converted, unless the target computes in
+ * it. */
 statement *legalize(statement *code, const weft_target *target);
 /* On a device, leaves what is outside every loop of items to the first item, and puts a barrier
- * after each piece of code that uses memory through which the items hand values on. */
+ * between two pieces of code if one writes memory that the other uses. */
 statement *synchronize_items(statement *code, const weft_target *target);
+/* Leaves the code to the first item of its work-group. */
+statement *for_first_item(statement *code);
 
 /* Passes over the whole module. */
 
+/* On a device, makes one step of neighbours that are too small to be worth a launch each. */
+void merge_launches(module *code, const weft_target *target);
+/* On a device, has a failed check set the module's status, which stops the later kernels. */
+void defer_checks(module *code, const weft_target *target);
 /* Makes a kernel of each step's loops, and one more of each parallel loop in them. */
 void outline_kernels(module *code, const weft_target *target);
 /* Has each element-wise step write over a tensor that dies in it, where it can. */

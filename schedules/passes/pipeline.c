@@ -17,9 +17,12 @@ static const pass passes[] = {
     {"branch-selects", .on_step = branch_selects},
     {"narrow-tails", .on_step = narrow_tails},
     {"unroll-loops", .on_step = unroll_loops},
+    {"share-loads", .on_step = share_loads},
     {"vectorize-loops", .on_step = vectorize_loops}, /* the guards that remain become masks */
     {"legalize", .on_step = legalize},
     {"synchronize-items", .on_step = synchronize_items},
+    {"merge-launches", .on_module = merge_launches},
+    {"defer-checks", .on_module = defer_checks},
     {"outline-kernels",
      .on_module = outline_kernels}, /* late, so that it passes only live values */
     {"work-in-place", .on_module = work_in_place},

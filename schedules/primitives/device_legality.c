@@ -89,22 +89,34 @@ static objection object_to_items(const weft_loop *loop, int position)
     return NO_OBJECTION;
 }
 
-static int64_t items_of(const weft_stage *stage)
+/* The loops of an inner stage run through a region, which only lowering knows. So this counts just
+ * those whose extent is the factor of a split, and lowering counts again. */
+static int64_t least_items(const weft_stage *stage)
 {
     int64_t items = 1;
-    for (int i = 0; i < stage->loop_count; i++)
-        if (stage->loops[i]->kind == LOOP_ITEMS)
-            items = saturating_mul(items, greater(stage->loops[i]->extent->high, 1));
+    for (int i = 0; i < stage->loop_count; i++) {
+        const weft_loop *loop = stage->loops[i];
+        bool is_known = !stage->computed_at || loop->reduces;
+        FOR_EACH (const relation, parts, stage->relations)
+            is_known |= parts->is_split && parts->inner == loop;
+        if (loop->kind == LOOP_ITEMS && is_known)
+            items = saturating_mul(items, greater(loop->extent->high, 1));
+    }
     return items;
+}
+
+int64_t spare_items(const weft_stage *stage)
+{
+    return greater(limits_of(stage)->group_items / least_items(stage), 1);
 }
 
 static objection object_to_texels(const weft_stage *stage)
 {
+    const weft_loop *last = stage->loop_count ? stage->loops[stage->loop_count - 1] : NULL;
     for (int k = 0; k < stage->result_count; k++)
-        if (stage->places || stage->loop_count == 0 ||
-            stage->loops[stage->loop_count - 1]->reduces ||
-            !moves_whole_texels(stage, make_read(stage->results[k].tensor, stage->axes,
-                                                 make_bool(stage->context, true))))
+        if (stage->places || !last || last->reduces || last->kind != LOOP_VECTOR ||
+            !moves_whole_texels(last, make_read(stage->results[k].tensor, stage->axes,
+                                                make_bool(stage->context, true))))
             return OBJECT(stage,
                           "vectorize its fastest axis by 4, after store_blocked by 4 if that does "
                           "not divide it",
@@ -149,7 +161,7 @@ static objection object_to_stage(const weft_stage *stage)
     }
     if (why.reason)
         return why;
-    if (items_of(stage) > limits_of(stage)->group_items)
+    if (least_items(stage) > limits_of(stage)->group_items)
         return OBJECT(stage, "split the loop, then bind the inner part",
                       "a work-group of the target has at most %d items",
                       limits_of(stage)->group_items);

@@ -96,20 +96,12 @@ static objection object_to_range(const weft_loop *loop, int position)
     return NO_OBJECTION;
 }
 
+/* On a device, later steps may yet share the tile among work-items. Lowering checks that they did.
+ */
 static objection object_to_tile(const weft_stage *stage)
 {
-    /* The rounds of a scan in lanes go back and forth between two more copies. */
-    int vector = first_of_kind(stage, LOOP_VECTOR);
-    bool scans_lanes =
-        stage->reducing.is_scan && vector < stage->loop_count && stage->loops[vector]->reduces;
-    int64_t bytes = state_bytes(stage) * (1 + count_subtotals(stage) + 2 * scans_lanes);
-    for (int i = first_tiled(stage); i < stage->loop_count; i++) {
-        const weft_loop *loop = stage->loops[i];
-        if ((!loop->reduces && loop->kind != LOOP_ITEMS) || loop->kind == LOOP_VECTOR)
-            bytes = saturating_mul(bytes, greater(loop->extent->high, 1));
-    }
     int64_t limit = stage->schedule->target->stack_bytes / 2;
-    if (bytes > limit)
+    if (tile_bytes(stage) > limit * spare_items(stage))
         return OBJECT(stage, "split the output loops, and move only the inner parts inside",
                       "the accumulators of the loops inside the reduction would take more than "
                       "the %lld bytes that the target allows",

@@ -49,6 +49,8 @@ objection object_to_loops(const weft_stage *stage);
 objection object_to_placement(const weft_stage *stage);
 /* What is wrong with the bound loops and the storage of the kernel that the stage is part of. */
 objection object_on_device(const weft_stage *stage);
+/* By what factor more of the stage's loops could be bound to items; 1 on a processor. */
+int64_t spare_items(const weft_stage *stage);
 objection object_to_texture(const weft_stage *stage);
 /* Why `reader` has to go on reading `tensor`: it prefetches it. */
 objection object_to_rereading(const weft_stage *reader, const weft_tensor *tensor);

@@ -89,14 +89,33 @@ typedef struct device_config {
     /* If not 0, this many items take neighbouring outputs instead, and vary faster than those of
      * the reduction. That needs a reduction of the same length for each output. */
     int coalesced_output_items;
+    /* Each item takes `jammed_outputs` outputs along a dimension, unrolled inside the reduction; or
+     * one if that is 0. Along the vector's dimension they lie far apart, so that items do not. */
+    int jammed_dimension;
+    int jammed_outputs;
     unroll_config unroll;
 } device_config;
+
+/* A sum of products on a device. Each item has `rows` vectors of accumulators. */
+typedef struct device_tile_config {
+    int lanes;
+    int rows;
+    int depth_step;       /* the terms that one load of the data takes; 0 for all that adjoin */
+    int window_dimension; /* along which the rows of a tile read the same data; or -1 */
+    int column_items;     /* these vary fastest */
+    int row_items;
+    int depth_items;  /* that share each tile's reduction */
+    int staged_terms; /* that a group fetches into local memory at a time; or 0 */
+    bool stages_data; /* besides the weights */
+    unroll_config unroll;
+} device_tile_config;
 
 /* A ragged copy on a device. */
 typedef struct device_ragged_config {
     bool has_groups; /* the outermost loop is bound to work-groups */
     int dimension;   /* whose loop gets most of the items */
     int items;
+    int lanes;         /* of each */
     int segment_items; /* for the loop around that one */
 } device_ragged_config;
 

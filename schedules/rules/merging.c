@@ -1,6 +1,6 @@
 /* Which stages there are. Each takes its cheapest form, cheap producers are inlined into their
  * readers, and post-ops are fused into the stages that are left. */
-#include "schedules/rules/survey/product.h"
+#include "schedules/rules/device/device.h"
 
 /* The work of a form, with that of the tensors that only it reads. */
 static double form_work(const planner *rules, const formula *definition, int depth)
@@ -22,7 +22,8 @@ static const alternative *choose_form(const planner *rules, const weft_stage *st
     if (!tensor->alternatives.count || is_integer_product(stage))
         return NULL;
     /* A ragged copy offers a form that shares its work out evenly. */
-    bool shares_work = rules->target->has_threads || is_device(rules->target);
+    bool shares_work = rules->target->has_threads || (is_device(rules->target) && stage->places &&
+                                                      !has_short_segments(rules, stage));
     if (stage->places && shares_work && may_be_large(rules, stage))
         return tensor->alternatives.items[0];
     /* A reduction's other forms have more stages, which pay only if they stay in a cache. */

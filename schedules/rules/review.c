@@ -146,3 +146,12 @@ void review_items(const planner *rules, const survey *found, device_config *conf
     *outputs = decide_count(rules, stage, TOPIC_OUTPUT_ITEMS, *outputs, most);
     review_unrolling(rules, found, &config->unroll);
 }
+
+void review_device_tile(const planner *rules, const weft_stage *stage, device_tile_config *config)
+{
+    config->rows = decide_count(rules, stage, TOPIC_TILE_ROWS, config->rows,
+                                rules->parameters->most_tile_rows);
+    config->column_items = decide_count(
+        rules, stage, TOPIC_OUTPUT_ITEMS, config->column_items,
+        (int)lesser(rules->parameters->group_items, rules->target->device.group_items));
+}

@@ -15,5 +15,7 @@ void review_loops(const planner *rules, const survey *found, cpu_config *config)
 void review_threads(const planner *rules, const weft_stage *stage, int fusable,
                     thread_config *config);
 void review_items(const planner *rules, const survey *found, device_config *config);
+/* The rest of a device's tile follows from its rows and its items along the columns. */
+void review_device_tile(const planner *rules, const weft_stage *stage, device_tile_config *config);
 
 #endif

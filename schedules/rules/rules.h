@@ -54,7 +54,8 @@ bool is_operand(const planner *rules, const weft_stage *stage);
 
 /* tiling.c: convolutions and matrix products. */
 
-/* Lays out and schedules a sum of products. False, with no change, if no register tile suits it. */
+/* Lays out and schedules a sum of products. False if no register tile suits it, and then its loops
+ * are as they were. */
 bool tile_product(planner *rules, weft_stage *stage);
 
 /* layouts.c: how each stage lies in memory. */

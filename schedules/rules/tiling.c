@@ -1,6 +1,6 @@
 /* A sum of products in a register tile: some rows and columns of the result stay in registers, so
  * that each value that is loaded serves several products. This file lays out the operands and
- * applies a tile. cpu/tile.c chooses it, for devices too, where each work-item gets one tile. */
+ * applies a tile. cpu/tile.c chooses it. A device has its own tiles, in device/products.c. */
 #include "schedules/rules/chains.h"
 #include "schedules/rules/cpu/cpu.h"
 #include "schedules/rules/device/device.h"
@@ -59,7 +59,7 @@ static weft_stage *pack_weights(planner *rules, product *shape, const tile_confi
     if (!helps || !can_pack_weights(rules, shape) || tensor == shape->data->tensor ||
         !accepted(rules, weft_cache_read(shape->stage, input_name(rules->schedule, tensor), &copy)))
         return NULL;
-    layout packing = choose_packing(shape, !has_panels(shape, config));
+    layout packing = choose_packing(shape, !has_panels(shape, config) || is_device(rules->target));
     accepted(rules, weft_store_as(copy, tensor->rank, packing.order));
     shape->weights =
         make_read(copy->results[0].tensor, shape->weights->operands, read_guard(shape->weights));
@@ -228,10 +228,6 @@ static void share_tiles(planner *rules, tiled_loops *self)
             share_strips(rules, self, whole);
         return;
     }
-    if (is_device(rules->target)) {
-        share_among_groups(rules, &self->outer);
-        return;
-    }
     /* Where tiles meet padding, the loop over them is not fused into the parallel one, so that
      * partitioning can cut its borders off. */
     int fusable = self->outer.count - self->shape->has_inner_stage;
@@ -283,6 +279,8 @@ bool tile_product(planner *rules, weft_stage *stage)
     config.packs_panels = wants_panels(rules, &shape, &config);
     review_packing(rules, &shape, &config);
     weft_stage *packed = pack_weights(rules, &shape, &config);
+    if (is_device(rules->target))
+        return tile_on_device(rules, &shape, packed, config.column_lanes);
 
     product_survey found = survey_product(rules, &shape);
     choose_tile_size(rules, &shape, &found, &config);

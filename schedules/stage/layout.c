@@ -59,16 +59,16 @@ weft_expr *read_offset(const weft_schedule *schedule, weft_expr *read)
     return layout_offset(&storage, tensor->rank, tensor->shape, read->operands, read->context);
 }
 
-bool moves_whole_texels(const weft_stage *stage, weft_expr *read)
+bool moves_whole_texels(const weft_loop *loop, weft_expr *read)
 {
-    const weft_loop *last = stage->loop_count ? stage->loops[stage->loop_count - 1] : NULL;
-    if (!last || last->kind != LOOP_VECTOR || last->extent->high % TEXEL)
+    const weft_stage *stage = loop->stage;
+    if ((loop->kind != LOOP_VECTOR && loop->kind != LOOP_UNROLLED) || loop->extent->high % TEXEL)
         return false;
     loop_table extents = {0};
     loop_table values = {0};
     weft_expr *zero = make_index(stage->context, 0);
-    FOR_EACH (const weft_loop, loop, stage->history)
-        extents.of[loop->index] = loop->extent;
+    FOR_EACH (const weft_loop, each, stage->history)
+        extents.of[each->index] = each->extent;
     for (int i = 0; i < stage->loop_count; i++)
         values.of[stage->loops[i]->index] = make_ranged(
             "loop", VARIABLE_LOOP, zero,
@@ -78,7 +78,7 @@ bool moves_whole_texels(const weft_stage *stage, weft_expr *read)
     for (int i = stage->axis_count - 1; i >= 0; i--)
         offset = substitute(offset, stage->axes[i], fold(EXPR_ADD, stage->begins[i], values.of[i]));
     weft_expr *base = NULL;
-    weft_expr *stride = linear_stride(simplify(offset), values.of[last->index], &base);
+    weft_expr *stride = linear_stride(simplify(offset), values.of[loop->index], &base);
     return stride && base && is_integer(simplify(stride), 1) &&
            is_integer(fold_int(EXPR_FLOOR_MOD, base, TEXEL), 0);
 }

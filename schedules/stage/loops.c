@@ -137,6 +137,21 @@ void gather_values(const weft_stage *stage, const loop_table *extents, loop_tabl
     }
 }
 
+int64_t tile_bytes(const weft_stage *stage)
+{
+    /* The rounds of a scan in lanes go back and forth between two more copies. */
+    int vector = first_of_kind(stage, LOOP_VECTOR);
+    bool scans_lanes =
+        stage->reducing.is_scan && vector < stage->loop_count && stage->loops[vector]->reduces;
+    int64_t bytes = state_bytes(stage) * (1 + count_subtotals(stage) + 2 * scans_lanes);
+    for (int i = first_tiled(stage); i < stage->loop_count; i++) {
+        const weft_loop *loop = stage->loops[i];
+        if ((!loop->reduces && loop->kind != LOOP_ITEMS) || loop->kind == LOOP_VECTOR)
+            bytes = saturating_mul(bytes, greater(loop->extent->high, 1));
+    }
+    return bytes;
+}
+
 int64_t tree_bytes(const weft_stage *stage)
 {
     int64_t bytes = shared_reduction(stage) >= 0 ? state_bytes(stage) : 0;

@@ -265,6 +265,8 @@ int shared_reduction(const weft_stage *stage);
 int first_tiled(const weft_stage *stage);
 /* How many of its loops have subtotals. */
 int count_subtotals(const weft_stage *stage);
+/* The accumulators of one thread or work-item. */
+int64_t tile_bytes(const weft_stage *stage);
 /* The local memory in which the items of the stage, and of those inside it, merge their states. */
 int64_t tree_bytes(const weft_stage *stage);
 /* A bit for each axis that `expr` uses. */
@@ -309,8 +311,8 @@ weft_expr *layout_offset(const layout *storage, int rank, weft_expr *const *shap
                          weft_expr *const *indices, weft_context *context);
 /* Where a read's element lies if its tensor is stored whole. */
 weft_expr *read_offset(const weft_schedule *schedule, weft_expr *read);
-/* Whether the stage's innermost loop is a vector whose lanes lie side by side in what `read`
- * reads, from the start of a texel on. */
-bool moves_whole_texels(const weft_stage *stage, weft_expr *read);
+/* Whether the loop is a vector loop or an unrolled one whose iterations lie side by side in what
+ * `read` reads, from the start of a texel on. */
+bool moves_whole_texels(const weft_loop *loop, weft_expr *read);
 
 #endif

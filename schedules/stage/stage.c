@@ -2,6 +2,7 @@
 #include "schedules/lowering/lower.h"
 #include "schedules/stage/schedule.h"
 
+#include <math.h>
 #include <utlist.h>
 
 /* Room between positions, so that putting a stage between two seldom moves the others. */
@@ -137,6 +138,38 @@ static void define_update(weft_stage *stage, const formula *update)
     stage->is_inside = always;
 }
 
+static bool is_widened_half(const weft_expr *value)
+{
+    return value->kind == EXPR_CAST && value->type == WEFT_F32 &&
+           value->operands[0]->type == WEFT_F16;
+}
+
+/* A maximum or a minimum of float16 is defined in float32, so that most targets convert each
+ * element once. It is one of its elements, so a target with float16 arithmetic converts none. */
+static void keep_extreme_in_halves(weft_stage *stage, const reduction *original)
+{
+    reduction *reducing = &stage->reducing;
+    expr_kind kind = reducing->merged[0]->kind;
+    if (reducing->state_count > 1 || (kind != EXPR_MAX && kind != EXPR_MIN) ||
+        reducing->merged[0] != make_binary(kind, reducing->left[0], reducing->right[0]) ||
+        !is_widened_half(reducing->element[0]) || !is_constant(reducing->identity[0]) ||
+        !isinf(reducing->identity[0]->real))
+        return;
+    reducing->element[0] = reducing->element[0]->operands[0];
+    reducing->identity[0] = make_real(stage->context, WEFT_F16, reducing->identity[0]->real);
+    reducing->left[0] = make_value(stage->context, "left", WEFT_F16);
+    reducing->right[0] = make_value(stage->context, "right", WEFT_F16);
+    reducing->merged[0] = make_binary(kind, reducing->left[0], reducing->right[0]);
+    weft_expr *wide = make_state(original, 0);
+    weft_expr *narrow = make_state(reducing, 0);
+    rewriter states = {0};
+    map_put(&states.done, make_cast(WEFT_F16, wide), narrow);
+    map_put(&states.done, wide, make_cast(WEFT_F32, narrow));
+    for (int k = 0; k < stage->result_count; k++)
+        stage->results[k].value = rewrite(&states, stage->results[k].value);
+    map_clear(&states.done);
+}
+
 void define_stage(weft_stage *stage, const formula *definition)
 {
     const reduction *reducing = definition->reduction;
@@ -159,6 +192,8 @@ void define_stage(weft_stage *stage, const formula *definition)
             guard_reads(read_guard(guarded_read(definition->tensors[0], definition->places)));
     for (int k = 0; k < definition->value_count; k++)
         add_result(stage, definition->tensors[k], guard_reads(definition->values[k]));
+    if (reducing && stage->schedule->target->device.computes_halves)
+        keep_extreme_in_halves(stage, reducing);
     if (definition->overwrites && stage->places)
         define_update(stage, definition);
     list_include(stage->context, &stage->origins, definition->name);

@@ -226,6 +226,6 @@ TEST(show_stops_after_a_named_pass)
         assert_success(RUN_WEFT("show", model, "--as", "lowered", "--after", "vectorize-loops"));
     assert_contains(vectors, "ramp(");
     assert_lacks(vectors, "kernel ");
-    assert_exit(RUN_WEFT("show", model, "--after", "polish"), 1, "unroll-loops, vectorize-loops");
+    assert_exit(RUN_WEFT("show", model, "--after", "polish"), 1, "unroll-loops, share-loads");
     assert_exit(RUN_WEFT("show", model, "--as", "asm", "--after", "legalize"), 2, "--as lowered");
 }

@@ -47,7 +47,7 @@ TEST(a_fused_loop_does_not_divide_for_each_vector)
 TEST(a_tail_takes_only_the_registers_that_it_needs)
 {
     assert_contains(lowered(single_kernels[0], "narrow-tails"), "unrolled register in 0..4");
-    assert_contains(lowered(single_kernels[2], "narrow-tails"), "for register in 0..min(");
+    assert_contains(lowered(single_kernels[2], "narrow-tails"), "for register in 0..(c + 7) / 8");
 }
 
 TEST(the_last_block_of_a_sum_ends_with_its_data)

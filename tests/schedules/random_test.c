@@ -55,6 +55,14 @@ static const char *without_local_memory(const char *text)
     return kept;
 }
 
+/* The same goes for the items of a region, and for a tile whose loops were never bound. */
+static bool is_past_a_devices_limit(const weft_target *target)
+{
+    return is_device(target) && weft_context_status(context) == WEFT_ILLEGAL_SCHEDULE &&
+           (strstr(weft_error(context), "its region takes") ||
+            strstr(weft_error(context), "cannot keep the accumulators"));
+}
+
 static const char *complaint_about_replay(const weft_graph *graph, const weft_target *target,
                                           const char *text, weft_program *original)
 {
@@ -112,11 +120,13 @@ static const char *complaint_about_case(int64_t seed, record *shared)
         return weft_error(context);
     snprintf(shared->schedule_file, sizeof shared->schedule_file, "%s%s", heading, text);
     weft_program *program = compiled(schedule);
-    if (!program && strstr(text, " local\n")) {
+    if (!program && strstr(text, " local\n") && !is_past_a_devices_limit(target)) {
         assert_error(WEFT_ILLEGAL_SCHEDULE, "in local memory: it has");
         text = without_local_memory(text);
         program = compiled(replayed(graph, target, text));
     }
+    if (!program && is_past_a_devices_limit(target))
+        return NULL;
     const char *complaint = complaint_about_sizes(program, graph, shared->is_on_device);
     return complaint || !ONE_IN(4) ? complaint
                                    : complaint_about_replay(graph, target, text, program);

@@ -2,9 +2,6 @@
 #include "tests/support/models.h"
 #include "tests/support/opencl.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 static const char *const targets[] = {"opencl", "adreno", "intel-gpu"};
 
 /* PoCL takes seconds to build a kernel, so each sample goes to one target. */
@@ -148,25 +145,11 @@ TEST(bad_ragged_data_is_a_status)
     assert_no_complaint(oclgrind_findings());
 }
 
-/* The loads of global memory that a run issues, by Oclgrind's count. */
 static long count_loads(const char *text, const char *target, const char *steps,
                         weft_array **inputs)
 {
-    use_oclgrind();
-    unsetenv("OCLGRIND_BUILD_OPTIONS");
-    setenv("OCLGRIND_INST_COUNTS", "1", 1);
-    const weft_target *counted = weft_target_with(context, weft_find_target(context, target),
-                                                  WEFT_TARGET_RUNNER, "sh -c '\"$0\" > counts'");
     weft_graph *graph = graph_from(text);
-    result_of_run(compiled(scheduled(graph, counted, steps)), graph,
-                  inputs ? inputs : random_inputs(graph, 0));
-    assert_ok();
-    long loads = 0;
-    char *rest = (char *)load_text("counts");
-    for (const char *line; (line = strsep(&rest, "\n"));)
-        if (strstr(line, "load global") || (strstr(line, "vload") && strstr(line, "AS1")))
-            loads += strtol(line, NULL, 10);
-    return loads;
+    return count_global_loads(graph, target, steps, inputs ? inputs : random_inputs(graph, 0));
 }
 
 TEST_EACH(a_channels_last_pool_issues_a_quarter_of_the_loads, 2)
@@ -202,14 +185,9 @@ TEST(a_mean_with_its_post_ops_reads_its_input_once_on_many_items)
 
 TEST_EACH(intels_compiler_takes_the_kernels_without_spills, SAMPLE_COUNT)
 {
-    weft_ship(program_from(sample_graph(_i), "intel-gpu", NULL), "model", ".");
-    assert_ok();
+    assert_no_spills(program_from(sample_graph(_i), "intel-gpu", NULL), "-cl-std=CL1.2");
     if (_i == 0)
         assert_contains(load_text("model.cl"), "intel_sub_group_shuffle_xor");
-    const char *log =
-        assert_success(RUN("ocloc", "compile", "-file", "model.cl", "-device", "tgllp"));
-    assert_contains(log, "Build succeeded");
-    assert_lacks(log, "spill");
 }
 
 TEST(an_unknown_device_is_refused_with_the_list_of_devices)

@@ -33,8 +33,7 @@ void bind_loop(planner *rules, weft_loop *loop, weft_binding binding)
         accepted(rules, weft_bind(loop, binding));
 }
 
-/* Fuses the loops of the list into its first, as far as that is allowed. */
-static void fuse_all(planner *rules, loop_list *loops)
+void fuse_all(planner *rules, loop_list *loops)
 {
     while (loops->count > 1 && fuse_with_next(rules, loops, 0))
         continue;
@@ -53,6 +52,7 @@ static void order_loops(planner *rules, const survey *found, const device_loops 
     push_loops(&order, loops->reduction.count, loops->reduction.items);
     push_loop(&order, loops->reduction_items);
     push_loop(&order, has_outputs_inside ? loops->output_items : NULL);
+    push_loop(&order, loops->jammed);
     push_loop(&order, loops->vector);
     reorder_if_needed(rules, &order);
 }
@@ -65,6 +65,22 @@ static weft_loop *share_reduction(planner *rules, loop_list *loops, int items)
            fuse_with_next(rules, loops, loops->count - 2))
         continue;
     return split_items(rules, &loops->items[loops->count - 1], items);
+}
+
+/* Splits off the loop over the outputs of one item. Without shared axes or an update's order, the
+ * output loops are those of the dimensions. */
+static weft_loop *split_jammed(planner *rules, const device_config *config, loop_list *outputs)
+{
+    weft_loop **loop = &outputs->items[config->jammed_dimension];
+    if (config->jammed_dimension != config->vector.dimension)
+        return split_off(rules, loop, config->jammed_outputs);
+    weft_loop *parts = *loop;
+    weft_loop *within =
+        split_off(rules, &parts, ceil_quotient(parts->extent, config->jammed_outputs)->high);
+    if (!within)
+        return NULL;
+    *loop = within;
+    return parts;
 }
 
 static bool has_uniform_extents(const loop_list *loops)
@@ -82,6 +98,8 @@ weft_loop *arrange_on_device(planner *rules, const survey *found, uint32_t share
     device_loops loops;
     if (!find_device_loops(rules, found, config.vector, shared, &loops))
         return NULL;
+    if (config.jammed_outputs)
+        loops.jammed = split_jammed(rules, &config, &loops.outputs);
     order_loops(rules, found, &loops, false);
     fuse_all(rules, &loops.rows);
     fuse_all(rules, &loops.outputs);
@@ -96,6 +114,8 @@ weft_loop *arrange_on_device(planner *rules, const survey *found, uint32_t share
 
     if (loops.vector)
         accepted(rules, weft_vectorize(loops.vector));
+    if (loops.jammed)
+        accepted(rules, weft_unroll(loops.jammed));
     bool is_in_group = shared || found->stage->computed_at;
     weft_loop *groups = is_in_group ? loops.rows.items[0] : loops.outputs.items[0];
     bind_loop(rules, groups, WEFT_WORK_GROUPS);
@@ -111,7 +131,8 @@ void share_among_groups(planner *rules, loop_list *outer)
     if (!outer->count)
         return;
     fuse_all(rules, outer);
-    int count = items_for(estimate(rules, outer->items[0]->extent), rules->parameters->group_items);
+    int count = items_for(estimate(rules, outer->items[0]->extent),
+                          allowed_items(rules, rules->parameters->group_items));
     weft_loop *items = split_items(rules, &outer->items[0], count);
     bind_loop(rules, outer->items[0], WEFT_WORK_GROUPS);
     bind_loop(rules, items, WEFT_WORK_ITEMS);
