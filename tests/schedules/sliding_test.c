@@ -2,6 +2,8 @@
 #include "tests/support/models.h"
 #include "tests/support/opencl.h"
 
+#include "targets/target.h"
+
 static weft_tensor *sum_of_three(const char *name, weft_tensor *source, int axis, int step)
 {
     weft_expr *extents[] = {weft_dim(source, 0), weft_dim(source, 1)};
@@ -71,6 +73,16 @@ TEST(its_copies_are_right_for_any_number_of_strips)
     static const int64_t sizes[] = {0, 1, 9, 128, 133};
     for (int i = 0; i < COUNT(sizes); i++)
         assert_matches(program, graph, whole_inputs(graph, sizes[i]), 0);
+}
+
+TEST(they_are_right_for_a_fixed_number_too)
+{
+    weft_target cramped = *level_at(0);
+    cramped.stack_bytes = 64;
+    weft_graph *graph = blur(INDEX(150), INDEX(20), 1);
+    weft_program *program = compiled(scheduled(graph, &cramped, STRIPS VECTORS THREADS));
+    assert_contains(weft_program_loops(program), "parallel lot in 0..32");
+    assert_matches(program, graph, whole_inputs(graph, 0), 0);
 }
 
 TEST(a_window_of_bounded_width_stays_on_the_stack)
