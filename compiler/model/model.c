@@ -213,12 +213,15 @@ static bool fits_declaration(weft_context *context, const model_value *input,
     for (int axis = 0; has_shape && axis < declared->rank; axis++)
         has_shape = declared->dims[axis].size == MODEL_UNKNOWN ||
                     declared->dims[axis].size == weft_array_shape(array)[axis];
-    if (has_shape && type == weft_array_type(array))
+    bool has_type = type == weft_array_type(array);
+    if (has_shape && has_type)
         return true;
     weft_fail(context, WEFT_BAD_DATA,
               "input '%s' has the wrong %s: it is %s, and the model takes %s", input->name,
-              has_shape ? "type" : "shape", weft_array_describe(context, array),
-              describe_type(context, declared));
+              has_shape  ? "type"
+              : has_type ? "shape"
+                         : "shape and type",
+              weft_array_describe(context, array), describe_type(context, declared));
     return false;
 }
 

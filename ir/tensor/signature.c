@@ -46,9 +46,13 @@ static void check_arrays(const weft_graph *graph, const char *role, const pointe
         for (int axis = 0; has_shape && axis < tensor->rank; axis++)
             has_shape = graph_evaluate_size(graph, sizes, tensor->shape[axis]) ==
                         weft_array_shape(array)[axis];
-        if (!has_shape || weft_array_type(array) != tensor->type)
+        bool has_type = !array || weft_array_type(array) == tensor->type;
+        if (!has_shape || !has_type)
             weft_fail(context, WEFT_BAD_DATA, "%s '%s' has the wrong %s: it must be %s, but is %s",
-                      role, tensor->name, has_shape ? "type" : "shape",
+                      role, tensor->name,
+                      has_shape  ? "type"
+                      : has_type ? "shape"
+                                 : "shape and type",
                       weft_tensor_describe(tensor), weft_array_describe(context, array));
     }
 }

@@ -70,6 +70,8 @@ TEST(a_wrong_input_is_named_and_damages_no_earlier_output)
     save_text("out/output_0.npy", "earlier");
     weft_array_save(context, array_of(WEFT_I32, SHAPE(2, 3), NULL), "wrong.npy");
     assert_exit(RUN_WEFT("run", model, "wrong.npy", "-o", "out"), 1, "'x'");
+    weft_array_save(context, array_of(WEFT_I32, SHAPE(2, 3, 1), NULL), "wrong.npy");
+    assert_exit(RUN_WEFT("run", model, "wrong.npy", "-o", "out"), 1, "wrong shape and type");
     ck_assert_str_eq(load_text("out/output_0.npy"), "earlier");
 }
 

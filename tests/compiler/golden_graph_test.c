@@ -58,6 +58,9 @@ TEST(an_input_that_does_not_fit_is_named_and_nothing_is_written)
     save_one("case/test_data_set_0", "input", array_of(WEFT_I32, SHAPE(2), NULL));
     weft_golden_update_graph(doubling_graph(), "case");
     assert_error(WEFT_BAD_DATA, "input 'x' has the wrong type");
+    save_one("case/test_data_set_0", "input", array_of(WEFT_I32, SHAPE(2, 1), NULL));
+    weft_golden_update_graph(doubling_graph(), "case");
+    assert_error(WEFT_BAD_DATA, "input 'x' has the wrong shape and type");
     ck_assert_str_eq(folder_listing("case/test_data_set_0"), "input_0.npy");
     ck_assert_int_eq(weft_golden_check_program(NULL, "case", 0, 0), WEFT_BAD_ARGUMENT);
     ck_assert_int_eq(weft_golden_update_graph(NULL, "case"), WEFT_BAD_ARGUMENT);
