@@ -32,7 +32,8 @@ typedef struct importer {
     pointer_list inputs;      /* of the graph */
     int depth;                /* of the search for a quantised operator's inputs */
     int64_t folded_steps;     /* so far, against MOST_FOLDED_STEPS */
-    int64_t unrolled_nodes;   /* so far, in the loops that carry sequences */
+    int64_t unrolled_nodes;   /* so far, by count_unrolled */
+    int64_t listed_items;     /* so far, in all sequences */
     pointer_map folded;       /* tensor -> the constant that it was computed as */
     pointer_map entries;      /* small tensor that sizes decide -> an expression for each element */
     bool keeps_to_version_1;  /* it makes the formulas that version 1 schedule files name */

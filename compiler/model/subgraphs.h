@@ -19,6 +19,9 @@ static inline int carried_count_of(const model_node *loop)
 
 /* unrolled_loop.c */
 
+/* Counts work that sequences make beyond the file's own nodes: the nodes of a loop's turn, or the
+ * tensors that are split off or joined. False after an error, as when that passes its limit. */
+bool count_unrolled(const call *self, int64_t count);
 bool carries_sequence(const call *self);
 /* Converts the body once for each turn, and leaves the results in the body's carried inputs. */
 bool unroll_loop(const call *self, const model_graph *body);

@@ -8,6 +8,16 @@
 /* As many as a file may hold. */
 static const int64_t MOST_UNROLLED_NODES = 200000;
 
+bool count_unrolled(const call *self, int64_t count)
+{
+    self->owner->unrolled_nodes += count;
+    if (self->owner->unrolled_nodes > MOST_UNROLLED_NODES)
+        weft_fail(self->context, WEFT_UNSUPPORTED,
+                  "unrolling the model's sequences passes the limit of %" PRId64 " nodes",
+                  MOST_UNROLLED_NODES);
+    return !call_failed(self);
+}
+
 bool carries_sequence(const call *self)
 {
     for (int i = LOOP_FIRST_CARRIED; i < self->node->input_count; i++)
@@ -25,17 +35,17 @@ static void rebind(importer *owner, const model_value *value, imported_value now
 }
 
 /* Drops what the last turn found out, and counts the nodes that the next one converts. */
-static void begin_turn(importer *owner, const model_graph *graph)
+static void begin_turn(const call *self, const model_graph *graph)
 {
-    owner->unrolled_nodes += graph->node_count + graph->input_count;
+    count_unrolled(self, graph->node_count + graph->input_count);
     for (int i = 0; i < graph->node_count; i++) {
         const model_node *node = graph->nodes[i];
         for (int k = 0; k < node->output_count; k++)
             if (node->outputs[k])
-                rebind(owner, node->outputs[k], (imported_value){0});
+                rebind(self->owner, node->outputs[k], (imported_value){0});
         for (int k = 0; k < node->attribute_count; k++)
             if (node->attributes[k].graph)
-                begin_turn(owner, node->attributes[k].graph);
+                begin_turn(self, node->attributes[k].graph);
     }
 }
 
@@ -80,12 +90,7 @@ bool unroll_loop(const call *self, const model_graph *body)
     bool goes_on = !inputs[LOOP_CONDITION] || known_number(self, inputs[LOOP_CONDITION]);
     carry_over(self, body, inputs + LOOP_FIRST_CARRIED);
     for (int64_t turn = 0; turn < count && goes_on && !call_failed(self); turn++) {
-        begin_turn(self->owner, body);
-        if (self->owner->unrolled_nodes > MOST_UNROLLED_NODES)
-            weft_fail(self->context, WEFT_UNSUPPORTED,
-                      "it carries a sequence, and unrolling it passes the limit of %" PRId64
-                      " nodes",
-                      MOST_UNROLLED_NODES);
+        begin_turn(self, body);
         bind_scalar(self, body->inputs[0], WEFT_I64, turn);
         bind_scalar(self, body->inputs[LOOP_CONDITION], WEFT_BOOL, true);
         convert_nodes(self->owner, body);

@@ -5,6 +5,14 @@
     "t = Loop <body = turn (int64 i, bool c, a) => (c, b) { b = SequenceInsert(a, x) }> (" count   \
     ", , s) y = SequenceLength(t)"
 
+/* Runs `nodes`, from the sequence `a` to `b`, very often. `long` is [4000], and `parts` its split.
+ */
+#define LONG_LOOP(nodes)                                                                           \
+    "e = Constant <value = float[1] {0}> () l = Constant <value_ints = [4000]> ()"                 \
+    " long = Expand(e, l) parts = SplitToSequence(long) n = Constant <value_int = 20000> ()"       \
+    " t = Loop <body = turn (int64 i, bool c, a) => (c, b) { " nodes " }> (n, , parts)"            \
+    " y = SequenceLength(t)"
+
 static const char *const refusals[][2] = {
     {"y = Identity(s)", "'y' is a sequence"},
     {"y = Add(x, s)", "'s' is a sequence"},
@@ -19,6 +27,8 @@ static const char *const refusals[][2] = {
     {"e = Constant <value = float[1] {0}> () n = Constant <value_ints = [5000]> ()"
      " l = Expand(e, n) t = SplitToSequence(l) y = SequenceLength(t)",
      "limit of 4096 tensors"},
+    {LONG_LOOP("f = SequenceErase(a) b = SequenceInsert(f, x)"), "together pass the limit"},
+    {LONG_LOOP("b = SplitToSequence(long)"), "limit of 200000 nodes"},
 };
 
 TEST_EACH(what_would_need_a_sequence_at_run_time_is_refused, COUNT(refusals))

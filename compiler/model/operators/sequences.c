@@ -1,11 +1,13 @@
 /* Sequences of tensors, which exporters write for Python's lists. They exist only while a model is
  * imported, so their lengths and the positions in them must be known then. */
-#include "compiler/model/call.h"
+#include "compiler/model/subgraphs.h"
 
 #include <inttypes.h>
 
 /* Each change copies the list, so building one takes memory in the square of its length. */
 static const int64_t MOST_ITEMS = 4096;
+/* In all of a model's lists together. Building the longest one item by item takes half of this. */
+static const int64_t MOST_LISTED_ITEMS = (int64_t)1 << 24;
 
 static pointer_list input_sequence(const call *self)
 {
@@ -24,14 +26,18 @@ static bool expect_length(const call *self, int64_t length)
     return !call_failed(self);
 }
 
-static weft_tensor *give_sequence(call *self, int count, weft_tensor *const *tensors)
+/* The sequence keeps `tensors`, and nothing is ever appended to it. */
+static weft_tensor *give_sequence(call *self, int count, weft_tensor **tensors)
 {
+    self->owner->listed_items += count;
+    if (self->owner->listed_items > MOST_LISTED_ITEMS)
+        return UNSUPPORTED(self,
+                           "the model's sequences together pass the limit of %" PRId64 " tensors",
+                           MOST_LISTED_ITEMS);
     if (!expect_length(self, count))
         return NULL;
-    pointer_list *items = ARENA_NEW(self->context, pointer_list, 1);
-    for (int i = 0; i < count; i++)
-        list_append(self->context, items, tensors[i]);
-    self->items = items;
+    pointer_list items = {count, count ? (void **)tensors : NULL};
+    self->items = arena_copy(self->context, &items, sizeof items);
     weft_expr *length = weft_integer(self->context, WEFT_I64, count);
     return folded(self->owner, weft_compute(self->name, WEFT_NO_EXPRS, length));
 }
@@ -79,12 +85,15 @@ static weft_tensor *convert_insert(call *self)
 
 static weft_tensor *convert_erase(call *self)
 {
-    pointer_list items = input_sequence(self), kept = {0};
+    pointer_list items = input_sequence(self);
     int position = position_input(self, 1, &items, items.count - 1);
+    if (call_failed(self))
+        return NULL;
+    weft_tensor **tensors = ARENA_NEW(self->context, weft_tensor *, items.count);
     FOR_EACH (weft_tensor, item, items)
         if (item_index != position)
-            list_append(self->context, &kept, item);
-    return give_sequence(self, kept.count, (weft_tensor *const *)kept.items);
+            tensors[item_index - (item_index > position)] = item;
+    return give_sequence(self, items.count - 1, tensors);
 }
 
 /* A view that has one more axis of extent 1 at `axis`, or has lost the one there. */
@@ -123,7 +132,7 @@ static weft_tensor *convert_split(call *self)
 {
     int axis = axis_attribute(self, 0);
     weft_exprs lengths = part_lengths(self, weft_dim(self->inputs[0], axis));
-    if (!expect_length(self, lengths.count))
+    if (!expect_length(self, lengths.count) || !count_unrolled(self, lengths.count))
         return NULL;
     weft_tensor **parts = ARENA_NEW(self->context, weft_tensor *, lengths.count + 1);
     split_along(self, axis, lengths, parts);
@@ -138,6 +147,8 @@ static weft_tensor *convert_concat(call *self)
     pointer_list items = input_sequence(self), parts = {0};
     if (!expect_attribute(self, "axis") || items.count == 0)
         return MALFORMED(self, "its sequence is empty");
+    if (!count_unrolled(self, items.count))
+        return NULL;
     bool adds_axis = flag_attribute(self, "new_axis", false);
     int axis = checked_axis(self, integer_attribute(self, "axis", 0),
                             weft_rank(items.items[0]) + adds_axis);
