@@ -7,6 +7,8 @@
 /* A loop this short is not worth cutting at points that are known only at run time. A loop further
  * out can usually be cut instead. */
 static const int64_t SHORT_LOOP = 16;
+/* A loop with more conditions than this is first cut in the middle. */
+static const int MANY_CONDITIONS = 64;
 
 typedef struct partitioner {
     int64_t budget;
@@ -193,8 +195,8 @@ static weft_expr *unclamp(rewriter *base, weft_expr *expr)
     if (!kept)
         return expr;
     /* Only a clamp along the innermost loop is worth a border: it makes a gather of a vector. */
-    const statement *innermost = self->inner ? self->inner->loop : NULL;
-    bool is_sought = self->seeker && (!innermost || depends_on(kept, innermost->variable));
+    bool is_sought =
+        self->seeker && (!self->inner || depends_on(kept, self->inner->loop->variable));
     bool holds = true;
     FOR_EACH (weft_expr, condition, conditions) {
         if (is_sought)
@@ -380,6 +382,24 @@ static statement *cut_border(partitioner *self, statement *border, const stateme
     return is_loop ? cut(self, border) : border;
 }
 
+/* Each cut simplifies all that is left, so taking the parts of a long Concat off one by one would
+ * cost their square. NULL unless the halves share the code out, as those of a Concat do. */
+static statement *cut_by_halves(partitioner *self, const statement *loop)
+{
+    const variable *counter = loop->variable->variable;
+    if (!is_constant(counter->begin) || !is_constant(counter->end) || trips_of(loop) < 2)
+        return NULL;
+    const pointer_list nothing = {0};
+    weft_expr *middle = fold_int(EXPR_ADD, counter->begin, trips_of(loop) / 2);
+    statement *early = loop_over(loop, counter->begin, middle, &nothing);
+    statement *late = loop_over(loop, middle, counter->end, &nothing);
+    int64_t size = code_size(loop), growth = code_size(early) + code_size(late) - size;
+    if (growth > size / 2 || !can_afford(self, growth))
+        return NULL;
+    early = cut_border(self, early, loop);
+    return make_sequence(early, cut_border(self, late, loop));
+}
+
 static statement *cut(partitioner *self, statement *loop)
 {
     interior inside = begin_interior(loop);
@@ -389,6 +409,9 @@ static statement *cut(partitioner *self, statement *loop)
         return loop;
     if (!inside.settled.count)
         return change_children(loop, add_fast_version, &(versioning){self, &inside});
+    statement *halves = inside.settled.count > MANY_CONDITIONS ? cut_by_halves(self, loop) : NULL;
+    if (halves)
+        return halves;
     const variable *counter = loop->variable->variable;
     const pointer_list nothing = {0};
     weft_expr *first = fold(EXPR_MIN, inside.first, fold(EXPR_MAX, counter->begin, counter->end));

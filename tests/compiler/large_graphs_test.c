@@ -83,6 +83,17 @@ TEST_EACH(a_wide_concatenation_branches_to_its_parts, 4)
     assert_matches(compiled(schedule), graph, random_inputs(graph, 3), 0);
 }
 
+/* So many parts are found by halving the loop, here also in the middle of a part. */
+TEST(a_concatenation_of_fixed_parts_needs_no_select)
+{
+    weft_graph *graph =
+        graph_from(formatted("(%s, float[4] last) => (y) { y = Concat <axis = 0> (%s, last) }",
+                             repeated(99, "float[3] x#", ", "), repeated(99, "x#", ", ")));
+    weft_schedule *schedule = scheduled(graph, weft_find_target(context, "c"), NULL);
+    ck_assert_int_eq(count_in(weft_schedule_lowered(schedule, "partition-loops"), "select("), 0);
+    assert_runs_as_interpreted(graph, compiled(schedule));
+}
+
 /* Enough different kernels for several parts, and constants of sizes that need padding. */
 static const char *network_of_several_parts(void)
 {
