@@ -100,15 +100,16 @@ static void write_arrays(weft_context *context, const char *folder)
 /* The default schedule, and a walk from it by the tuner's moves. */
 static void write_schedules(weft_context *context, const char *folder)
 {
-    weft_schedule *schedule = subject_schedule(context);
-    weft_apply_default_rules(schedule);
+    weft_schedule *first = subject_schedule(context);
+    weft_apply_default_rules(first);
+    const weft_schedule *schedule = first;
     dice chance = {{1}};
     for (int i = 0; i < 40 && !context_failed(context); i++) {
         weft_schedule_save(schedule, weft_format(context, "%s/schedule/seed_%d", folder, i));
-        for (weft_stage *stage = schedule->stages; stage; stage = stage->next) {
-            weft_schedule *next = random_neighbour(schedule, stage->name, &chance);
-            schedule = next ? next : schedule;
-        }
+        pointer_list parts = divide_schedule(schedule).parts;
+        const weft_schedule *next =
+            random_neighbour(schedule, parts.items[i % parts.count], &chance);
+        schedule = next ? next : schedule;
     }
 }
 

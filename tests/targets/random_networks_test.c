@@ -7,6 +7,7 @@
 
 #include "ir/tensor/tensor.h"
 #include "targets/target.h"
+#include "tests/support/models.h"
 #include "tests/support/opencl.h"
 
 #include <inttypes.h>
