@@ -42,20 +42,26 @@ static const char *function_suffix(const buffer *texture)
     return type == WEFT_F32 ? "f" : type == WEFT_I32 ? "i" : "ui";
 }
 
-static const char *place_of(c_printer *printer, const buffer *texture, weft_expr *index)
+/* The quotient or the remainder by a power of two. The lane of a vector is no index, but an int. */
+static weft_expr *divide(expr_kind kind, weft_expr *number, int64_t divisor)
 {
-    c_define(printer, "weft_texel",
-             "static inline int2 weft_texel(int number, int width)\n{\n"
-             "    return (int2)((uint)number %% width, (uint)number / width);\n}");
-    return weft_format(printer->context, "weft_texel(%s, %" PRId64 ")",
-                       c_translate(printer, index).text, texture_width(texture, printer->target));
+    if (number->type == WEFT_INDEX)
+        return fold_int(kind, number, divisor);
+    return kind == EXPR_FLOOR_MOD
+               ? make_binary_int(EXPR_AND, number, divisor - 1)
+               : make_binary_int(EXPR_SHIFT_RIGHT, number, __builtin_ctzll((uint64_t)divisor));
 }
 
-static weft_expr *texel_of(weft_expr *index)
+/* The coordinates of an element's texel. Where rows of the tensor are rows of the image, they
+ * simplify to its own indices. */
+static const char *place_of(c_printer *printer, const buffer *texture, weft_expr *index)
 {
-    if (index->type == WEFT_INDEX)
-        return fold_int(EXPR_FLOOR_DIV, index, TEXEL);
-    return make_binary_int(EXPR_SHIFT_RIGHT, index, 2);
+    weft_expr *texel = divide(EXPR_FLOOR_DIV, index, TEXEL);
+    int64_t width = texture_width(texture, printer->target);
+    c_value x = c_translate(printer, divide(EXPR_FLOOR_MOD, texel, width));
+    c_value y = c_translate(printer, divide(EXPR_FLOOR_DIV, texel, width));
+    return weft_format(printer->context, "(int2)(%s, %s)", c_convert(printer, x, WEFT_I32).text,
+                       c_convert(printer, y, WEFT_I32).text);
 }
 
 c_value read_texel(c_printer *printer, buffer *texture, weft_expr *start)
@@ -66,7 +72,7 @@ c_value read_texel(c_printer *printer, buffer *texture, weft_expr *start)
     c_value texel =
         opencl_format(printer, BINDS_AS_NAME, component_type(texture), TEXEL,
                       "read_image%s(%s, weft_sampler, %s)", function_suffix(texture),
-                      c_buffer_name(printer, texture), place_of(printer, texture, texel_of(start)));
+                      c_buffer_name(printer, texture), place_of(printer, texture, start));
     return opencl_convert(printer, texel, texture->type);
 }
 
@@ -91,6 +97,6 @@ c_value read_texture_element(c_printer *printer, buffer *texture, weft_expr *ind
 const char *write_texel(c_printer *printer, buffer *texture, weft_expr *start, c_value value)
 {
     return weft_format(printer->context, "write_image%s(%s, %s, %s)", function_suffix(texture),
-                       c_buffer_name(printer, texture), place_of(printer, texture, texel_of(start)),
+                       c_buffer_name(printer, texture), place_of(printer, texture, start),
                        opencl_convert(printer, value, component_type(texture)).text);
 }
