@@ -18,6 +18,9 @@ TEST(the_python_package_passes_its_tests)
                        "--prefix", "packages"));
     save_tflite("dense.tflite", "in x INT8[1,3] 1.0@0; const w INT8[2,3] 1.0@0 =1,2,3,-1,0,1;"
                                 "out y INT8[1,2] 1.0@5; FULLY_CONNECTED/8 x,w,- y 0;");
+    save_tflite("delay.tflite",
+                "in x FLOAT32[2]; tmp last RESOURCE[]; VAR_HANDLE/111 - last c last;"
+                "out y FLOAT32[2]; READ_VARIABLE last y; ASSIGN_VARIABLE last,x -;");
     setenv("PYTHONPATH", "packages", 1);
     /* The tests of leaks ask malloc what is in use, and it counts the blocks in this cache too. */
     setenv("GLIBC_TUNABLES", "glibc.malloc.tcache_count=0", 1);

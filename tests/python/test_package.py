@@ -1,4 +1,4 @@
-"""The Python package. tests/install/python_test.c installs it, and writes dense.tflite."""
+"""The Python package. tests/install/python_test.c installs it, and writes the .tflite files."""
 
 import copy
 import ctypes
@@ -101,6 +101,12 @@ class Calls(unittest.TestCase):
         assert_array_equal(out, np.maximum(X, 0))
         self.assertRaisesRegex(weft.Error, "overlaps", model, out, out=out)
         self.assertRaisesRegex(weft.Error, "dense", model, X, out=out[::-1])
+
+    def test_state_is_carried_until_a_reset(self):
+        delay = weft.compile("delay.tflite")
+        assert_array_equal([delay([1, 2]), delay([3, 4])], [[0, 0], [1, 2]])
+        delay.reset()
+        assert_array_equal(delay([5, 6]), [0, 0])
 
     def test_the_model_works_on_after_an_error(self):
         model = weft.compile(RELU)
