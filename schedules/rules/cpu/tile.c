@@ -214,11 +214,13 @@ static void choose_depth_blocks(const planner *rules, const product *shape,
 int choose_panel(const planner *rules, const product *shape, const tile_config *config)
 {
     const weft_target *target = rules->target;
-    int line = CACHE_LINE_BYTES / (int)weft_type_size(shape->weights->type);
+    int64_t column_bytes =
+        (int64_t)weft_type_size(shape->weights->type) * greater(config->dot_group, 1);
+    int line = (int)(CACHE_LINE_BYTES / column_bytes);
     bool is_streamed =
         target->has_large_caches && shape->rows <= config->rows &&
         likely_bytes(rules, shape->weights->tensor) > (double)target->core_cache_bytes;
-    int panel = is_streamed && !config->dot_group ? line : config->columns;
+    int panel = is_streamed ? line : config->columns;
     if (config->shared_panel)
         panel = config->shared_panel;
     return config->columns % panel || panel % config->column_lanes ? config->columns : panel;
