@@ -4,6 +4,7 @@
 #include "compiler/report/report.h"
 #include "ir/expr/print.h"
 #include "ir/expr/rewrite.h"
+#include "ir/loops/operators.h"
 #include "targets/target.h"
 
 #include <jansson.h>

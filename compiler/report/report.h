@@ -11,11 +11,6 @@
 /* Every fact of the report. The caller frees it. */
 json_t *report_json(weft_program *program);
 
-/* operators.c */
-
-/* For each of some steps of a graph, the operator that does most of its work. */
-const char **kernel_operators(const weft_graph *graph, const pointer_list *steps);
-
 /* values.c */
 
 json_t *name_json(weft_context *context, const char *text);

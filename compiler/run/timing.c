@@ -2,8 +2,8 @@
  * the cost of reading the clock, and a result is the median sample, so that interruptions do not
  * count. */
 
-#include "compiler/report/report.h"
 #include "compiler/run/call.h"
+#include "ir/loops/operators.h"
 #include "runtime/shipped/threads.h"
 #include "targets/target.h"
 

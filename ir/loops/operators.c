@@ -1,5 +1,5 @@
-/* Names the operator that each kernel is known by. */
-#include "compiler/report/report.h"
+/* A kernel is named after the weightiest formula that went into it. */
+#include "ir/loops/operators.h"
 
 /* A reduction outweighs its post-ops, and any arithmetic outweighs a view. */
 static int weight_of(const formula *definition)
