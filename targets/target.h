@@ -72,6 +72,7 @@ struct weft_target {
     int packed_bytes;          /* without vectors: how many bytes a word compares at once, or 0 */
     int min_masked_lane_bytes; /* the narrowest lane that a load or store can mask; 0 if none can */
     bool converts_halves;      /* between float16 and float32, in one instruction */
+    bool scales_floats;        /* a whole vector by powers of two, in one instruction */
     bool min_max_keep_nan;     /* its instructions for them give NaN if either operand is */
     bool has_helium; /* Arm's vector extension for microcontrollers, which has its own intrinsics */
     const dot_instruction *dots; /* the table of its dot products, or NULL */

@@ -116,6 +116,7 @@ static void state_abilities(weft_target *target, unsigned abilities)
     target->vector_bytes = has_avx512 ? 64 : has_avx2 ? 32 : 16;
     target->vector_registers = has_avx512 ? 32 : 16;
     target->min_masked_lane_bytes = has_avx512 ? 1 : has_avx2 ? 4 : 0;
+    target->scales_floats = has_avx512;
     target->converts_halves = abilities & X86_HALVES;
     target->dots = abilities & (has_avx512 ? X86_AVX512_VNNI : X86_AVX_VNNI) ? vnni_dots : sse_dots;
     /* Wider registers shuffle cheaply only within each 16 bytes. */

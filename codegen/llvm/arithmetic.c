@@ -50,6 +50,33 @@ static LLVMValueRef real_extreme(translator *self, const weft_expr *expr, LLVMVa
                            "");
 }
 
+/* Only AVX-512 has this, and LLVM would call ldexp for each lane of its portable form. An underflow
+ * takes it two hundred cycles, so lanes that are sure to give 0 are masked off. */
+static LLVMValueRef scale(translator *self, LLVMValueRef *operands)
+{
+    enum {
+        LANES = 16,
+        CURRENT_ROUNDING = 4,
+        VANISHING_EXPONENT = -151,
+    };
+    int count = lanes_of(operands[0]) / LANES;
+    LLVMValueRef *registers = ARENA_NEW(self->context, LLVMValueRef, count);
+    LLVMValueRef least =
+        splat(self, LLVMConstReal(stored_type(self, WEFT_F32), VANISHING_EXPONENT), LANES);
+    for (int i = 0; i < count; i++) {
+        LLVMValueRef exponent = slice(self, operands[1], i * LANES, LANES);
+        LLVMValueRef remains = LLVMBuildFCmp(self->builder, LLVMRealUGT, exponent, least, "");
+        intrinsic_call call = {
+            "llvm.x86.avx512.mask.scalef.ps.512",
+            .arguments = {slice(self, operands[0], i * LANES, LANES), exponent,
+                          LLVMConstNull(LLVMTypeOf(least)),
+                          LLVMBuildBitCast(self->builder, remains, integer_type(self, LANES), ""),
+                          constant_32(self, CURRENT_ROUNDING)}};
+        registers[i] = call_intrinsic(self, call);
+    }
+    return concatenate(self, registers, count);
+}
+
 static LLVMValueRef real_arithmetic(translator *self, const weft_expr *expr, LLVMValueRef *operands)
 {
     static const char *const intrinsics[EXPR_KIND_COUNT] = {
@@ -65,6 +92,8 @@ static LLVMValueRef real_arithmetic(translator *self, const weft_expr *expr, LLV
         return call_on(self, intrinsics[expr->kind], operands);
     if (opcodes[expr->kind])
         return LLVMBuildBinOp(self->builder, opcodes[expr->kind], operands[0], operands[1], "");
+    if (expr->kind == EXPR_SCALE)
+        return scale(self, operands);
     if (expr->kind == EXPR_NEG)
         return LLVMBuildFNeg(self->builder, operands[0], "");
     assert(expr->kind == EXPR_MIN || expr->kind == EXPR_MAX);

@@ -156,14 +156,20 @@ static weft_expr *fuse_product(weft_expr *sum)
     return sum;
 }
 
-static weft_expr *legal_operation(weft_expr *expr)
+static bool can_scale(const weft_target *target, const weft_expr *value)
+{
+    return target->scales_floats && value->type == WEFT_F32 &&
+           value->lanes * (int)sizeof(float) % target->vector_bytes == 0;
+}
+
+static weft_expr *legal_operation(const weft_target *target, weft_expr *expr)
 {
     weft_expr *const *operands = expr->operands;
     switch (expr->kind) {
     case EXPR_ADD:
         return fuse_product(expr);
     case EXPR_EXP:
-        return expand_exp(operands[0]);
+        return can_scale(target, expr) ? expand_scaled_exp(operands[0]) : expand_exp(operands[0]);
     case EXPR_LOG:
         return expand_log(operands[0]);
     case EXPR_TANH:
@@ -194,7 +200,7 @@ static weft_expr *through_single(const weft_target *target, const weft_expr *exp
     weft_expr *single = expr->operand_count == 1
                             ? make_unary(expr->kind, operands[0])
                             : make_binary(expr->kind, operands[0], operands[1]);
-    return legal_cast(target, expr->type, legal_operation(single));
+    return legal_cast(target, expr->type, legal_operation(target, single));
 }
 
 /* Whether no lane is INT32_MIN. That of a table of constants is known from its values. */
@@ -265,7 +271,7 @@ static weft_expr *legalize_node(rewriter *self, weft_expr *expr)
     }
     if (is_computation(expr->kind) && expr->operands[0]->type == WEFT_F16)
         return stays_in_halves(target, expr->kind) ? expr : through_single(target, expr);
-    return legal_operation(expr);
+    return legal_operation(target, expr);
 }
 
 statement *legalize(statement *code, const weft_target *target)

@@ -99,6 +99,7 @@ weft_expr *clamp_real(weft_expr *value, double low, double high)
 typedef struct reduced {
     weft_expr *exponent; /* an integer whose low bits hold n + the bias that was asked for */
     weft_expr *rest;
+    weft_expr *whole; /* n, as a float */
 } reduced;
 
 static reduced reduce_by_ln2(weft_expr *value, int bias)
@@ -110,7 +111,7 @@ static reduced reduce_by_ln2(weft_expr *value, int bias)
     weft_expr *whole = subtract(shifted, rounder);
     weft_expr *rest = make_mul_add(whole, make_like(value, -facts->ln2_head), value);
     return (reduced){to_bits(shifted),
-                     make_mul_add(whole, make_like(value, -facts->ln2_tail), rest)};
+                     make_mul_add(whole, make_like(value, -facts->ln2_tail), rest), whole};
 }
 
 static weft_expr *power_of_two(weft_expr *biased_exponent, const format *facts)
@@ -118,16 +119,24 @@ static weft_expr *power_of_two(weft_expr *biased_exponent, const format *facts)
     return from_bits(make_binary_int(EXPR_SHIFT_LEFT, biased_exponent, facts->fraction_bits));
 }
 
+static reduced reduce_for_exp(weft_expr *value)
+{
+    const format *facts = format_of(value);
+    return reduce_by_ln2(clamp_real(value, facts->exp_zero, facts->exp_infinite), 2 * facts->bias);
+}
+
+static weft_expr *exp_near_zero(weft_expr *rest)
+{
+    weft_expr *one = make_like(rest, 1);
+    return make_mul_add(make_mul_add(evaluate(&format_of(rest)->exp, rest), rest, one), rest, one);
+}
+
 /* exp(value + correction). The correction is tiny, or NULL. */
 static weft_expr *corrected_exp(weft_expr *value, weft_expr *correction)
 {
     const format *facts = format_of(value);
-    reduced parts =
-        reduce_by_ln2(clamp_real(value, facts->exp_zero, facts->exp_infinite), 2 * facts->bias);
-    weft_expr *rest = correction ? add(parts.rest, correction) : parts.rest;
-    weft_expr *one = make_like(value, 1);
-    weft_expr *near_one =
-        make_mul_add(make_mul_add(evaluate(&facts->exp, rest), rest, one), rest, one);
+    reduced parts = reduce_for_exp(value);
+    weft_expr *near_one = exp_near_zero(correction ? add(parts.rest, correction) : parts.rest);
     /* 2^n comes as two normal factors, so that the last product overflows or goes denormal. At
      * `exp_zero` both are 0. So the masked scores of a softmax never underflow, which some
      * processors take a hundred cycles over. */
@@ -139,6 +148,12 @@ static weft_expr *corrected_exp(weft_expr *value, weft_expr *correction)
 weft_expr *expand_exp(weft_expr *value)
 {
     return corrected_exp(value, NULL);
+}
+
+weft_expr *expand_scaled_exp(weft_expr *value)
+{
+    reduced parts = reduce_for_exp(value);
+    return make_binary(EXPR_SCALE, exp_near_zero(parts.rest), parts.whole);
 }
 
 /* exp(value) - 1, for a value whose exp is a normal number. */

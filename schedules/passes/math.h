@@ -6,6 +6,8 @@
 #include "ir/expr/expr.h"
 
 weft_expr *expand_exp(weft_expr *value);
+/* The same bits in fewer instructions, with an EXPR_SCALE. */
+weft_expr *expand_scaled_exp(weft_expr *value);
 weft_expr *expand_log(weft_expr *value);
 weft_expr *expand_tanh(weft_expr *value);
 weft_expr *expand_erf(weft_expr *value);

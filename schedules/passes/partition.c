@@ -22,6 +22,7 @@ typedef struct interior {
     pointer_list written; /* the buffers that the loop changes */
     weft_expr *first;
     weft_expr *end;
+    weft_expr *start; /* what the conditions alone ask of `first` */
     pointer_list settled;
     /* Conditions that no range settles, but that `test` does, once in each iteration. */
     pointer_list tested;
@@ -112,6 +113,8 @@ static bool narrow(interior *self, weft_expr *margin, bool wants_constant)
         return false;
     self->first = first;
     self->end = end;
+    if (stride->integer > 0)
+        self->start = fold(EXPR_MAX, self->start, make_unary(EXPR_NEG, steps));
     return true;
 }
 
@@ -119,6 +122,7 @@ static interior begin_interior(const statement *loop)
 {
     const variable *counter = loop->variable->variable;
     interior self = {loop, .first = counter->begin, .end = counter->end,
+                     .start = make_index(loop->context, counter->begin->low),
                      .test = make_bool(loop->context, true)};
     pointer_list statements = {0};
     collect_statements(loop, &statements);
@@ -323,8 +327,9 @@ static void find_conditions(interior *self, const statement *code, const inner_l
     FOR_EACH (weft_expr, part, parts)
         consider(self, part, inner);
     unclamping clamps = {{.rule = unclamp}, &self->settled, self, inner};
-    for (int i = 0; code->kind == STATEMENT_STORE && i < exprs.count; i++)
-        rewrite(&clamps.base, exprs.items[i]);
+    FOR_EACH (weft_expr, node, nodes)
+        if (node->kind == EXPR_LOAD && code->kind == STATEMENT_STORE)
+            rewrite(&clamps.base, node->operands[0]);
     map_clear(&clamps.base.done);
     inner_loop here = {code, inner};
     find_conditions(self, code->body, code->kind == STATEMENT_FOR ? &here : inner);
@@ -414,11 +419,13 @@ static statement *cut(partitioner *self, statement *loop)
         return halves;
     const variable *counter = loop->variable->variable;
     const pointer_list nothing = {0};
-    weft_expr *first = fold(EXPR_MIN, inside.first, fold(EXPR_MAX, counter->begin, counter->end));
-    weft_expr *end = fold(EXPR_MAX, first, inside.end);
-    statement *before = loop_over(loop, counter->begin, first, &nothing);
-    statement *middle = loop_over(loop, first, end, &inside.settled);
-    statement *after = loop_over(loop, end, counter->end, &nothing);
+    /* A range that ends before it begins is empty, so the three need no clamps against each other.
+     */
+    statement *before =
+        loop_over(loop, counter->begin, fold(EXPR_MIN, inside.start, counter->end), &nothing);
+    statement *middle = loop_over(loop, inside.first, inside.end, &inside.settled);
+    statement *after =
+        loop_over(loop, fold(EXPR_MAX, inside.first, inside.end), counter->end, &nothing);
     if (!can_afford(self,
                     code_size(before) + code_size(middle) + code_size(after) - code_size(loop)))
         return loop;

@@ -3,6 +3,9 @@
  * and stops at the first that has nothing to do. */
 #include "schedules/passes/passes.h"
 
+/* A gather with this few instructions around it is no faster than scalars if lanes are off. */
+static const int64_t SHORT_BODY = 12;
+
 /* The lanes that fill a register with the narrowest elements that the loop moves. */
 static int64_t register_lanes(const pointer_list *loads, const statement *loop,
                               const weft_target *target)
@@ -42,6 +45,27 @@ static statement *one_register(const statement *loop, weft_expr *number, int64_t
     return make_for(lane, LOOP_VECTOR, simplify_assuming(loop->body, &facts));
 }
 
+/* Whether some access has its lanes far apart. */
+static bool has_gather(const pointer_list *loads, const statement *loop)
+{
+    FOR_EACH (weft_expr, load, *loads) {
+        const weft_expr *stride = linear_stride(load->operands[0], loop->variable, NULL);
+        if (stride && !is_constant(stride))
+            return true;
+    }
+    return false;
+}
+
+static statement *in_scalars(const statement *loop, weft_expr *length)
+{
+    const variable *whole = loop->variable->variable;
+    weft_expr *counter =
+        make_ranged(whole->name, whole->role, whole->begin, fold(EXPR_MIN, length, whole->end));
+    pointer_map facts = {0};
+    map_put(&facts, loop->variable, counter);
+    return make_for(counter, LOOP_SERIAL, simplify_assuming(loop->body, &facts));
+}
+
 static statement *narrow_tail(statement *loop, const weft_target *target)
 {
     const variable *range = loop->variable->variable;
@@ -57,6 +81,8 @@ static statement *narrow_tail(statement *loop, const weft_target *target)
             list_append(loop->context, &loads, node);
         has_accumulators |= node->kind == EXPR_LOAD && node->buffer->is_accumulator;
     }
+    if (!has_accumulators && code_size(loop->body) <= SHORT_BODY && has_gather(&loads, loop))
+        return make_if(fold(EXPR_LESS, length, range->end), in_scalars(loop, length), loop);
     int64_t lanes = register_lanes(&loads, loop, target);
     if (lanes < 2 || range->end->integer <= lanes || range->end->integer % lanes)
         return loop;

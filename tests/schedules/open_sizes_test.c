@@ -2,6 +2,7 @@
  */
 #include "tests/support/models.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -113,4 +114,42 @@ TEST(tensors_of_growing_run_time_sizes_share_the_workspace)
     ck_assert_int_le(workspace_at_most(model, 1, 100), fixed + fixed / 10);
     weft_graph *graph = weft_model_graph(model);
     assert_matches(compiled(scheduled(graph, level_at(0), "")), graph, random_inputs(graph, 7), 0);
+}
+
+static const char *default_steps(const char *graph)
+{
+    const weft_target *target = weft_find_target(context, "x86-64-v3");
+    return weft_schedule_text(scheduled(graph_from(graph), target, NULL));
+}
+
+TEST(a_window_of_run_time_length_takes_one_register_at_a_time)
+{
+    assert_contains(default_steps(single_kernels[4]), "split y x 8\n");
+}
+
+TEST(a_gather_prefers_an_axis_of_constant_length)
+{
+    assert_contains(default_steps("(float[n, 64] x) => (y) { y = Transpose(x) }"),
+                    "split y i0 8\n");
+}
+
+TEST(open_columns_are_summed_in_whole_rows)
+{
+    const char *graph = "(float[n, m] x) => (y) <int64[1] a = {0}> { y = ReduceSum(x, a) }";
+    assert_contains(default_steps(graph), "split y.partial i1.outer 64\n");
+    weft_graph *parsed = graph_from(graph);
+    assert_matches(compiled(scheduled(parsed, level_at(0), NULL)), parsed,
+                   whole_inputs(parsed, 301), 0);
+}
+
+TEST(a_nan_anywhere_in_a_row_reaches_all_its_shares)
+{
+    weft_graph *graph = graph_from("(float[n, m] x) => (y) { y = Softmax(x) }");
+    weft_array *rows = random_array(WEFT_F32, SHAPE(70, 70));
+    for (int64_t i = 1; i < 70; i++)
+        weft_array_set_real(rows, i * 70 + i, NAN);
+    const weft_array *shares =
+        result_of_run(compiled(scheduled(graph, level_at(0), NULL)), graph, &rows);
+    for (int64_t i = 0; i < weft_array_count(shares); i++)
+        ck_assert_int_eq(isnan(weft_array_get_real(shares, i)) != 0, i >= 70);
 }

@@ -75,3 +75,9 @@ TEST_EACH(float16_is_compared_in_vectors, 2 * COUNT(half_graphs))
     assert_lacks(code, "ucomiss");
     assert_lacks(code, "vpinsrw");
 }
+
+TEST(avx512_scales_an_exponential_in_one_instruction)
+{
+    const char *graph = "(float[64] x) => (y) { y = Exp(x) }";
+    assert_contains(weft_program_assembly(program_from(graph, "x86-64-v4", NULL)), "vscalefps");
+}

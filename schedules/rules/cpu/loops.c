@@ -11,10 +11,12 @@ bool wants_whole_rows(const planner *rules, const survey *found)
         found->stage->reducing.is_scan)
         return false;
     const dimension *rows = last_dimension(found);
+    /* Long columns suffer far more from strips than short ones do from whole rows. */
+    bool is_large = found->bytes_read >= (double)rules->target->core_cache_bytes ||
+                    (rules->target->has_large_caches && may_grow_large(rules, found->stage));
     return found->terms >= parameters->least_row_tile_terms &&
            rows->extent >= parameters->least_row_tile_rows && isfinite(rows->stride) &&
-           vector_dimension(found)->extent >= 2 * found->vector.width &&
-           found->bytes_read >= (double)rules->target->core_cache_bytes &&
+           vector_dimension(found)->extent >= 2 * found->vector.width && is_large &&
            has_uniform_extent(axis_loop(found->stage, rows->axes[0]));
 }
 
@@ -25,6 +27,8 @@ static int64_t choose_row_tile(const planner *rules, const survey *found)
     double bytes = fmin(parameters->row_tile_bytes,
                         (double)rules->target->stack_bytes * parameters->row_tile_stack_share);
     double columns = vector_dimension(found)->extent;
+    if (!vector_dimension(found)->is_constant)
+        columns = fmax(columns, bytes / (double)state_bytes(found->stage));
     double tiles = ceil(columns / (bytes / (double)state_bytes(found->stage)));
     return (int64_t)ceil(ceil(columns / found->vector.width) / tiles);
 }

@@ -65,8 +65,13 @@ static void find_constraints(survey *found)
         bool compares =
             is_comparison(node->kind) || node->kind == EXPR_MIN || node->kind == EXPR_MAX;
         if (compares && node->operands[0]->type == WEFT_INDEX)
-            found->limits.uncoalesced |= axes_used(stage, node);
+            found->bordered_axes |= axes_used(stage, node);
+        if (node->kind == EXPR_FLOOR_DIV && node->type == WEFT_INDEX &&
+            node->operands[1]->contents & HAS_SIZE && node->contents & HAS_AXIS &&
+            !is_device(stage->schedule->target))
+            list_append(stage->context, &found->slow_quotients, node);
     }
+    found->limits.uncoalesced |= found->bordered_axes;
     for (int i = 0; i < stage->axis_count; i++) {
         weft_expr *extent = axis_loop(stage, i)->extent;
         uint32_t used = axes_used(stage, stage->begins[i]) | axes_used(stage, extent);

@@ -48,9 +48,11 @@ typedef struct survey {
     double outputs;
     double terms; /* of each output's reduction */
 
-    double term_cost;  /* of computing one term and merging it */
-    double merge_cost; /* of the merge alone */
-    double value_cost; /* of an output, after its reduction */
+    double term_cost;            /* of computing one term and merging it */
+    double merge_cost;           /* of the merge alone */
+    double value_cost;           /* of an output, after its reduction */
+    uint32_t bordered_axes;      /* that a condition or a clamp uses */
+    pointer_list slow_quotients; /* of its indices: those with a run-time divisor */
 
     vector_config vector; /* the cheapest */
     double work;          /* of the whole stage, with those vectors */

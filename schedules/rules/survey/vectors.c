@@ -36,6 +36,35 @@ static element_sizes sizes_along(const planner *rules, const survey *found, int 
     return sizes;
 }
 
+/* The instructions for each point. A partial vector takes a whole one. A gather costs as much with
+ * most lanes off, as they are if a run-time extent turns out short. */
+static double share_of(const planner *rules, const survey *found, const dimension *vector,
+                       double lanes)
+{
+    if (!vector || vector->extent <= 0)
+        return 1;
+    double share = ceil(vector->extent / lanes) / vector->extent;
+    if (vector->is_constant || is_device(rules->target))
+        return share;
+    FOR_EACH (const memory_access, access, found->accesses) {
+        double stride = stride_of(rules, access, innermost_axis(vector));
+        if (isfinite(stride) && stride > rules->parameters->most_shuffled_stride)
+            return share * rules->parameters->open_gather_penalty;
+    }
+    return share;
+}
+
+/* Processors divide indices by a run-time number one lane at a time. */
+static double dividing_cost(const planner *rules, const survey *found, const dimension *vector,
+                            double lanes)
+{
+    double cost = 0;
+    FOR_EACH (weft_expr, quotient, found->slow_quotients)
+        if (vector && axes_used(found->stage, quotient) & vector->mask)
+            cost += rules->parameters->division_cost * (lanes - 1);
+    return cost;
+}
+
 /* The work of the stage with `vector` vectorized, or in scalars if that is NULL. */
 static double work_with(const planner *rules, const survey *found, const dimension *vector,
                         double lanes)
@@ -50,8 +79,10 @@ static double work_with(const planner *rules, const survey *found, const dimensi
         *(access->is_in_reduction ? &per_term : &per_output) +=
             access_cost(rules, stride, used_lanes, access->is_store);
     }
-    /* The instructions for each point. A partial vector takes a whole one. */
-    double share = vector && vector->extent > 0 ? ceil(vector->extent / lanes) / vector->extent : 1;
+    *(found->stage->reduces ? &per_term : &per_output) +=
+        dividing_cost(rules, found, vector, used_lanes) +
+        rules->parameters->division_cost * found->slow_quotients.count;
+    double share = share_of(rules, found, vector, lanes);
     if (vector && vector->reduces && is_scan) {
         /* Each round is a shuffle and a merge, and so is passing on the carry. */
         double rounds = (log2(used_lanes) + 1) * (1 + found->merge_cost);
@@ -106,6 +137,9 @@ static int choose_width(const planner *rules, const survey *found)
         return width;
     /* More registers would add a round to a scan, whose vectors already wait only for a carry. */
     if (axes->reduces && found->stage->reducing.is_scan)
+        return width;
+    /* A row of run-time length needs narrow vectors to have an interior between its borders. */
+    if (!axes->is_constant && axes->mask & found->bordered_axes)
         return width;
     double room = axes->extent;
     if (axes->reduces)
