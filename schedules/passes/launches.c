@@ -189,6 +189,20 @@ static statement *record_checks(const step *work, weft_expr *status)
     return make_sequence(work->code, store);
 }
 
+/* The parts between barriers each test a private copy, since the kernel may set the status. */
+static statement *unless_failed(statement *code, weft_expr *status)
+{
+    weft_context *context = status->context;
+    weft_expr *is_clear = make_binary_int(EXPR_EQUAL, status, 0);
+    if (!holds_statement(code, STATEMENT_BARRIER))
+        return make_if(is_clear, code, NULL);
+    buffer *own = ARENA_NEW(context, buffer, 1);
+    *own = (buffer){"goes_on", WEFT_BOOL, BUFFER_STACK, .count = make_index(context, 1)};
+    weft_expr *goes_on = make_load(own, make_index(context, 0), make_bool(context, true));
+    return make_allocate(
+        own, make_sequence(make_store(1, &goes_on, &is_clear), run_only_if(goes_on, code)));
+}
+
 static buffer *add_status(module *code)
 {
     weft_context *context = code->graph->context;
@@ -213,8 +227,8 @@ void defer_checks(module *code, const weft_target *target)
         if (work->checks)
             work->code = record_checks(work, status);
         /* In a loop, a step also follows the checks that come after it. */
-        if (follows_check || work->scope)
-            work->code = make_if(make_binary_int(EXPR_EQUAL, status, 0), work->code, NULL);
+        if (work->code && (follows_check || work->scope))
+            work->code = unless_failed(work->code, status);
         follows_check |= work->checks != NULL;
         work->checks = NULL;
     }

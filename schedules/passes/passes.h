@@ -40,6 +40,8 @@ statement *legalize(statement *code, const weft_target *target);
 statement *synchronize_items(statement *code, const weft_target *target);
 /* Leaves the code to the first item of its work-group. */
 statement *for_first_item(statement *code);
+/* `if (condition) code`, with the code's barriers outside the branches. All items agree on it. */
+statement *run_only_if(weft_expr *condition, statement *code);
 
 /* Passes over the whole module. */
 

@@ -160,6 +160,11 @@ static statement *guard_between_barriers(statement *code, void *condition)
     return make_if(condition, code, NULL);
 }
 
+statement *run_only_if(weft_expr *condition, statement *code)
+{
+    return guard_between_barriers(code, condition);
+}
+
 /* OpenCL allows a barrier in a branch that the whole group takes, but drivers that run a group's
  * items as loops, such as PoCL, miscompile that. Whether there are sub-groups is known when the
  * kernel is built, so no driver sees that branch. */

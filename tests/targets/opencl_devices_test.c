@@ -84,6 +84,22 @@ TEST_EACH(items_share_the_segments_of_a_reduction_by_their_mean_length, 2)
     assert_right_on_oclgrind(schedule, graph, inputs);
 }
 
+/* PoCL gave wrong sums here when the test of the status was one branch around the barriers. */
+TEST(a_tree_after_a_check_is_right_on_pocl)
+{
+    use_pocl();
+    weft_graph *graph = graph_from("(float[91, 19] values, int32[6] lengths) => (float y)"
+                                   "{ y = ai.weft.SegmentReduce(values, lengths) }");
+    weft_array **inputs = whole_inputs(graph, 0);
+    inputs[1] = array_of(WEFT_I32, SHAPE(6), VALUES(3, 0, 40, 7, 33, 8));
+    weft_array **expected = new_outputs(graph, inputs);
+    weft_interpret(graph, inputs, expected);
+    weft_program *program = compiled(scheduled(graph, adreno(), NULL));
+    assert_close(result_of_run(program, graph, inputs), expected[0], 0);
+    const char *source = weft_program_source(program);
+    ck_assert_int_eq(count_in(source, "barrier("), count_in(source, "\n    barrier("));
+}
+
 /* The places of an update have no guard of their own. */
 TEST(a_failed_check_stops_the_later_kernels)
 {
