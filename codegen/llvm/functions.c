@@ -6,7 +6,9 @@
 #include <string.h>
 
 enum {
-    LONGEST_LABEL = 64
+    LONGEST_LABEL = 64,
+    /* Each parameter is live all through a kernel, which LLVM pays for in each of its blocks. */
+    MOST_BUFFER_PARAMETERS = 32,
 };
 
 /* A local symbol. LLVM numbers those that collide. */
@@ -85,15 +87,21 @@ LLVMValueRef buffer_address(translator *self, buffer *storage)
     return LLVMBuildGEP2(self->builder, integer_type(self, 8), start, &offset, 1, storage->name);
 }
 
+/* The last of them is a list of the others, if there are many. */
+static int pointer_count(const kernel *function)
+{
+    return (int)lesser(function->buffers.count, MOST_BUFFER_PARAMETERS + 1);
+}
+
 /* The buffers, the variables, and for a task the two ends of its share. */
 static int parameter_count(const kernel *function)
 {
-    return function->buffers.count + function->variables.count + (function->share_begin ? 2 : 0);
+    return pointer_count(function) + function->variables.count + (function->share_begin ? 2 : 0);
 }
 
 static weft_expr *variable_at(const kernel *function, int position)
 {
-    position -= function->buffers.count;
+    position -= pointer_count(function);
     if (position < function->variables.count)
         return function->variables.items[position];
     return position == function->variables.count ? function->share_begin : function->share_end;
@@ -103,7 +111,7 @@ static LLVMTypeRef *parameter_types(translator *self, const kernel *function)
 {
     LLVMTypeRef *types = ARENA_NEW(self->context, LLVMTypeRef, parameter_count(function) + 1);
     for (int i = 0; i < parameter_count(function); i++)
-        types[i] = i < function->buffers.count ? self->pointer
+        types[i] = i < pointer_count(function) ? self->pointer
                                                : value_type(self, variable_at(function, i));
     return types;
 }
@@ -143,6 +151,26 @@ static LLVMValueRef define_task(translator *self, const kernel *function, LLVMVa
     return task;
 }
 
+static void bind_parameters(translator *self, const kernel *function)
+{
+    for (int i = 0; i < parameter_count(function); i++) {
+        LLVMValueRef parameter = LLVMGetParam(self->function, (unsigned)i);
+        const buffer *storage = i < pointer_count(function) ? function->buffers.items[i] : NULL;
+        const char *name = storage ? storage->name : variable_at(function, i)->variable->name;
+        LLVMSetValueName2(parameter, name, strlen(name));
+        if (storage)
+            add_attribute(self, self->function, (unsigned)i + 1, "noalias");
+        if (storage && i == MOST_BUFFER_PARAMETERS)
+            self->tensor_list = parameter;
+        else
+            map_put(&self->scope, storage ? (const void *)storage : variable_at(function, i),
+                    parameter);
+    }
+    for (int i = MOST_BUFFER_PARAMETERS; i < function->buffers.count; i++)
+        map_put(&self->listed, function->buffers.items[i],
+                constant_32(self, i - MOST_BUFFER_PARAMETERS));
+}
+
 void translate_kernel(translator *self, const kernel *function)
 {
     if (function->same_code_as) {
@@ -158,17 +186,9 @@ void translate_kernel(translator *self, const kernel *function)
         return;
     }
     begin_function(self, result);
-    for (int i = 0; i < parameter_count(function); i++) {
-        LLVMValueRef parameter = LLVMGetParam(result, (unsigned)i);
-        const buffer *storage = i < function->buffers.count ? function->buffers.items[i] : NULL;
-        const char *name = storage ? storage->name : variable_at(function, i)->variable->name;
-        LLVMSetValueName2(parameter, name, strlen(name));
-        map_put(&self->scope, storage ? (const void *)storage : variable_at(function, i),
-                parameter);
-        if (storage)
-            add_attribute(self, result, (unsigned)i + 1, "noalias");
-    }
+    bind_parameters(self, function);
     translate_statement(self, function->body);
+    map_clear(&self->listed);
     /* Only x86 has stores that pass the caches, and another thread may read them next. */
     if (self->needs_fence)
         call_intrinsic(self, (intrinsic_call){.name = "llvm.x86.sse.sfence"});
@@ -210,13 +230,28 @@ void return_if_nonzero(translator *self, LLVMValueRef status)
     end_else(self, blocks);
 }
 
+static LLVMValueRef list_later_buffers(translator *self, const kernel *callee)
+{
+    int count = callee->buffers.count - MOST_BUFFER_PARAMETERS;
+    LLVMValueRef list = reserve_stack(self, LLVMArrayType2(self->pointer, (uint64_t)count), "list");
+    for (int i = 0; i < count; i++) {
+        LLVMValueRef position = constant_32(self, i);
+        LLVMBuildStore(self->builder,
+                       buffer_address(self, callee->buffers.items[MOST_BUFFER_PARAMETERS + i]),
+                       LLVMBuildGEP2(self->builder, self->pointer, list, &position, 1, ""));
+    }
+    return list;
+}
+
 void translate_call(translator *self, const statement *call)
 {
     const kernel *callee = call->kernel;
     LLVMValueRef *arguments = ARENA_NEW(self->context, LLVMValueRef, parameter_count(callee) + 1);
     int count = 0;
-    FOR_EACH (buffer, storage, callee->buffers)
-        arguments[count++] = buffer_address(self, storage);
+    for (; count < pointer_count(callee); count++)
+        arguments[count] = count < MOST_BUFFER_PARAMETERS
+                               ? buffer_address(self, callee->buffers.items[count])
+                               : list_later_buffers(self, callee);
     FOR_EACH (weft_expr, each, callee->variables)
         arguments[count++] = translate_expr(self, each);
     if (call->variable)

@@ -28,7 +28,7 @@ typedef struct translator {
     LLVMTypeRef pointer;
     pointer_map globals; /* for kernels and constants */
     pointer_list outside_constants;
-    pointer_map listed; /* a tensor that the entry finds in its list -> its position, an LLVM i32 */
+    pointer_map listed; /* a buffer in the function's `tensor_list` -> its position, an LLVM i32 */
     LLVMValueRef hooks[2]; /* to call before and after each step, or NULL */
 
     /* Of the function being written. */

@@ -15,6 +15,11 @@ statement *simplify_assuming(statement *code, pointer_map *facts);
 int instructions_for(const weft_expr *node);
 int64_t code_size(const statement *code);
 
+/* A clamp is an index that equals a simpler one away from the borders: a minimum, a maximum, or
+ * the remainder of a position that wraps around. Gives that simpler index, and appends the
+ * conditions under which it holds. NULL for any other expression. */
+weft_expr *inside_clamp(weft_expr *expr, pointer_list *conditions);
+
 /* Passes over the loops of one step. */
 
 /* Turns a fused loop that divides by run-time extents back into a nest. */

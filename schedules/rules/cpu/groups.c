@@ -14,7 +14,9 @@ bool group_pays_on_cpu(const planner *rules, fusion_group *group)
     double work_together = survey_root(rules, group).work;
     for (int i = 1; i < group->count; i++) {
         survey whole = survey_stage(rules, group->members[i].stage, UNCONSTRAINED);
-        if (wants_whole_rows(rules, &whole))
+        /* A long formula hides its loads, and as a kernel of its own it may share its code. */
+        bool is_long = target->has_large_caches && whole.value_cost > parameters->most_grouped_cost;
+        if (is_long || wants_whole_rows(rules, &whole))
             return false;
         survey region = survey_region(rules, group, i, group->shared);
         work_apart += whole.work;
