@@ -84,7 +84,8 @@ static weft_expr *integer_at(const call *self, const blocking *form, weft_expr *
                              weft_expr *column)
 {
     weft_context *context = self->context;
-    weft_expr *length = weft_index(context, form->block), *each = weft_like(row, 8 / form->bits);
+    weft_expr *length = weft_index(context, form->block);
+    weft_expr *each = weft_index(context, 8 / form->bits);
     weft_tensor *bytes =
         input_as(self, BYTES,
                  WEFT_EXPRS(weft_index(context, form->columns), weft_index(context, form->blocks),

@@ -217,7 +217,7 @@ static void place_operand(planner *rules, const product *shape, const row_loops 
                           weft_stage *operand)
 {
     const weft_stage *stage = shape->stage;
-    double extents[WEFT_MAX_RANK];
+    double extents[WEFT_MAX_RANK] = {0};
     for (int axis = 0; axis < stage->rank; axis++) {
         extents[axis] = estimate(rules, axis_loop(stage, axis)->extent);
         for (int i = 0; i < count; i++)
