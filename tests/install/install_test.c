@@ -52,7 +52,7 @@ TEST(the_examples_build_and_pass_their_tests)
     assert_success(configure("examples", NULL));
     build();
     assert_contains(assert_success(RUN(CMAKE_PROGRAM, "--build", "build", "--target", "test")),
-                    "0 tests failed out of 9");
+                    "0 tests failed out of 10");
 }
 
 TEST(a_model_is_compiled_again_when_it_or_its_schedule_changes)

@@ -23,20 +23,28 @@ TEST_EACH(a_graph_compiles_the_same_afterwards, SAMPLE_COUNT)
     ck_assert(strcmp(loops_of(graph), first) == 0);
 }
 
+/* A leak grows the heap in every round. A hash table that doubles its buckets grows it in a few,
+ * and which ones depends on the addresses that it hashes. */
 TEST(its_memory_is_given_back)
 {
+    enum {
+        ROUNDS = 10
+    };
     weft_graph *graph = graph_from(sample_graph(0));
     const weft_target *target = level_at(0);
-    size_t held[3];
-    for (int i = 0; i < COUNT(held); i++) {
+    size_t held = 0;
+    int growing_rounds = 0;
+    for (int i = 0; i < ROUNDS; i++) {
         scratch_mark start = begin_scratch(context);
         weft_schedule *schedule = weft_schedule_create(graph, target);
         weft_apply_default_rules(schedule);
         bool has_compiled = weft_compile(schedule);
         end_scratch(context, &start);
-        held[i] = has_compiled ? __sanitizer_get_current_allocated_bytes() : (size_t)i;
+        size_t now_held = __sanitizer_get_current_allocated_bytes();
+        growing_rounds += !has_compiled || now_held > held;
+        held = now_held;
     }
-    ck_assert_uint_eq(held[2], held[1]);
+    ck_assert_int_lt(growing_rounds, ROUNDS / 2);
 }
 
 TEST(an_error_outlives_it_and_a_warning_does_not)
