@@ -32,6 +32,13 @@ static LLVMValueRef is_number(translator *self, const weft_expr *expr, LLVMValue
     return LLVMBuildFCmp(self->builder, LLVMRealORD, value, value, "");
 }
 
+/* Every ordering of floats is built here. It is false where either operand is NaN. */
+static LLVMValueRef is_below(translator *self, LLVMRealPredicate predicate, LLVMValueRef lower,
+                             LLVMValueRef upper)
+{
+    return LLVMBuildFCmp(self->builder, predicate, lower, fence_upper_operand(self, upper), "");
+}
+
 /* `a > b ? a : b` is one instruction on x86, and keeps a NaN in b. That leaves a NaN in a, which is
  * tested apart from b, so that an accumulator as the left operand waits for two instructions. */
 static LLVMValueRef real_extreme(translator *self, const weft_expr *expr, LLVMValueRef *operands)
@@ -41,8 +48,8 @@ static LLVMValueRef real_extreme(translator *self, const weft_expr *expr, LLVMVa
     if (self->target->min_max_keep_nan && fits_word)
         return call_on(self, is_max ? "llvm.maximum" : "llvm.minimum", operands);
     int a = is_never_nan(expr->operands[0]) ? 0 : 1;
-    LLVMValueRef wins = LLVMBuildFCmp(self->builder, is_max ? LLVMRealOGT : LLVMRealOLT,
-                                      operands[a], operands[1 - a], "");
+    int lower = is_max ? 1 - a : a;
+    LLVMValueRef wins = is_below(self, LLVMRealOLT, operands[lower], operands[1 - lower]);
     LLVMValueRef best = LLVMBuildSelect(self->builder, wins, operands[a], operands[1 - a], "");
     if (is_never_nan(expr->operands[a]))
         return best;
@@ -119,6 +126,8 @@ static LLVMValueRef compare(translator *self, const weft_expr *expr, LLVMValueRe
         LLVMValueRef equals = is_number(self, expr->operands[0], operands[0]);
         return expr->kind == EXPR_EQUAL ? equals : LLVMBuildNot(self->builder, equals, "");
     }
+    if (weft_type_is_float(type) && !is_equality)
+        return is_below(self, predicates[expr->kind].real, operands[0], operands[1]);
     if (weft_type_is_float(type))
         return LLVMBuildFCmp(self->builder, predicates[expr->kind].real, operands[0], operands[1],
                              "");

@@ -16,6 +16,13 @@ LLVMValueRef fence_conversion(translator *self, LLVMValueRef real)
     return self->target->has_helium && lanes_of(real) > 1 ? fence(self, real) : real;
 }
 
+/* Helium's "greater" is false for NaN, but its "less" is true, and only the second operand may be
+ * a scalar. LLVM turns `broadcast > x` into `x < scalar` all the same. */
+LLVMValueRef fence_upper_operand(translator *self, LLVMValueRef upper)
+{
+    return self->target->has_helium && lanes_of(upper) > 1 ? fence(self, upper) : upper;
+}
+
 /* Whether the shuffle fills whole registers from evenly spaced lanes, and cannot merge with
  * another one. */
 static bool is_regular(LLVMValueRef shuffle)

@@ -114,6 +114,9 @@ void translate_prefetch(translator *self, weft_expr *load);
 /* Keeps a conversion between integers and floats apart from the arithmetic on `real`, which is its
  * operand or its result, where the target needs that. */
 LLVMValueRef fence_conversion(translator *self, LLVMValueRef real);
+/* Hides that the right operand of `<` or `<=` on floats is a broadcast, where the target needs
+ * that. */
+LLVMValueRef fence_upper_operand(translator *self, LLVMValueRef upper);
 /* Keeps shuffles apart from the widening of their lanes, where the target needs that. It runs after
  * LLVM's passes, which bring the two together. */
 void fence_widened_shuffles(translator *self);

@@ -3,6 +3,7 @@
 #include "ir/expr/expr.h"
 #include "tests/support/models.h"
 
+#include <math.h>
 #include <signal.h>
 #include <unistd.h>
 
@@ -107,4 +108,35 @@ TEST(a_widened_shuffle_compiles)
         "(int8[1, 2, 9, 2] planes) => (int8 pooled) <float scale = {0.5}, int8 zero = {3}>"
         " { " QUANTIZED("AveragePool <kernel_shape = [3, 2], pads = [1, 0, 1, 0]>") " }",
         NULL, 0);
+}
+
+/* Each compares the lanes with a constant, with zero, or with a number that is read at run time. */
+static const char *const orderings[] = {
+    "y = Less(x, two)",
+    "y = LessOrEqual(x, two)",
+    "y = Greater(x, two)",
+    "y = Less(x, zero)",
+    "y = LessOrEqual(x, zero)",
+    "y = GreaterOrEqual(x, zero)",
+    "y = Less(x, limit)",
+    "y = GreaterOrEqual(limit, x)",
+    "y = Relu(x)",
+    "y = Clip(x, zero, two)",
+    "y = Max(x, limit)",
+    "y = Min(x, limit)",
+    "y = Exp(x)",
+};
+
+TEST_EACH(nan_is_neither_below_nor_above_a_number, COUNT(orderings))
+{
+    weft_graph *graph = graph_from(
+        formatted("(float[4] x, float[1] limit) => (y) <float zero = {0}, float two = {2}> { %s }",
+                  orderings[_i]));
+    weft_array *inputs[] = {array_of(WEFT_F32, SHAPE(4), (double[]){NAN, -1, 2, 3}),
+                            array_of(WEFT_F32, SHAPE(1), (double[]){2})};
+    weft_array **expected = new_outputs(graph, inputs);
+    weft_interpret(graph, inputs, expected);
+    weft_array *actual = result_of_run(helium_program(graph, "vectorize y i0\n"), graph, inputs);
+    assert_ok();
+    assert_close(actual, expected[0], 1e-6);
 }
