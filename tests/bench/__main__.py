@@ -1,19 +1,24 @@
-"""Checks weft and its peers against PyTorch, then times them in turns on the same threads."""
+"""Checks the results of weft and its peers, then times them in turns on the same threads.
+
+The tables of docs/performance.md go to standard output, and every peer's time to standard error.
+"""
 
 import argparse
 import contextlib
 import ctypes
 import os
-import statistics
+import re
 import subprocess
 import sys
 import time
 from collections.abc import Callable
+from importlib import metadata
 from pathlib import Path
 
 import numpy as np
 import torch
 
+import catalogue
 import contenders
 import results
 import workloads
@@ -22,15 +27,17 @@ from contenders import PEERS, Entry, Job
 MEMORY = "memory"
 PAUSE_SECONDS = 0.15  # for the threads of the one before to stop spinning
 TURN_SECONDS = 0.04
+USUAL_PEERS = [name for name in PEERS if name != "TVM"]  # its search is slow
+QUICK_PEERS = ["PyTorch", "ONNX Runtime", "OpenVINO"]  # these compile nothing
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     add = parser.add_argument
-    add("words", nargs="*", help="time only the workloads whose names hold one of these")
+    add("words", nargs="*", help="time only the workloads or tables whose names hold one of these")
     add("--random", type=int, metavar="N", help="time N random shapes, to look for cliffs")
     add("--seed", type=int, default=1)
-    add("--peer", action="append", choices=PEERS, help="default: all; with --random, the quick two")
+    add("--peer", action="append", choices=PEERS, help="default: all but TVM; fewer with --random")
     add("--threads", type=int, default=len(os.sched_getaffinity(0)))
     add("--target", default="host", help="for weft, TVM and Halide, such as x86-64-v3")
     add("--turns", type=int, default=5)
@@ -51,15 +58,7 @@ def set_up_process(threads: int) -> None:
 
 
 def checked(entry: Entry, job: Job) -> Callable[[], object]:
-    expected = job.expected.numpy()
-    actual = entry.result(entry.run())
-    allowance = {"f": 1e-4 * float(np.abs(expected).max()), "i": int(expected.itemsize == 1)}
-    np.testing.assert_allclose(
-        actual.astype(float),
-        expected,
-        rtol=1e-3 if expected.dtype.kind == "f" else 0,
-        atol=allowance[expected.dtype.kind],
-    )
+    job.work.check(entry.result(entry.run()), job.expected.numpy())
     return entry.run
 
 
@@ -91,55 +90,66 @@ def measure(work: workloads.Workload, peers: list[str], options: argparse.Namesp
     for name in peers:
         try:
             with contextlib.redirect_stdout(sys.stderr):
-                if entry := PEERS[name](job):
+                if entry := PEERS[name].enter(job):
                     calls[name] = checked(entry, job)
         except Exception as error:  # each peer has its own kinds
             print(f"{name} is left out of '{work}': {str(error).strip()[:300]}", file=sys.stderr)
-    if not isinstance(work, workloads.Network):
+    if isinstance(work, workloads.Pool | workloads.Reduction):
         calls[MEMORY] = memory_pace(job)
     times = time_in_turns(calls, options.turns)
     return results.Row(str(work), times.pop("weft"), times, times.pop(MEMORY, None))
 
 
-def summarise(rows: list[results.Row], peers: list[str]) -> None:
-    print()
-    for peer in [*peers, None]:
-        if ratios := [row.ratio(peer) for row in rows if not peer or peer in row.peers]:
-            mean = statistics.geometric_mean(ratios)
-            print(
-                f"- {peer or 'The fastest peer'} over weft: {mean:.2f}x"
-                f" geometric mean, {min(ratios):.2f}x lowest, on {len(ratios)} workloads"
-            )
-    print("\nClosest to a peer, or behind one:\n")
-    for row in sorted(rows, key=results.Row.ratio)[:5]:
-        print(f"- {row.ratio():.2f}x: {row.name}")
+def conditions(rows: list[results.Row], options: argparse.Namespace) -> str:
+    """The machine, and the version of each peer that took part."""
+    found = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    versions = ", ".join(
+        f"{name} {metadata.version(peer.package)}"
+        for name, peer in PEERS.items()
+        if any(name in row.peers for row in rows)
+    )
+    processor = found[1] if found else "an unknown processor"
+    return f"Measured on {processor}, with {options.threads} threads, beside {versions}."
+
+
+def chosen_workloads(options: argparse.Namespace) -> list[tuple[str, workloads.Workload]]:
+    """Each workload, after the title of its table."""
+    tables = catalogue.TABLES
+    if options.random:
+        tables = {"Random shapes": list(catalogue.random_workloads(options.seed, options.random))}
+    return [
+        (title, work)
+        for title, works in tables.items()
+        for work in works
+        if any(word in title or word in str(work) for word in options.words or [""])
+    ]
 
 
 def main() -> int:
     options = parse_arguments()
     set_up_process(options.threads)
-    peers = options.peer or (["PyTorch", "ONNX Runtime"] if options.random else list(PEERS))
-    chosen = list(workloads.random_workloads(options.seed, options.random or 0))
-    rows, failures = [], 0
-    print(results.table_head(peers))
-    for work in chosen or workloads.CATALOGUE:
-        if options.words and not any(word in str(work) for word in options.words):
-            continue
+    peers = options.peer or (QUICK_PEERS if options.random else USUAL_PEERS)
+    tables: results.Tables = {}
+    failures = 0
+    for title, work in chosen_workloads(options):
         try:
             row = measure(work, peers, options)
         except (AssertionError, subprocess.CalledProcessError) as error:
             print(f"weft FAILED on '{work}': {error}", file=sys.stderr)
             failures += 1
             continue
+        print(results.every_time(row), file=sys.stderr)
         if row.peers:
-            rows.append(row)
-            print(results.table_row(row, peers), flush=True)
-    if rows:
-        summarise(rows, peers)
-        options.chart.parent.mkdir(parents=True, exist_ok=True)
-        options.chart.write_text(results.chart(rows))
-        print(f"\nThe chart is in {options.chart}.", file=sys.stderr)
-    return int(failures > 0 or not rows)
+            tables.setdefault(title, []).append(row)
+    if not tables:
+        print("No workload was timed beside a peer.", file=sys.stderr)
+        return 1
+    print(conditions(results.all_rows(tables), options), end="\n\n")
+    print(results.markdown(tables, peers))
+    options.chart.parent.mkdir(parents=True, exist_ok=True)
+    options.chart.write_text(results.chart(tables))
+    print(f"The chart is in {options.chart}.", file=sys.stderr)
+    return int(failures > 0)
 
 
 if __name__ == "__main__":

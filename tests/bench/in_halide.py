@@ -76,17 +76,16 @@ def fix_shape(image: Any, shape: tuple[int, ...]) -> None:
 
 def autoscheduled(
     work: Workload, x: np.ndarray, y: np.ndarray, threads: int, target_name: str, saved: Path
-) -> Callable[[], object] | None:
+) -> Callable[[], object]:
     buffers = hl.Buffer(x), hl.Buffer(y)
     source = hl.ImageParam(buffers[0].type(), x.ndim, "source")
     at = [hl.Var(f"axis{i}") for i in range(y.ndim)]
     output = hl.Func("output")
     if isinstance(work, Pool):
         output[at] = pool(work, source, at)
-    elif isinstance(work, Reduction):
-        output[at] = reduction(work, source, at)
     else:
-        return None
+        assert isinstance(work, Reduction)
+        output[at] = reduction(work, source, at)
     fix_shape(source, x.shape)
     fix_shape(output.output_buffer(), y.shape)
     output.set_estimates([(0, extent) for extent in reversed(y.shape)])
