@@ -58,6 +58,20 @@ class Sources(unittest.TestCase):
         model = weft.compile(PAIR, constants={"a": np.float32([5, 6])})
         assert_array_equal(model([1, 2]), [[6, 8], [4, 4]])
 
+    def test_options_reach_the_target(self):
+        for limits in ({"group_items": 8}, {"group_items": "8"}):
+            model = weft.compile(RELU, dims={"batch": 999}, target="adreno", options=limits)
+            self.assertRegex(model.schedule, r"split y \S+ 8\n")
+        with self.assertRaisesRegex(weft.Error, "take 'all' that they can"):
+            weft.compile(RELU, target="hifi4", options={"offload": "some"})
+
+    def test_no_option_of_the_library_lacks_a_name(self):
+        context, library = weft._library.Context(), weft._library.library
+        target = library.weft_find_target(context.handle, b"adreno")
+        library.weft_target_with(context.handle, target, len(weft._model._OPTIONS), b"1")
+        self.assertRaisesRegex(weft.Error, "one of its options", context.check)
+        context.free()
+
     def test_mistakes_are_errors_with_the_cause(self):
         for message, source, arguments in [
             ("missing.onnx", "missing.onnx", {}),

@@ -16,11 +16,12 @@ from ._arrays import TYPES, Array, handles, noise, wrap
 from ._library import Context, Error, Handle, decode, encode, library
 
 Path = str | os.PathLike[str]
+Options = Mapping[str, Path | int]
 
 # In the order of weft_target_option.
 _OPTIONS = (
     "cpu features float_abi fallback cc runner vendor_lib timeout device "
-    "code_section weights_section kernel_hooks"
+    "code_section weights_section kernel_hooks offload group_items local_bytes texture_side"
 ).split()
 
 
@@ -80,16 +81,15 @@ def _describe_timing(timing: Handle) -> Timing:
 
 
 def _make_schedule(
-    context: Context, graph: Handle, name: str, options: Mapping[str, str], steps: Path
+    context: Context, graph: Handle, name: str, options: Options, steps: Path
 ) -> Handle:
     target = library.weft_find_target(context.handle, encode(name))
     context.check()
     for option, value in options.items():
         if option not in _OPTIONS:
             raise Error(f"there is no option '{option}'; the options are {', '.join(_OPTIONS)}")
-        target = library.weft_target_with(
-            context.handle, target, _OPTIONS.index(option), encode(value)
-        )
+        text = encode(str(value) if isinstance(value, int) else value)
+        target = library.weft_target_with(context.handle, target, _OPTIONS.index(option), text)
         context.check()
     schedule: Handle = library.weft_schedule_create(graph, target)
     if isinstance(steps, str) and "\n" in steps:
@@ -199,7 +199,7 @@ class Model:
         *,
         name: str | None = None,
         target: str | None = None,
-        options: Mapping[str, str] | None = None,
+        options: Options | None = None,
         schedule: Path = "default",
     ) -> None:
         """Writes the header, the code and a CMakeLists.txt, which need nothing of weft.
@@ -292,7 +292,7 @@ def compile(
     dims: Mapping[str, int | tuple[int, int]] | None = None,
     constants: Mapping[str, ArrayLike] | None = None,
     target: str = "host",
-    options: Mapping[str, str] | None = None,
+    options: Options | None = None,
     schedule: Path = "default",
 ) -> Model:
     """Compiles a model: the path or the bytes of an ONNX or TFLite file, or an onnx.ModelProto.
