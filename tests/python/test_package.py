@@ -152,8 +152,9 @@ class Tools(unittest.TestCase):
         self.assertIn("operator MatMul", model.report)
 
     def test_warnings_are_pythons(self):
-        with self.assertWarnsRegex(weft.ModelWarning, "without vectors"):
+        with self.assertWarnsRegex(weft.ModelWarning, "without vectors") as caught:
             weft.compile(PRODUCT, dims={"n": 64}, schedule="weft-schedule 1\nparallel c m")
+        self.assertEqual(caught.filename, __file__)
 
     def test_bench(self):
         timing = weft.compile(PRODUCT, dims={"n": 8}).bench(seconds=0.01)

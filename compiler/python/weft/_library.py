@@ -1,6 +1,7 @@
 """The C API through ctypes, which releases the GIL for each call."""
 
 import ctypes
+import inspect
 import os
 import warnings
 from ctypes import c_bool, c_char_p, c_double, c_int, c_int64, c_size_t, c_void_p
@@ -92,6 +93,14 @@ def decode(text: bytes | None) -> str:
     return os.fsdecode(text or b"")
 
 
+def _warn(message: str) -> None:
+    """Python shows a warning once for each line, so the line has to be the user's."""
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__package__") == __package__:
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, ModelWarning, stacklevel=level)
+
+
 class Context:
     """Owns a context, and the programs made from it."""
 
@@ -119,4 +128,4 @@ class Context:
             self._warning_count += 1
             if warning not in self._warned:
                 self._warned.add(warning)
-                warnings.warn(decode(warning), ModelWarning, stacklevel=3)
+                _warn(decode(warning))
