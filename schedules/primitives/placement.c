@@ -149,6 +149,7 @@ weft_status weft_store_blocked(weft_stage *stage, int axis, int64_t block)
         storage->blocks[axis] = block;
     }
     stage->is_laid_out = true;
+    stage->is_blocked_by_user |= !stage->schedule->is_following_rules;
     return record_step(stage, "store_blocked",
                        weft_format(stage->context, "%d %" PRId64, axis, block));
 }

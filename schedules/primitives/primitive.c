@@ -105,5 +105,6 @@ weft_status weft_keep(weft_stage *stage)
         return stage_status(stage);
     record_step(stage, "keep", "");
     stage->is_edited = false;
+    stage->is_blocked_by_user &= stage->schedule->is_following_rules;
     return WEFT_OK;
 }

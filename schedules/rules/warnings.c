@@ -35,12 +35,21 @@ static void warn_if_scalar(const planner *rules, weft_stage *stage)
                  stage->name, count_terms(rules, stage), stage->name, stage->name);
 }
 
+/* The device's rules pad rows of weights to whole vectors, and a saved schedule has that step. */
+static bool pads_weights(const weft_stage *stage, int axis)
+{
+    const result *value = stage->results;
+    return is_device(stage->schedule->target) && constant_copied(stage) &&
+           value->tensor->shape[axis]->low % value->storage.blocks[axis];
+}
+
 static void warn_if_blocked_in_vain(const weft_stage *stage)
 {
     const result *value = stage->results;
     const layout *storage = &value->storage;
     if (storage->blocked_count == 1 &&
-        storage->order[value->tensor->rank - 1] == storage->blocked_axes[0])
+        storage->order[value->tensor->rank - 1] == storage->blocked_axes[0] &&
+        !pads_weights(stage, storage->blocked_axes[0]))
         context_warn(stage->context,
                      "store_blocked only pads the rows of '%s', since the elements of axis %d lie "
                      "side by side already\n"
@@ -54,9 +63,9 @@ void warn_of_steps(const weft_schedule *schedule)
     planner rules = {(weft_schedule *)schedule, schedule->context, schedule->target,
                      .parameters = &parameters};
     for (weft_stage *stage = schedule->stages; stage; stage = stage->next) {
-        if (!stage->is_edited)
-            continue;
-        warn_if_scalar(&rules, stage);
-        warn_if_blocked_in_vain(stage);
+        if (stage->is_edited)
+            warn_if_scalar(&rules, stage);
+        if (stage->is_blocked_by_user)
+            warn_if_blocked_in_vain(stage);
     }
 }

@@ -124,6 +124,8 @@ struct weft_stage {
     bool is_arranged;  /* its loops or its place are not as they began */
     bool is_laid_out;  /* a step has set its layout */
     bool is_rewritten; /* its values are not those of its formula */
+    /* As is_edited, for store_blocked alone. It still holds once the stage has its defaults. */
+    bool is_blocked_by_user;
 };
 
 struct weft_schedule {

@@ -121,6 +121,8 @@ static const char *const warned[][2] = {
     {"compute_at u c m", "try: 'defaults c'"},
     {"defaults c except vectorize", "without vectors"},
     {"store_blocked u 1 8", "store_blocked only pads the rows of 'u'"},
+    {"store_blocked u 1 8\ndefaults u", "store_blocked only pads the rows of 'u'"},
+    {"store_blocked u 1 8\nkeep u", NULL},
     {"parallel c m\nkeep c", NULL},
     {"vectorize c rk", NULL},
     {"parallel y i0", NULL},
@@ -135,4 +137,27 @@ TEST_EACH(steps_that_are_unlikely_to_be_meant_give_a_warning, COUNT(warned))
         assert_contains(warning_about_steps(), warned[_i][1]);
     else
         ck_assert_ptr_null(warning_about_steps());
+}
+
+static const char with_weights[] = "(float[9, 2] a) => (float[9, 5] y)"
+                                   "<float[2, 5] w = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9}>"
+                                   "{ y = MatMul(a, w) }";
+
+TEST(the_defaults_do_not_hide_the_warning_about_padded_weights)
+{
+    compiled(completed(graph_from(with_weights), level_at(0),
+                       "cache_read y w\nstore_blocked w.cache 1 4\ndefaults w.cache"));
+    assert_ok();
+    assert_contains(warning_about_steps(), "store_blocked only pads the rows of 'w.cache'");
+}
+
+TEST(a_devices_padded_weights_replay_without_a_warning)
+{
+    weft_graph *graph = graph_from(with_weights);
+    const weft_target *target = weft_find_target(context, "intel-gpu");
+    const char *text = weft_schedule_text(scheduled(graph, target, NULL));
+    assert_contains(text, "store_blocked w.cache 1 4\n");
+    compiled(scheduled(graph, target, strchr(text, '\n')));
+    assert_ok();
+    ck_assert_ptr_null(warning_about_steps());
 }
