@@ -84,7 +84,8 @@ typedef enum weft_reduction {
     WEFT_REDUCE_SUM_SQUARE,
     WEFT_REDUCE_LOG_SUM,
     WEFT_REDUCE_LOG_SUM_EXP, /* offers "online" */
-    /* These give an int64 position, which is row-major over the reduced axes. */
+    /* These give an int64 position, which is row-major over the reduced axes. Over a last axis of
+     * 1,024 elements or more, they offer "blocked". */
     WEFT_REDUCE_ARGMAX,
     WEFT_REDUCE_ARGMAX_LAST,
     WEFT_REDUCE_ARGMIN,

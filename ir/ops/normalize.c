@@ -3,20 +3,6 @@
  * reciprocal, is in their epilogue. */
 #include "ir/ops/rows.h"
 
-static void start_lowest(weft_context *context, const weft_type *types, weft_expr **state)
-{
-    state[0] = weft_lowest(context, types[0]);
-}
-
-static void keep_larger(weft_expr *const *left, weft_expr *const *right, weft_expr **state)
-{
-    state[0] = weft_select(weft_less(left[0], right[0]), right[0], left[0]);
-}
-
-/* A maximum that passes over NaN, which takes half the instructions of one that keeps it. The NaN
- * still reaches the row's sum, and from there each result. */
-static const weft_reducer largest_number = {"max", 1, 1, NULL, start_lowest, keep_larger};
-
 static weft_tensor *row_maxima(const draft *blank, weft_tensor *input, weft_axis_set axes)
 {
     rows row = rows_begin(draft_part(blank, "max"), input, axes, true);

@@ -86,27 +86,12 @@ static weft_expr *plain_reduction(const rows *row, weft_reduction kind)
     }
 }
 
-static weft_tensor *search(rows *row, weft_reduction kind)
-{
-    static const weft_reducer *const reducers[] = {&weft_argmax, &weft_argmax_last, &weft_argmin,
-                                                   &weft_argmin_last};
-    draft_assume(&row->result, weft_greater(row->length, weft_like(row->length, 0)),
-                 "an empty axis has no largest or smallest element");
-    weft_expr *element = row->element;
-    if (weft_expr_type(element) == WEFT_BOOL)
-        element = weft_cast(WEFT_U8, element);
-    weft_expr *place = weft_cast(position_type(row->length), row->place);
-    weft_expr *best = weft_reduce(reducers[kind - WEFT_REDUCE_ARGMAX], exprs_of(&row->reduce_axes),
-                                  WEFT_EXPRS(widen_half(element), place));
-    return draft_finish(&row->result, weft_cast(WEFT_I64, weft_state(best, 1)));
-}
-
 static weft_tensor *log_sum_exp(const draft *blank, weft_tensor *input, weft_axis_set axes,
                                 bool keep_axes)
 {
     weft_type type = weft_tensor_type(input);
     rows top = rows_begin(draft_part(blank, "max"), input, axes, keep_axes);
-    weft_expr *largest = rows_reduce(&top, &weft_maximum, as_real(top.element));
+    weft_expr *largest = rows_reduce(&top, &largest_number, as_real(top.element));
     if (!largest)
         return NULL;
     /* Subtracting an infinite maximum would give NaN, where the answer is that infinity. */
@@ -141,11 +126,11 @@ weft_tensor *weft_reduce_over(const char *name, weft_tensor *input, weft_reducti
         return REFUSE(&blank, "%s must hold numbers; cast it first", tensor_label(input));
     if (kind == WEFT_REDUCE_LOG_SUM_EXP)
         return log_sum_exp(&blank, input, axes, keep_axes);
+    if (is_search)
+        return search_rows(&blank, input, (search_options){kind, axes, keep_axes});
     rows row = rows_begin(blank, input, axes, keep_axes);
     if (!row.element)
         return NULL;
-    if (is_search)
-        return search(&row, kind);
     weft_tensor *result = draft_finish(&row.result, weft_cast(type, plain_reduction(&row, kind)));
     if (kind != WEFT_REDUCE_MAX || !weft_type_is_integer(type) || weft_type_size(type) > 2)
         return result;

@@ -1,5 +1,5 @@
 /* The stock reducers. Every merge is commutative, so a schedule may take elements in any order. */
-#include "ir/ops/draft.h"
+#include "ir/ops/rows.h"
 
 static void lift_widened(weft_expr *const *element, weft_expr **state)
 {
@@ -48,6 +48,12 @@ static void merge_minimum(weft_expr *const *left, weft_expr *const *right, weft_
     state[0] = is_bool ? weft_and(left[0], right[0]) : weft_min(left[0], right[0]);
 }
 
+static void keep_larger(weft_expr *const *left, weft_expr *const *right, weft_expr **state)
+{
+    state[0] = weft_select(weft_less(left[0], right[0]), right[0], left[0]);
+}
+
+const weft_reducer largest_number = {"max", 1, 1, NULL, start_lowest, keep_larger};
 const weft_reducer weft_sum = {"sum", 1, 1, lift_widened, start_at_zero, merge_sum};
 const weft_reducer weft_product = {"product", 1, 1, lift_widened, start_at_one, merge_product};
 const weft_reducer weft_maximum = {"max", 1, 1, NULL, start_lowest, merge_maximum};

@@ -14,10 +14,23 @@ typedef struct rows {
     weft_expr *element; /* of the input */
 } rows;
 
+/* A maximum that passes over NaN, which takes half the instructions of one that keeps it. It suits
+ * the shift of a sum of exponentials, since the NaN still reaches that sum. */
+extern const weft_reducer largest_number;
+
 /* Starts from `blank`, which has no axes. `axes` is resolved. */
 rows rows_begin(draft blank, weft_tensor *input, weft_axis_set axes, bool keep_axes);
 weft_expr *rows_reduce(const rows *self, const weft_reducer *reducer, weft_expr *element);
 /* The mean of the floats `element`, in float32 at least. */
 weft_expr *rows_mean(const rows *self, weft_expr *element);
+
+typedef struct search_options {
+    weft_reduction kind; /* WEFT_REDUCE_ARGMAX, or one of the three after it */
+    weft_axis_set axes;  /* resolved */
+    bool keep_axes;
+} search_options;
+
+/* The position of each row's largest or smallest element. */
+weft_tensor *search_rows(const draft *blank, weft_tensor *input, search_options options);
 
 #endif

@@ -40,6 +40,8 @@ statement *vectorize_loops(statement *code, const weft_target *target);
  * is left. float16 is only loaded, stored, selected and converted, unless the target computes in
  * it. */
 statement *legalize(statement *code, const weft_target *target);
+/* On a processor, has a select on several comparisons of data take one register at a time. */
+statement *split_selects(statement *code, const weft_target *target);
 /* On a device, leaves what is outside every loop of items to the first item, and puts a barrier
  * between two pieces of code if one writes memory that the other uses. */
 statement *synchronize_items(statement *code, const weft_target *target);

@@ -20,6 +20,7 @@ static const pass passes[] = {
     {"share-loads", .on_step = share_loads},
     {"vectorize-loops", .on_step = vectorize_loops}, /* the guards that remain become masks */
     {"legalize", .on_step = legalize},
+    {"split-selects", .on_step = split_selects},
     {"synchronize-items", .on_step = synchronize_items},
     {"merge-launches", .on_module = merge_launches},
     {"defer-checks", .on_module = defer_checks},

@@ -86,6 +86,15 @@ TEST_EACH(a_chain_is_one_kernel_with_no_workspace, COUNT(chains))
     assert_contains(report, "workspace  0 bytes");
 }
 
+TEST(short_rows_are_transposed_in_registers)
+{
+    weft_graph *graph =
+        graph_from("(float[100, 12] x) => (float y) <int64[1] a = {1}> { y = ReduceMax(x, a) }");
+    weft_schedule *schedule = scheduled(graph, weft_find_target(context, "x86-64-v4"), NULL);
+    assert_contains(weft_schedule_text(schedule), "vectorize y i0.inner");
+    ck_assert_int_eq(count_in(weft_program_assembly(compiled(schedule)), "gather"), 0);
+}
+
 TEST(a_small_kernel_does_not_wake_the_threads)
 {
     assert_contains(report_on("(float[64] x) => (float y) { y = Relu(x) }", "host"),

@@ -159,7 +159,9 @@ double access_cost(const planner *rules, double stride, double lanes, bool is_st
     const rule_parameters *parameters = rules->parameters;
     if (stride <= 1)
         return 1;
-    if (!is_store && stride <= parameters->most_shuffled_stride)
+    /* Where a register has more words than that, it is shuffled as a whole all the same. */
+    double words = fmin(lanes, (double)rules->target->vector_bytes / sizeof(int32_t));
+    if (!is_store && stride <= fmax(parameters->most_shuffled_stride, words))
         return 1 + stride * parameters->shuffle_cost;
     return parameters->gathered_lane_cost * lanes;
 }
@@ -192,10 +194,11 @@ double formula_work(const planner *rules, const formula *definition)
     }
     pointer_list exprs = {0};
     formula_exprs(definition, &exprs);
+    pointer_list merged = {0};
     for (int k = 0; reducing && k < reducing->state_count; k++)
-        list_append(rules->context, &exprs, reducing->merged[k]);
+        list_append(rules->context, &merged, reducing->merged[k]);
     double loads = terms;
-    double merges = reducing ? terms : 0;
+    double merges = terms * operation_cost(rules, &merged);
     return outputs *
            (loads + merges + operation_cost(rules, &exprs) + rules->parameters->store_cost);
 }

@@ -1,0 +1,59 @@
+/* Argmax and argmin, where their schedules differ most from the plain formula. */
+#include "ir/support/context.h"
+#include "tests/support/models.h"
+
+#include <math.h>
+
+/* A row of this length has blocks of 256, and the last one starts at 774. */
+enum {
+    LENGTH = 1030
+};
+
+static const int64_t places[] = {0, 255, 256, 773, 774, 1023, 1024, LENGTH - 1};
+
+static const char *const searches[] = {
+    "ArgMax <axis = 1>",
+    "ArgMin <axis = 1>",
+    "ArgMax <axis = 1, keepdims = 0, select_last_index = 1>",
+    "ArgMin <axis = 1, keepdims = 0, select_last_index = 1>",
+};
+
+/* Each row is zero but for one pair of places. The pairs tie, or one of the two should win. */
+static const double pairs[][2] = {{1, 1}, {-1, -1}, {NAN, NAN}, {INFINITY, NAN}, {NAN, -INFINITY}};
+
+enum {
+    PLACE_COUNT = sizeof places / sizeof *places,
+    ROWS = PLACE_COUNT * PLACE_COUNT * (sizeof pairs / sizeof *pairs),
+};
+
+static weft_array *rows_with_pairs(weft_type type)
+{
+    weft_array *rows = context_adopt_array(
+        context, weft_array_create(context, type, 2, (int64_t[]){ROWS, LENGTH}));
+    for (int64_t row = 0; row < ROWS; row++) {
+        const double *pair = pairs[row / PLACE_COUNT / PLACE_COUNT];
+        weft_array_set_real(rows, row * LENGTH + places[row % PLACE_COUNT], pair[0]);
+        weft_array_set_real(rows, row * LENGTH + places[row / PLACE_COUNT % PLACE_COUNT], pair[1]);
+    }
+    return rows;
+}
+
+TEST_EACH(a_long_row_is_searched_in_blocks, 2 * COUNT(searches))
+{
+    weft_type type = _i < COUNT(searches) ? WEFT_F32 : WEFT_I8;
+    weft_graph *graph = graph_from(formatted("(%s[%d, %d] x) => (y) { y = %s (x) }",
+                                             type == WEFT_F32 ? "float" : "int8", ROWS, LENGTH,
+                                             searches[_i % COUNT(searches)]));
+    weft_schedule *schedule = scheduled(graph, level_at(_i), NULL);
+    assert_contains(weft_schedule_text(schedule), "choose y blocked");
+    assert_matches(compiled(schedule), graph, (weft_array *[]){rows_with_pairs(type)}, 0);
+}
+
+TEST(a_search_across_rows_does_not_pack_its_comparisons)
+{
+    weft_graph *graph = graph_from("(float[21, 64] x) => (y) { y = ArgMax(x) }");
+    const char *assembly = weft_program_assembly(
+        compiled(scheduled(graph, weft_find_target(context, "x86-64-v3"), NULL)));
+    assert_contains(assembly, "vblendvps");
+    ck_assert_int_eq(count_in(assembly, "vpackss"), 0);
+}
