@@ -72,7 +72,8 @@ typedef enum expr_family {
     KIND(EXPR_MUL_ADD,        "mul_add",        FAMILY_ARITHMETIC) \
     /* (a * b + 2^30) >> 31 of int32, where the product has 64 bits and the result fits. */ \
     KIND(EXPR_MUL_FRACTIONS,  "mul_fractions",  FAMILY_ARITHMETIC) \
-    /* a * 2^b of float32, where 0 < a < 2 and b is whole. It needs `scales_floats`. */ \
+    /* a * 2^b of float32, where b is whole and 0 < a < 2. Where b alone makes that 0 or \
+     * infinite, a may be any larger, or NaN if b is infinite. It needs `scales_floats`. */ \
     KIND(EXPR_SCALE,          "scale",          FAMILY_ARITHMETIC) \
     /* <base, base + stride, ...> */ \
     KIND(EXPR_RAMP,           "ramp",           FAMILY_LANES) \

@@ -150,9 +150,11 @@ weft_expr *expand_exp(weft_expr *value)
     return corrected_exp(value, NULL);
 }
 
+/* This needs no clamp. Far from zero the rest is meaningless, but the polynomial is positive
+ * everywhere, and scaling gives 0 or infinity whatever its size. */
 weft_expr *expand_scaled_exp(weft_expr *value)
 {
-    reduced parts = reduce_for_exp(value);
+    reduced parts = reduce_by_ln2(value, 2 * format_of(value)->bias);
     return make_binary(EXPR_SCALE, exp_near_zero(parts.rest), parts.whole);
 }
 
