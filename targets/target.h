@@ -87,6 +87,8 @@ struct weft_target {
     bool is_out_of_order;  /* it overlaps instructions that do not depend on each other */
     bool is_single_issue;  /* a load takes time from the arithmetic, and does not overlap it */
     bool has_nontemporal_stores;
+    /* Some of its processors follow a stream of plain loads or prefetches, but no masked loads. */
+    bool prefetcher_ignores_masked_loads;
 
     int64_t core_cache_bytes;   /* what one core can count on keeping near */
     int64_t shared_cache_bytes; /* past this, data comes from memory */

@@ -146,7 +146,7 @@ static void configure_x86(weft_context *context, weft_target *target)
 #define X86_64(level)                                                                              \
     APPLICATION_CORE, .name = "x86-64-v" #level, .configure = configure_x86, .pointer_bytes = 8,   \
         .llvm = {"x86_64-unknown-linux-gnu", "x86-64-v" #level, ""},                               \
-        .has_nontemporal_stores = true
+        .has_nontemporal_stores = true, .prefetcher_ignores_masked_loads = true
 
 static const weft_target rows[] = {
     {X86_64(2), .description = "x86-64 with SSE4.2"},

@@ -28,6 +28,7 @@ bool is_constant_mask(LLVMValueRef mask);
 LLVMValueRef load_lanes(translator *self, const memory_access *where, int first, LLVMTypeRef type);
 LLVMValueRef store_lanes(translator *self, const memory_access *where, int first,
                          LLVMValueRef value);
+void prefetch_address(translator *self, LLVMValueRef address);
 
 /* Whether LLVM has a masked load and store for these lanes. It has none wider than a pointer. */
 bool has_masked_access(const translator *self, const memory_access *where);

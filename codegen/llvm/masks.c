@@ -30,6 +30,10 @@ static LLVMValueRef load_natively(translator *self, const memory_access *where)
     int count = (where->lanes + width - 1) / width;
     LLVMTypeRef type = with_lanes(where->element, width);
     LLVMValueRef *parts = ARENA_NEW(self->context, LLVMValueRef, count);
+    bool is_far = where->place->buffer->home != BUFFER_STACK;
+    /* Rows shorter than a vector are read by masked loads alone, which then wait for each line. */
+    if (self->target->prefetcher_ignores_masked_loads && is_far)
+        prefetch_address(self, where->address);
     for (int i = 0; i < count; i++) {
         LLVMValueRef address =
             lane_address(self, where, where->address, constant_32(self, i * width));

@@ -300,11 +300,8 @@ void translate_store(translator *self, const statement *store)
         store_one(self, &places[k], values[k], store->is_nontemporal);
 }
 
-void translate_prefetch(translator *self, weft_expr *load)
+void prefetch_address(translator *self, LLVMValueRef address)
 {
-    LLVMValueRef address = take_apart(self, load).address;
-    if (lanes_of(address) > 1)
-        address = LLVMBuildExtractElement(self->builder, address, constant_32(self, 0), "");
     enum {
         FOR_READING = 0,
         INTO_EVERY_LEVEL = 3,
@@ -315,4 +312,12 @@ void translate_prefetch(translator *self, weft_expr *load)
                                           {address, constant_32(self, FOR_READING),
                                            constant_32(self, INTO_EVERY_LEVEL),
                                            constant_32(self, DATA_CACHE)}});
+}
+
+void translate_prefetch(translator *self, weft_expr *load)
+{
+    LLVMValueRef address = take_apart(self, load).address;
+    if (lanes_of(address) > 1)
+        address = LLVMBuildExtractElement(self->builder, address, constant_32(self, 0), "");
+    prefetch_address(self, address);
 }
