@@ -4,7 +4,7 @@
 
 /* The processor's own prefetcher takes over after these. */
 enum {
-    FIRST_LINES = 2
+    FIRST_LINES = 4
 };
 
 /* The address of a later iteration. Reads inside it may then be past their tensors. */

@@ -159,6 +159,9 @@ static bool is_worth_recomputing(const planner *rules, const weft_stage *stage)
     double bytes = output_count(rules, stage) * (double)weft_type_size(tensor->type);
     bool is_large = bytes > (double)rules->target->stack_bytes * parameters->group_stack_share ||
                     !is_constant(tensor_element_count(tensor));
+    /* A device has other waves to run meanwhile, and would pay for one more launch. */
+    if (gathers_for_ragged_stage(stage) && !is_device(rules->target))
+        return false;
     return !stage->reduces && is_large && is_read_in_own_scope(stage) &&
            stage->readers.count <= parameters->most_recomputations &&
            reuse_of(rules, stage) <= parameters->most_recomputations;

@@ -88,8 +88,7 @@ static int count_parts(const weft_expr *value)
     return early && late ? early + late : 0;
 }
 
-/* A ragged loop cannot start before its range is known, so it should not wait for a gather. */
-static bool gathers_for_ragged_stage(const weft_stage *stage)
+bool gathers_for_ragged_stage(const weft_stage *stage)
 {
     bool has_ragged_reader = false;
     FOR_EACH (const weft_stage, reader, stage->readers)

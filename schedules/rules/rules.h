@@ -44,6 +44,8 @@ void offload_stages(planner *rules);
 void merge_stages(planner *rules);
 /* Inlines a stage, unless that would make a reader too large or change a scheduled one. */
 bool try_inline(planner *rules, weft_stage *stage);
+/* A ragged loop cannot start before its range is known, so it should not wait for a gather. */
+bool gathers_for_ragged_stage(const weft_stage *stage);
 
 /* operands.c: the data of integer products. */
 
