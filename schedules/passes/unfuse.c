@@ -24,6 +24,14 @@ static bool is_multiple(weft_expr *value, weft_expr *divisor)
     return is_integer(fold(EXPR_FLOOR_MOD, value, divisor), 0);
 }
 
+/* Whether a loop with this end is empty if the extent is, as a fused loop or a lot of one is. A
+ * Concat's loop also divides by the extents of a part, but has to run when that part is empty. */
+static bool vanishes_with(weft_expr *end, weft_expr *extent)
+{
+    return extent->low > 0 || is_multiple(end, extent) ||
+           (end->kind == EXPR_FLOOR_DIV && is_multiple(end->operands[0], extent));
+}
+
 /* The extent of the innermost loop that went into this one. NULL unless a division of the counter,
  * or of its quotient, has a run-time divisor. */
 static weft_expr *find_inner_extent(const statement *loop)
@@ -107,10 +115,11 @@ static statement *unfuse_within(statement *code, void *unused)
     code = change_children(code, unfuse_within, unused);
     if (!code || code->kind != STATEMENT_FOR || code_size(code->body) >= LONG_BODY)
         return code;
+    weft_expr *end = code->variable->variable->end;
     /* One counter stands for at most as many loops as a stage has axes. */
     for (int i = 0; i < WEFT_MAX_RANK && code && code->kind == STATEMENT_FOR; i++) {
         weft_expr *extent = code->loop == LOOP_SERIAL ? find_inner_extent(code) : NULL;
-        if (!extent)
+        if (!extent || !vanishes_with(end, extent))
             break;
         code = unfuse_once(code, extent, i);
     }

@@ -153,3 +153,27 @@ TEST(a_nan_anywhere_in_a_row_reaches_all_its_shares)
     for (int64_t i = 0; i < weft_array_count(shares); i++)
         ck_assert_int_eq(isnan(weft_array_get_real(shares, i)) != 0, i >= 70);
 }
+
+#define BEFORE_OTHER_ROWS "f = Flatten <axis = 2> (t) y = Concat <axis = 0> (f, z) }"
+
+/* Sizes a, b and c for graphs whose first part has a * b rows. */
+static const int64_t parts[][3] = {{0, 0, 2}, {0, 70, 19}, {70, 0, 19}, {3, 5, 0}, {3, 5, 19}};
+
+static void assert_right_with_empty_parts(const char *nodes, int64_t width,
+                                          const weft_target *target)
+{
+    weft_graph *graph = graph_from(
+        formatted("(float[a, b, %d] x, float[c, %d] z) => (y) %s", (int)width, (int)width, nodes));
+    weft_program *program = compiled(scheduled(graph, target, NULL));
+    for (int i = 0; i < COUNT(parts); i++) {
+        weft_array *inputs[] = {random_array(WEFT_F32, SHAPE(parts[i][0], parts[i][1], width)),
+                                random_array(WEFT_F32, SHAPE(parts[i][2], width))};
+        assert_matches(program, graph, inputs, 0);
+    }
+}
+
+TEST(a_loop_that_divides_by_an_empty_extent_still_runs)
+{
+    assert_right_with_empty_parts("{ t = Transpose <perm = [1, 0, 2]> (x) " BEFORE_OTHER_ROWS, 16,
+                                  level_at(0));
+}
