@@ -66,10 +66,8 @@ static weft_expr *make_load_safe(rewriter *self, weft_expr *expr)
     if (expr->kind != EXPR_LOAD)
         return expr;
     weft_expr *index = expr->operands[0];
-    weft_expr *is_inside = make_both(fold(EXPR_LESS_EQUAL, make_like(index, 0), index),
-                                     fold(EXPR_LESS, index, expr->buffer->count));
     pointer_list parts = {0};
-    split_conjunction(make_both(expr->operands[1], is_inside), &parts);
+    split_conjunction(make_both(expr->operands[1], within_buffer(expr->buffer, index)), &parts);
     weft_expr *predicate = make_bool(expr->context, true);
     FOR_EACH (weft_expr, part, parts)
         predicate = make_both(predicate, part);

@@ -15,6 +15,9 @@ statement *simplify_assuming(statement *code, pointer_map *facts);
 int instructions_for(const weft_expr *node);
 int64_t code_size(const statement *code);
 
+/* The simplified condition that `memory` has an element at `index`. */
+weft_expr *within_buffer(const buffer *memory, weft_expr *index);
+
 /* A clamp is an index that equals a simpler one away from the borders: a minimum, a maximum, or
  * the remainder of a position that wraps around. Gives that simpler index, and appends the
  * conditions under which it holds. NULL for any other expression. */

@@ -61,8 +61,6 @@ weft_expr *guard_invariant(mask_scope *masking, weft_expr *expr);
 
 /* vectorize_memory.c */
 
-/* The simplified condition that `memory` has an element at `index`. */
-weft_expr *within_buffer(const buffer *memory, weft_expr *index);
 weft_expr *widen_load(mask_scope *masking, weft_expr *load);
 statement *widen_store(mask_scope *masking, const statement *store);
 

@@ -40,10 +40,28 @@ static span including(span range, int64_t value)
     return (span){lesser(range.first, value), greater(range.last, value)};
 }
 
+/* Proofs take `i % n` to be below n. That holds wherever the access is really made, but one that
+ * leaves its guard behind also runs when n is 0. */
+static weft_expr *divisors_are_positive(weft_expr *index)
+{
+    pointer_list remainders = {0};
+    collect(index, EXPR_FLOOR_MOD, &remainders);
+    weft_expr *all = make_bool(index->context, true);
+    FOR_EACH (const weft_expr, each, remainders) {
+        weft_expr *divisor = each->operands[1];
+        if (each->type == WEFT_INDEX && divisor->low <= 0)
+            all = make_both(all, fold(EXPR_LESS, make_like(divisor, 0), divisor));
+    }
+    return all;
+}
+
 weft_expr *within_buffer(const buffer *memory, weft_expr *index)
 {
-    return make_both(fold(EXPR_LESS_EQUAL, make_index(index->context, 0), index),
-                     fold(EXPR_LESS, index, memory->count));
+    weft_expr *starts = fold(EXPR_LESS_EQUAL, make_index(index->context, 0), index);
+    weft_expr *ends = fold(EXPR_LESS, index, memory->count);
+    bool rests_on_proof = ends->low || (starts->low && index->low < 0);
+    weft_expr *is_between = make_both(starts, ends);
+    return rests_on_proof ? make_both(is_between, divisors_are_positive(index)) : is_between;
 }
 
 static bool is_maskable(const access *self)
@@ -103,17 +121,25 @@ static weft_expr *address(const access *self, int64_t offset)
     return fold_int(EXPR_ADD, self->pattern.base, offset);
 }
 
+static bool proofs_hold(const access *self, bool trusts_gate)
+{
+    bool is_made = self->touched.first <= self->touched.last && (trusts_gate || self->gate->low);
+    return is_made || divisors_are_positive(self->index)->low;
+}
+
 /* `trusts_gate` allows what is known only while the gate is open. */
 static bool starts_inside(const access *self, int64_t offset, bool trusts_gate)
 {
     return offset >= self->inside.first || (trusts_gate && offset >= self->touched.first) ||
-           is_at_most(make_index(self->index->context, 0), address(self, offset));
+           (proofs_hold(self, trusts_gate) &&
+            is_at_most(make_index(self->index->context, 0), address(self, offset)));
 }
 
 static bool ends_inside(const access *self, int64_t offset, bool trusts_gate)
 {
     return offset <= self->inside.last || (trusts_gate && offset <= self->touched.last) ||
-           is_at_most(address(self, offset + 1), self->memory->count);
+           (proofs_hold(self, trusts_gate) &&
+            is_at_most(address(self, offset + 1), self->memory->count));
 }
 
 static bool is_readable(const access *self, int64_t first, int width, bool trusts_gate)

@@ -177,3 +177,10 @@ TEST(a_loop_that_divides_by_an_empty_extent_still_runs)
     assert_right_with_empty_parts("{ t = Transpose <perm = [1, 0, 2]> (x) " BEFORE_OTHER_ROWS, 16,
                                   level_at(0));
 }
+
+/* The index is all remainders, so it seems to lie in `x` whatever its guard says. */
+TEST_EACH(an_empty_part_is_not_read, 2)
+{
+    assert_right_with_empty_parts("<int64[3] r = {2, 3, 1}> { t = Tile(x, r) " BEFORE_OTHER_ROWS,
+                                  _i ? 16 : 1, level_at(_i));
+}
