@@ -66,6 +66,7 @@ typedef struct cpu_config {
     int tile_rows;        /* that are added to such a tile at a time */
     int unrolled_copies;  /* the most points that one turn of a copy or an update takes; or 0 */
     int jammed_outputs;   /* unrolled inside the reduction; or 0 */
+    int64_t run_length;   /* of a flattened axis, after which the vectors start afresh; or 0 */
     unroll_config unroll;
 } cpu_config;
 

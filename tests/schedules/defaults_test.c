@@ -169,3 +169,18 @@ TEST_EACH(results_are_right_with_any_advice, 3 * SAMPLE_COUNT)
                      weft_schedule_text(scheduled(graph, level_at(_i), NULL)));
     assert_matches(compiled(schedule), graph, random_inputs(graph, 3), 1e-4);
 }
+
+static const char *const flattened[] = {
+    "(float[7, 3, 50] x) => (y) { t = Transpose <perm = [1, 0, 2]> (x) y = Flatten(t) }",
+    "(float[9, 50] x) => (y) <int64[2, 3] i = {8, 0, -2, 3, 3, 1}>"
+    " { g = Gather(x, i) f = Flatten(g) y = Relu(f) }",
+    "(int8[n, 3, 50] x) => (y) { t = Transpose <perm = [1, 0, 2]> (x) y = Flatten(t) }",
+};
+
+TEST_EACH(vectors_start_afresh_in_each_run_of_a_flattened_axis, COUNT(flattened))
+{
+    weft_graph *graph = graph_from(flattened[_i]);
+    weft_schedule *schedule = scheduled(graph, level_at(_i), NULL);
+    assert_contains(weft_schedule_text(schedule), "split y i1 50\nsplit y i1.inner ");
+    assert_matches(compiled(schedule), graph, random_inputs(graph, 5), 0);
+}

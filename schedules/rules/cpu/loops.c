@@ -50,6 +50,39 @@ static bool is_worth_jamming(const planner *rules, const survey *found)
            outputs->stride <= last_dimension(found)->stride;
 }
 
+/* The shortest run that a flattened axis is read in: the least k of any `axis % k`, or 0. */
+static int64_t shortest_run(const weft_stage *stage, int axis)
+{
+    pointer_list exprs = stage_exprs(stage);
+    pointer_list nodes = {0};
+    collect_nodes(&exprs, &nodes);
+    int64_t least = 0;
+    FOR_EACH (weft_expr, node, nodes) {
+        const weft_expr *rest = node->kind == EXPR_FLOOR_MOD ? simplify(node) : node;
+        if (rest->kind == EXPR_FLOOR_MOD && rest->operands[0] == stage->axes[axis] &&
+            is_constant(rest->operands[1]) && (!least || rest->operands[1]->integer < least))
+            least = rest->operands[1]->integer;
+    }
+    return least;
+}
+
+/* A vector that may straddle two runs has to be gathered. One that starts afresh in each run is
+ * dense, at the price of a partial vector at its end, and of more code than firmware should pay. */
+static int64_t choose_run(const planner *rules, const survey *found)
+{
+    if (found->stage->reduces || found->stage->places || !vectorizes_outputs(found) ||
+        !rules->target->has_large_caches)
+        return 0;
+    const dimension *axes = vector_dimension(found);
+    int64_t run = shortest_run(found->stage, axes->axes[0]);
+    int width = found->vector.width;
+    if (axes->count > 1 || run * 2 <= width || run % width == 0 || (double)run >= axes->extent)
+        return 0;
+    double idle_share = (double)(width - run % width) / (double)run;
+    double cost = found->value_cost + found->accesses.count;
+    return idle_share * cost < access_cost(rules, INFINITY, found->vector.lanes, false) ? run : 0;
+}
+
 static cpu_config choose_loops(const planner *rules, const survey *found, bool is_in_group)
 {
     const rule_parameters *parameters = rules->parameters;
@@ -59,6 +92,8 @@ static cpu_config choose_loops(const planner *rules, const survey *found, bool i
         config.tile_vectors = choose_row_tile(rules, found);
     if (!is_in_group && is_worth_jamming(rules, found))
         config.jammed_outputs = parameters->jammed_outputs;
+    if (!is_in_group)
+        config.run_length = choose_run(rules, found);
     if (found->stage->ordered ||
         (rules->target->is_single_issue && is_operand(rules, found->stage)))
         config.unrolled_copies = parameters->unrolled_copies;
@@ -71,7 +106,7 @@ static cpu_config choose_loops(const planner *rules, const survey *found, bool i
 typedef struct cpu_loops {
     weft_loop *of_dimension[MAX_AXES]; /* of one that was split, the outer part */
     /* Inside the reduction, from the outside in. Each may be NULL. */
-    weft_loop *tile;
+    weft_loop *tile;     /* the vectors of a tile, or of a run */
     weft_loop *unrolled; /* the rows of a tile, or the jammed outputs */
     weft_loop *vector;
 } cpu_loops;
@@ -82,6 +117,13 @@ static bool split_loops(planner *rules, const survey *found, const cpu_config *c
     weft_loop **loops = self->of_dimension;
     if (!fuse_dimensions(rules, found, loops))
         return false;
+    if (config->run_length) {
+        /* The quotients cancel only if a vector is no longer than the run. */
+        int width = config->vector.width / (config->vector.width > config->run_length ? 2 : 1);
+        self->tile = split_off(rules, &loops[config->vector.dimension], config->run_length);
+        self->vector = self->tile ? split_off(rules, &self->tile, width) : NULL;
+        return self->vector != NULL;
+    }
     if (config->vector.dimension >= 0) {
         self->vector = split_off(rules, &loops[config->vector.dimension], config->vector.width);
         if (!self->vector)
