@@ -110,6 +110,14 @@ TEST(a_widened_shuffle_compiles)
         NULL, 0);
 }
 
+/* Where LLVM puts a pool depends on the length of all the code before it, so there must be none. */
+TEST(no_literals_lie_among_the_instructions)
+{
+    const char *assembly =
+        checked_assembly("(float[8, 2] x) => (float y) { y = Softmax(x) }", NULL, 1e-5);
+    ck_assert_int_eq(count_in(assembly, ".LCPI"), 0);
+}
+
 /* Each compares the lanes with a constant, with zero, or with a number that is read at run time. */
 static const char *const orderings[] = {
     "y = Less(x, two)",
