@@ -95,6 +95,26 @@ TEST(short_rows_are_transposed_in_registers)
     ck_assert_int_eq(count_in(weft_program_assembly(compiled(schedule)), "gather"), 0);
 }
 
+/* No extent is a multiple of a tile's. */
+static const char *const transpositions[] = {
+    "(float[70, 90] x) => (y) { y = Transpose(x) }",
+    "(int8[1, 19, 15, 21] x) => (y) { t = Transpose <perm = [0, 2, 3, 1]> (x) y = Cast <to = 1> "
+    "(t) }",
+    "(float16[2, 7, 7, 50] x) => (y) { y = Transpose <perm = [0, 3, 1, 2]> (x) }",
+    "(float[n, 3, m] x, float[n] b) => (y) { t = Transpose(x) y = Add(t, b) }",
+};
+
+TEST_EACH(a_transposition_goes_through_tiles, 3 * COUNT(transpositions))
+{
+    weft_graph *graph = graph_from(transpositions[_i / 3]);
+    weft_schedule *schedule = scheduled(graph, level_at(_i), NULL);
+    assert_contains(weft_schedule_text(schedule), "compute_at x.cache");
+    weft_program *program = compiled(schedule);
+    bool is_open = _i / 3 == COUNT(transpositions) - 1;
+    for (int i = 0; i < (is_open ? COUNT(sizes) : 1); i++)
+        assert_matches(program, graph, random_inputs(graph, sizes[i]), 0);
+}
+
 TEST(a_small_kernel_does_not_wake_the_threads)
 {
     assert_contains(report_on("(float[64] x) => (float y) { y = Relu(x) }", "host"),

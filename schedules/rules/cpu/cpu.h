@@ -39,6 +39,11 @@ bool wants_panels(const planner *rules, const product *shape, const tile_config 
 /* The loops of a copy of such weights. */
 void arrange_packing(planner *rules, weft_stage *copy, int column_axis, const tile_config *config);
 
+/* transposing.c */
+
+/* Arranges a stage in tiles, if it would gather one input and a tile avoids that. */
+bool arrange_transposition(planner *rules, weft_stage *stage, const survey *found);
+
 /* memory.c */
 
 /* Lets the stores of a result that no cache could hold bypass the caches. */

@@ -103,6 +103,8 @@ void arrange_group_on_cpu(planner *rules, fusion_group *group)
         arrange_ragged_on_cpu(rules, root, &found);
         return;
     }
+    if (group->count == 1 && arrange_transposition(rules, root, &found))
+        return;
     double work = total_work(rules, group);
     loop_list outer = arrange_on_cpu(rules, &found, group->shared);
     share_among_threads(rules, &outer, count_fusable(group, &outer), work);

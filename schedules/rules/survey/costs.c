@@ -154,14 +154,19 @@ int index_nesting(const pointer_list *exprs)
     return deepest;
 }
 
+bool is_shuffled(const planner *rules, double stride, double lanes)
+{
+    /* Where a register has more words than that limit, it is shuffled as a whole all the same. */
+    double words = fmin(lanes, (double)rules->target->vector_bytes / sizeof(int32_t));
+    return stride <= fmax(rules->parameters->most_shuffled_stride, words);
+}
+
 double access_cost(const planner *rules, double stride, double lanes, bool is_store)
 {
     const rule_parameters *parameters = rules->parameters;
     if (stride <= 1)
         return 1;
-    /* Where a register has more words than that, it is shuffled as a whole all the same. */
-    double words = fmin(lanes, (double)rules->target->vector_bytes / sizeof(int32_t));
-    if (!is_store && stride <= fmax(parameters->most_shuffled_stride, words))
+    if (!is_store && is_shuffled(rules, stride, lanes))
         return 1 + stride * parameters->shuffle_cost;
     return parameters->gathered_lane_cost * lanes;
 }

@@ -26,6 +26,8 @@ bool is_read_in_own_scope(const weft_stage *stage);
 double operation_cost(const planner *rules, const pointer_list *exprs);
 /* How deep quotients, remainders, minima and maxima of axes lie inside each other. */
 int index_nesting(const pointer_list *exprs);
+/* Whether a vector whose lanes lie `stride` elements apart is loaded without a gather. */
+bool is_shuffled(const planner *rules, double stride, double lanes);
 /* A load or a store of a vector whose lanes lie `stride` elements apart. */
 double access_cost(const planner *rules, double stride, double lanes, bool is_store);
 /* One term of a register tile that has `rows` times `vectors` accumulators. */

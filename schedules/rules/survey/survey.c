@@ -11,6 +11,7 @@ static void add_access(const planner *rules, survey *found, weft_expr *read, mem
 {
     const weft_stage *stage = found->stage;
     weft_expr *offset = read_offset(stage->schedule, read);
+    access.element = read;
     access.element_bytes = (double)weft_type_size(read->type);
     access.bytes = likely_bytes(rules, read->tensor);
     for (int i = 0; i < stage->axis_count; i++) {

@@ -6,6 +6,7 @@
 #include "schedules/rules/survey/costs.h"
 
 typedef struct memory_access {
+    weft_expr *element; /* an EXPR_READ, for a store too */
     double element_bytes;
     double bytes; /* of the whole tensor */
     bool is_store;
