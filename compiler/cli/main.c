@@ -12,7 +12,7 @@ static const command commands[] = {
     {"compile", COMPILE, "MODEL -o DIR", 1, 1, "Write a model's code, and print its report",
      compile_command},
     {"run", RUN, "MODEL INPUT... -o DIR", 1, INT_MAX,
-     "Run a model, and write output_0.npy, output_1.npy, ...", run_command},
+     "Run a model, and write output_0.npy, output_1.npy and so on", run_command},
     {"check", CHECK, "CASE_DIR...", 1, INT_MAX, "Compare models' results with their golden outputs",
      check_command},
     {"show", SHOW, "MODEL", 1, 1, "Print a model's graph, schedule, loops or code", show_command},

@@ -146,7 +146,7 @@ void print_options(const command *owner)
             continue;
         int width = row->letter ? printf("  -%c, ", row->letter) : printf("      ");
         width += printf("--%s %s", row->name, row->value ? row->value : "");
-        printf("%*s%s%s\n", 28 - width, "", row->help,
+        printf("%*s%s%s\n", 30 - width, "", row->help,
                row->repeats_in & owner->bit ? " (repeatable)" : "");
     }
 }
