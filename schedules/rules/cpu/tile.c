@@ -110,14 +110,40 @@ static bool allows_vectors(const planner *rules, const product *shape, int lanes
     return vectors * lanes <= shared && (shared == MAX_LANES || shared % (vectors * lanes) == 0);
 }
 
+/* The axes of each padding condition that involves the rows. Once their loops are unrolled, a tile
+ * at the border needs no test. */
+static uint32_t find_border_axes(const product *shape, const dimension *rows)
+{
+    pointer_list conditions = {0};
+    split_conjunction(shape->stage->reducing.condition, &conditions);
+    uint32_t axes = 0;
+    FOR_EACH (weft_expr, condition, conditions)
+        if (axes_used(shape->stage, condition) & rows->mask)
+            axes |= axes_used(shape->stage, condition);
+    return axes;
+}
+
+/* Whether the innermost loop is that of a padded window along the rows, as over a planar image. It
+ * is unrolled, and then the data of each row stays in a register for the taps of its neighbours. */
+static bool shares_data_among_rows(const planner *rules, const product *shape,
+                                   const product_survey *found)
+{
+    return rules->target->is_out_of_order && found->row_dimension >= 0 && shape->depth_axis < 0 &&
+           find_border_axes(shape, &found->loops.dimensions[found->row_dimension]) &
+               last_dimension(&found->loops)->mask &&
+           has_reducing_dimension(&found->loops);
+}
+
 /* The rows whose accumulators fit beside a row of weights and one value of the data. */
-static int most_rows(const planner *rules, const product *shape, const tile_config *config,
-                     int vectors)
+static int most_rows(const planner *rules, const product *shape, const product_survey *found,
+                     const tile_config *config, int vectors)
 {
     const rule_parameters *parameters = rules->parameters;
     bool has_vectors = config->column_lanes > 1 || config->has_depth_vectors;
     int registers = has_vectors ? rules->target->vector_registers : parameters->scalar_registers;
-    int rows = (registers - vectors - (int)greater(config->dot_cost, 1)) / vectors;
+    int row_registers =
+        vectors + (!is_depthwise(shape) && shares_data_among_rows(rules, shape, found));
+    int rows = (registers - vectors - (int)greater(config->dot_cost, 1)) / row_registers;
     if (is_depthwise(shape) && rows > 0)
         rows = (int)greater(rows / parameters->depthwise_row_registers, 1);
     return (int)lesser(rows, parameters->most_tile_rows);
@@ -134,7 +160,7 @@ static void search_tile_sizes(const planner *rules, const product *shape,
     for (int vectors = 1; vectors <= rules->parameters->most_tile_vectors; vectors++) {
         if (!allows_vectors(rules, shape, lanes, vectors) || (shared && vectors % shared))
             continue;
-        int most = most_rows(rules, shape, config, vectors);
+        int most = most_rows(rules, shape, found, config, vectors);
         for (int rows = 1; rows <= most && (rows == 1 || found->row_dimension >= 0); rows++) {
             double cost = tiling_cost(rules, shape, found, lanes, rows, vectors);
             if (cost >= least)
@@ -153,19 +179,6 @@ static void size_scalar_dots(const planner *rules, const product_survey *found, 
     bool is_square = !rules->target->vector_bytes && found->row_dimension >= 0;
     config->rows = is_square ? 2 : 1;
     config->columns = rules->parameters->dot_product_columns / config->rows;
-}
-
-/* The axes of each padding condition that involves the rows. Once their loops are unrolled, a tile
- * at the border needs no test. */
-static uint32_t find_border_axes(const product *shape, const dimension *rows)
-{
-    pointer_list conditions = {0};
-    split_conjunction(shape->stage->reducing.condition, &conditions);
-    uint32_t axes = 0;
-    FOR_EACH (weft_expr, condition, conditions)
-        if (axes_used(shape->stage, condition) & rows->mask)
-            axes |= axes_used(shape->stage, condition);
-    return axes;
 }
 
 /* Narrow weights divide the index of the depth by constants. Loops of those lengths make the place
