@@ -16,16 +16,27 @@ static weft_expr *main_offset(const planner *rules, const weft_stage *stage)
     return offset;
 }
 
-/* Where the offset is not linear in the axis, as in an adaptive window, this is the step from the
- * first output to the second. */
+static double likely_length(const planner *rules, weft_expr *gap)
+{
+    gap = simplify(gap);
+    return is_constant(gap) ? fabs((double)gap->integer) : estimate(rules, gap);
+}
+
+/* Where the offset is not linear in the axis, as in an adaptive window or a channel shuffle, this
+ * is the shortest step from the first output to one of the next few. */
 static double likely_stride(const planner *rules, weft_expr *offset, weft_expr *axis)
 {
     weft_expr *stride = linear_stride(offset, axis, NULL);
-    if (!stride)
-        stride = fold(EXPR_SUB, substitute(offset, axis, make_like(offset, 1)),
-                      substitute(offset, axis, make_like(offset, 0)));
-    stride = simplify(stride);
-    return is_constant(stride) ? fabs((double)stride->integer) : estimate(rules, stride);
+    if (stride)
+        return likely_length(rules, stride);
+    weft_expr *first = substitute(offset, axis, make_like(offset, 0));
+    double shortest = 0;
+    for (int next = 1; next <= rules->parameters->probed_steps; next++) {
+        double gap = likely_length(
+            rules, fold(EXPR_SUB, substitute(offset, axis, make_like(offset, next)), first));
+        shortest = gap > 0 && shortest > 0 ? fmin(gap, shortest) : fmax(gap, shortest);
+    }
+    return shortest;
 }
 
 /* Sorts the axes by their strides in the largest read. An axis that this read does not move along

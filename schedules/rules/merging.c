@@ -78,10 +78,11 @@ bool try_inline(planner *rules, weft_stage *stage)
 }
 
 /* The number of parts of a concatenation, which picks one of several reads by its indices alone.
- * It is 0 for any other value. */
-static int count_parts(const weft_expr *value)
+ * It is 0 for any other value, and where a quotient interleaves the parts, as a shuffle does. */
+static int count_parts(weft_expr *value)
 {
-    if (value->kind != EXPR_SELECT || value->operands[0]->contents & HAS_READ)
+    if (value->kind != EXPR_SELECT || value->operands[0]->contents & HAS_READ ||
+        index_nesting(&(pointer_list){1, (void **)value->operands}))
         return value->kind == EXPR_READ;
     int early = count_parts(value->operands[1]);
     int late = count_parts(value->operands[2]);

@@ -115,6 +115,21 @@ TEST_EACH(a_transposition_goes_through_tiles, 3 * COUNT(transpositions))
         assert_matches(program, graph, random_inputs(graph, sizes[i]), 0);
 }
 
+/* Inlined, it would choose between its two parts again for each term of the convolution. */
+TEST(a_channel_shuffle_is_copied_once)
+{
+    weft_graph *graph = graph_from(
+        "(float[1, 6, 6, 20] a, float[1, 6, 6, 20] b, float[32, 40, 1, 1] w) => (y)"
+        " <int64[5] groups = {1, 2, 20, 6, 6}, int64[4] planes = {1, 40, 6, 6}> {"
+        " first = Transpose <perm = [0, 3, 1, 2]> (a) second = Transpose <perm = [0, 3, 1, 2]> (b)"
+        " both = Concat <axis = 1> (first, second) apart = Reshape(both, groups)"
+        " mixed = Transpose <perm = [0, 2, 1, 3, 4]> (apart) shuffled = Reshape(mixed, planes)"
+        " y = Conv(shuffled, w) }");
+    weft_schedule *schedule = scheduled(graph, level_at(0), NULL);
+    assert_contains(weft_schedule_text(schedule), "store_as shuffled 0 2 3 1");
+    assert_matches(compiled(schedule), graph, random_inputs(graph, 0), 1e-4);
+}
+
 TEST(a_small_kernel_does_not_wake_the_threads)
 {
     assert_contains(report_on("(float[64] x) => (float y) { y = Relu(x) }", "host"),
