@@ -115,6 +115,19 @@ TEST_EACH(a_transposition_goes_through_tiles, 3 * COUNT(transpositions))
         assert_matches(program, graph, random_inputs(graph, sizes[i]), 0);
 }
 
+/* A tile would hold every plane of the first, and a square for each diagonal of the second. */
+static const char *const wide_reads[] = {
+    "(float[900, 70, 90] x, int64 i) => (y) { plane = Gather(x, i) y = Transpose(plane) }",
+    "(float[70, 70, 90] x) => (y) { y = Einsum <equation = \"iij->ji\"> (x) }",
+};
+
+TEST_EACH(a_transposition_copies_no_more_than_it_reads, COUNT(wide_reads))
+{
+    weft_schedule *schedule =
+        scheduled(graph_from(wide_reads[_i]), weft_find_target(context, "x86-64-v3"), NULL);
+    ck_assert_int_eq(count_in(weft_schedule_text(schedule), "cache_read"), 0);
+}
+
 /* Inlined, it would choose between its two parts again for each term of the convolution. */
 TEST(a_channel_shuffle_is_copied_once)
 {

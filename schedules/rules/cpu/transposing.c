@@ -22,6 +22,22 @@ static int position_in(const weft_expr *read, const weft_stage *stage, int axis)
     return -1;
 }
 
+/* Whether the read's other indices stay put within a tile, and are known without a load. Otherwise
+ * the box around a tile's reads is far larger than the tile, and may span a whole axis. */
+static bool reads_one_tile(const weft_stage *stage, const transposition *self)
+{
+    int across = position_in(self->read, stage, self->write_axis);
+    int along = position_in(self->read, stage, self->read_axis);
+    for (int i = 0; i < self->read->tensor->rank; i++) {
+        weft_expr *index = self->read->operands[i];
+        bool moves = depends_on(index, stage->axes[self->write_axis]) ||
+                     depends_on(index, stage->axes[self->read_axis]);
+        if (i != across && i != along && (moves || index->contents & HAS_READ))
+            return false;
+    }
+    return across >= 0 && along >= 0;
+}
+
 static int dense_axis(const planner *rules, const survey *found, const memory_access *access)
 {
     for (int axis = 0; axis < found->stage->rank; axis++)
@@ -76,8 +92,7 @@ static bool find_transposition(const planner *rules, const survey *found, transp
     FOR_EACH (const memory_access, access, found->accesses)
         reads += access->element->tensor == self->read->tensor;
     return reads == 1 && lesser(self->lanes, self->rows) >= parameters->least_transposed_side &&
-           position_in(self->read, stage, self->write_axis) >= 0 &&
-           position_in(self->read, stage, self->read_axis) >= 0;
+           reads_one_tile(stage, self);
 }
 
 /* The tile is stored and filled with the dense axis innermost. */
