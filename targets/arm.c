@@ -150,7 +150,7 @@ static void configure_arm(weft_context *context, weft_target *target)
         choice.features = add_features(context, choice.features, "+soft-float,-fpregs");
     }
     /* LLVM may put a pool of literals inside a block of predicated instructions, and then crashes.
-     * Code that is meant never to be read has its literals with the other constants. */
+     * Execute-only code has no pools: its literals lie with the other constants. */
     if (target->arm == ARM_CORTEX_M && choice.abilities & ARM_VECTORS)
         choice.features = add_features(context, choice.features, "+execute-only");
     target->llvm.triple = triple_of(context, &choice, abi);

@@ -58,7 +58,8 @@ static LLVMValueRef real_extreme(translator *self, const weft_expr *expr, LLVMVa
 }
 
 /* Only AVX-512 has this, and LLVM would call ldexp for each lane of its portable form. An underflow
- * takes it two hundred cycles, so lanes that are sure to give 0 are masked off. */
+ * takes it two hundred cycles, so lanes that are sure to give 0 are masked off. exp also relies on
+ * that mask, since the instruction leaves an infinite factor infinite under any finite exponent. */
 static LLVMValueRef scale(translator *self, LLVMValueRef *operands)
 {
     enum {

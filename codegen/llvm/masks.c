@@ -31,7 +31,7 @@ static LLVMValueRef load_natively(translator *self, const memory_access *where)
     LLVMTypeRef type = with_lanes(where->element, width);
     LLVMValueRef *parts = ARENA_NEW(self->context, LLVMValueRef, count);
     bool is_far = where->place->buffer->home != BUFFER_STACK;
-    /* Rows shorter than a vector are read by masked loads alone, which then wait for each line. */
+    /* Rows shorter than a vector are read by masked loads alone, so each line would be a miss. */
     if (self->target->prefetcher_ignores_masked_loads && is_far)
         prefetch_address(self, where->address);
     for (int i = 0; i < count; i++) {

@@ -150,8 +150,8 @@ weft_expr *expand_exp(weft_expr *value)
     return corrected_exp(value, NULL);
 }
 
-/* This needs no clamp. Far from zero the rest is meaningless, but the polynomial is positive
- * everywhere, and scaling gives 0 or infinity whatever its size. */
+/* This needs no clamp. Far from zero the rest is meaningless and the polynomial may overflow, but
+ * it is never negative, and there EXPR_SCALE gives 0 or infinity by the exponent alone. */
 weft_expr *expand_scaled_exp(weft_expr *value)
 {
     reduced parts = reduce_by_ln2(value, 2 * format_of(value)->bias);

@@ -156,7 +156,7 @@ int index_nesting(const pointer_list *exprs)
 
 bool is_shuffled(const planner *rules, double stride, double lanes)
 {
-    /* Where a register has more words than that limit, it is shuffled as a whole all the same. */
+    /* A register is shuffled as a whole, so a wide one allows a stride of all its words. */
     double words = fmin(lanes, (double)rules->target->vector_bytes / sizeof(int32_t));
     return stride <= fmax(rules->parameters->most_shuffled_stride, words);
 }
