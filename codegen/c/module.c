@@ -126,7 +126,7 @@ static bool may_overlap(const kernel *function, const buffer *storage)
     return false;
 }
 
-void c_print_kernel(c_printer *printer, const kernel *function)
+static void print_kernel(c_printer *printer, const kernel *function)
 {
     c_start_function(printer);
     function_text text = {0};
@@ -271,7 +271,8 @@ void c_print_steps(c_printer *printer, const module *code)
     }
 }
 
-void c_print_entry(c_printer *printer, const module *code)
+/* <model>_run. The dialect's print_statement sees its calls, and so can make launches of them. */
+static void print_entry(c_printer *printer, const module *code)
 {
     c_start_function(printer);
     function_text text = {0};
@@ -302,8 +303,8 @@ void c_print_module(c_printer *printer, const module *code)
     map_clear(&needed);
     FOR_EACH (kernel, function, code->kernels)
         if (!function->call && !function->same_code_as)
-            c_print_kernel(printer, function);
+            print_kernel(printer, function);
     c_print_calls(printer, code, true);
     c_print_workspace_size(printer, code);
-    c_print_entry(printer, code);
+    print_entry(printer, code);
 }

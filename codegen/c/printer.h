@@ -152,8 +152,6 @@ void c_print_statement(c_printer *printer, const statement *code);
 void c_print_for(c_printer *printer, const statement *code);
 /* Lets a later scope have the name of a thing whose own has ended. */
 void c_release_name(c_printer *printer, const void *thing);
-/* Prints `code` one level deeper. */
-void c_print_nested(c_printer *printer, const statement *code);
 
 /* vendor.c */
 
@@ -167,7 +165,6 @@ const char *c_constant_name(c_printer *printer, const buffer *constant);
 /* Puts each buffer that the kernel stores to in `written`. */
 void c_find_written(const kernel *function, pointer_map *written);
 void c_print_constant(c_printer *printer, const buffer *constant);
-void c_print_kernel(c_printer *printer, const kernel *function);
 /* <model>_workspace_size. */
 void c_print_workspace_size(c_printer *printer, const module *code);
 /* `function` gives the shape of an output, or `bad_index` as its status if there is none such. */
@@ -175,8 +172,6 @@ void c_print_output_shape(c_printer *printer, const module *code, const char *fu
                           int bad_index);
 /* What the entry runs after its checks, with the hooks if the target calls them. */
 void c_print_steps(c_printer *printer, const module *code);
-/* <model>_run. The dialect's print_statement sees its calls, and so can make launches of them. */
-void c_print_entry(c_printer *printer, const module *code);
 /* The constants, the kernels, <model>_workspace_size and <model>_run. */
 void c_print_module(c_printer *printer, const module *code);
 

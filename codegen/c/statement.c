@@ -8,7 +8,8 @@ enum {
     SMALL_ARRAY = 32
 };
 
-void c_print_nested(c_printer *printer, const statement *code)
+/* Prints `code` one level deeper. */
+static void print_nested(c_printer *printer, const statement *code)
 {
     printer->depth++;
     c_print_statement(printer, code);
@@ -68,7 +69,7 @@ void c_print_for(c_printer *printer, const statement *code)
         c_line(printer, "    break;");
         printer->depth--;
     }
-    c_print_nested(printer, code->body);
+    print_nested(printer, code->body);
     c_line(printer, "}");
     c_release_name(printer, code->variable);
     c_forget(printer, &offsets);
@@ -77,10 +78,10 @@ void c_print_for(c_printer *printer, const statement *code)
 static void print_if(c_printer *printer, const statement *code)
 {
     c_line(printer, "if (%s) {", c_translate(printer, code->expr).text);
-    c_print_nested(printer, code->body);
+    print_nested(printer, code->body);
     if (code->otherwise) {
         c_line(printer, "} else {");
-        c_print_nested(printer, code->otherwise);
+        print_nested(printer, code->otherwise);
     }
     c_line(printer, "}");
 }

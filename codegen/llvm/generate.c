@@ -37,7 +37,8 @@ static void start_targets(void)
     LLVMInitializeAllAsmPrinters();
 }
 
-void llvm_start(void)
+/* Makes LLVM's targets ready, once in the process. */
+static void llvm_start(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, start_targets);

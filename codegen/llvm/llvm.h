@@ -47,7 +47,4 @@ typedef struct footprint {
 
 footprint object_footprint(weft_context *context, const machine_code *object);
 
-/* Makes LLVM's targets ready, once in the process. */
-void llvm_start(void);
-
 #endif

@@ -5,9 +5,6 @@
 
 #include "compiler/onnx/scanner.h"
 
-/* Counts one more level of nesting, or fails at the limit. The caller takes it off again. */
-bool enter_nesting(scanner *self);
-
 /* From the graph's inputs to its closing brace. */
 void parse_graph(scanner *self, draft_graph *graph);
 

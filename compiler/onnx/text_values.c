@@ -37,7 +37,8 @@ static const annotation annotations[] = {
     {"type_proto", ATTRIBUTE_OTHER, false},    {"type_protos", ATTRIBUTE_OTHER, true},
 };
 
-bool enter_nesting(scanner *self)
+/* Counts one more level of nesting, or fails at the limit. The caller takes it off again. */
+static bool enter_nesting(scanner *self)
 {
     if (++self->depth > ONNX_MAX_NESTING)
         weft_fail(self->context, WEFT_UNSUPPORTED, "graphs and types nest past the limit of %d",

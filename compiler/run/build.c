@@ -23,7 +23,7 @@ static void append_words(weft_context *context, pointer_list *list, const char *
 }
 
 /* The user's flags come after the toolchain's, so that they win. */
-pointer_list compiler_words(weft_context *context, const weft_target *target)
+static pointer_list compiler_words(weft_context *context, const weft_target *target)
 {
     const char *command = target->options[WEFT_TARGET_COMPILER];
     pointer_list chosen = split_command(context, command ? command : "");

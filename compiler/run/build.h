@@ -8,8 +8,6 @@
 /* The executable in a folder that build_program made. */
 #define PROGRAM_FILE "/program"
 
-/* The words that start the C compiler, with its flags: the user's choice, or the toolchain's. */
-pointer_list compiler_words(weft_context *context, const weft_target *target);
 /* The words that come before the program's path to start it. There may be none. */
 pointer_list launcher_words(weft_context *context, const weft_target *target);
 /* Which of those two is missing, and where to get it; or NULL. */

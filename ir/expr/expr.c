@@ -158,11 +158,6 @@ weft_expr *make_value(weft_context *context, const char *name, weft_type type)
     return make_variable(context, type, (variable){.name = name, .role = VARIABLE_VALUE});
 }
 
-weft_expr *make_size(weft_context *context, const char *name)
-{
-    return make_size_between(context, name, 0, WEFT_MAX_ELEMENTS);
-}
-
 weft_expr *make_size_between(weft_context *context, const char *name, int64_t low, int64_t high)
 {
     const char *key = intern_text(

@@ -96,7 +96,6 @@ weft_expr *make_bool(weft_context *context, bool value);
 weft_expr *make_like(weft_expr *model, double value);
 weft_expr *make_ranged(const char *name, variable_role role, weft_expr *begin, weft_expr *end);
 weft_expr *make_value(weft_context *context, const char *name, weft_type type);
-weft_expr *make_size(weft_context *context, const char *name);
 weft_expr *make_size_between(weft_context *context, const char *name, int64_t low, int64_t high);
 
 weft_expr *make_unary(expr_kind kind, weft_expr *value);

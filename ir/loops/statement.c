@@ -110,7 +110,8 @@ statement *change_children(statement *code, statement_change *change, void *data
     }
 }
 
-statement *rewrite_own_exprs(rewriter *self, statement *code)
+/* The statement with each of its own expressions rewritten, but not its loop's range. */
+static statement *rewrite_own_exprs(rewriter *self, statement *code)
 {
     if (!code->expr && !code->store_count)
         return code;

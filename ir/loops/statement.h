@@ -124,8 +124,6 @@ statement *copy_statement(const statement *original);
 /* The statement with `change` applied to each statement directly inside it. */
 typedef statement *statement_change(statement *code, void *data);
 statement *change_children(statement *code, statement_change *change, void *data);
-/* The statement with each of its own expressions rewritten, but not its loop's range. */
-statement *rewrite_own_exprs(rewriter *self, statement *code);
 /* The statement with every expression inside it rewritten. */
 statement *rewrite_statement(rewriter *self, statement *code);
 

@@ -152,8 +152,6 @@ void predicate_element(const nest *self, weft_expr **element);
 
 /* regions.c */
 
-region whole_region(const weft_stage *stage);
-
 /* A stage that keeps its storage from one iteration of the loop that it is computed at to the next.
  */
 typedef struct sliding_window {

@@ -9,7 +9,7 @@ static const int MOST_BOUNDS = 8;
 /* A region that is this many times what is read of it gets a warning. */
 static const int64_t LEAST_WASTE = 4;
 
-region whole_region(const weft_stage *stage)
+static region whole_region(const weft_stage *stage)
 {
     const weft_tensor *tensor = stage->results[0].tensor;
     region box = {.is_new = make_bool(stage->context, true)};
