@@ -24,6 +24,9 @@ typedef struct memory_access {
 LLVMValueRef unless_true(LLVMValueRef condition);
 bool is_constant_mask(LLVMValueRef mask);
 
+LLVMValueRef advance_address(translator *self, const memory_access *where, LLVMValueRef address,
+                             LLVMValueRef elements);
+
 /* Plain accesses of the lanes from `first` on. They have only an element's alignment. */
 LLVMValueRef load_lanes(translator *self, const memory_access *where, int first, LLVMTypeRef type);
 LLVMValueRef store_lanes(translator *self, const memory_access *where, int first,

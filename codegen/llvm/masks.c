@@ -18,12 +18,6 @@ static int native_lanes(const translator *self, const memory_access *where)
     return (int)lesser(lanes, self->target->vector_bytes / where->element_bytes);
 }
 
-static LLVMValueRef lane_address(translator *self, const memory_access *where, LLVMValueRef start,
-                                 LLVMValueRef lane)
-{
-    return LLVMBuildGEP2(self->builder, where->element, start, &lane, 1, "");
-}
-
 static LLVMValueRef load_natively(translator *self, const memory_access *where)
 {
     int width = native_lanes(self, where);
@@ -36,7 +30,7 @@ static LLVMValueRef load_natively(translator *self, const memory_access *where)
         prefetch_address(self, where->address);
     for (int i = 0; i < count; i++) {
         LLVMValueRef address =
-            lane_address(self, where, where->address, constant_32(self, i * width));
+            advance_address(self, where, where->address, constant_32(self, i * width));
         parts[i] =
             call_intrinsic(self, (intrinsic_call){"llvm.masked.load",
                                                   {type, self->pointer},
@@ -51,7 +45,8 @@ static void store_natively(translator *self, const memory_access *where, LLVMVal
 {
     int width = native_lanes(self, where);
     for (int first = 0; first < where->lanes; first += width) {
-        LLVMValueRef address = lane_address(self, where, where->address, constant_32(self, first));
+        LLVMValueRef address =
+            advance_address(self, where, where->address, constant_32(self, first));
         call_intrinsic(self, (intrinsic_call){"llvm.masked.store",
                                               {with_lanes(where->element, width), self->pointer},
                                               {slice(self, value, first, width), address,
@@ -121,8 +116,8 @@ static void copy_masked_lanes(translator *self, const memory_access *where, LLVM
     fork_in_code blocks = begin_if(self, LLVMBuildIsNotNull(builder, flag, ""), false);
     memory_access source = *where;
     memory_access destination = *where;
-    source.address = lane_address(self, where, from, lane);
-    destination.address = lane_address(self, where, to, lane);
+    source.address = advance_address(self, where, from, lane);
+    destination.address = advance_address(self, where, to, lane);
     store_lanes(self, &destination, 0, load_lanes(self, &source, 0, where->element));
     begin_else(self, blocks);
     end_else(self, blocks);

@@ -3,8 +3,8 @@
 
 #include <string.h>
 
-static LLVMValueRef advance(translator *self, const memory_access *where, LLVMValueRef address,
-                            LLVMValueRef elements)
+LLVMValueRef advance_address(translator *self, const memory_access *where, LLVMValueRef address,
+                             LLVMValueRef elements)
 {
     return LLVMBuildGEP2(self->builder, where->element, address, &elements, 1, "");
 }
@@ -12,7 +12,8 @@ static LLVMValueRef advance(translator *self, const memory_access *where, LLVMVa
 LLVMValueRef load_lanes(translator *self, const memory_access *where, int first, LLVMTypeRef type)
 {
     LLVMValueRef address =
-        first ? advance(self, where, where->address, constant_32(self, first)) : where->address;
+        first ? advance_address(self, where, where->address, constant_32(self, first))
+              : where->address;
     LLVMValueRef load = LLVMBuildLoad2(self->builder, type, address, "");
     LLVMSetAlignment(load, (unsigned)where->element_bytes);
     return load;
@@ -22,7 +23,8 @@ LLVMValueRef store_lanes(translator *self, const memory_access *where, int first
                          LLVMValueRef value)
 {
     LLVMValueRef address =
-        first ? advance(self, where, where->address, constant_32(self, first)) : where->address;
+        first ? advance_address(self, where, where->address, constant_32(self, first))
+              : where->address;
     LLVMValueRef store = LLVMBuildStore(self->builder, value, address);
     LLVMSetAlignment(store, (unsigned)where->element_bytes);
     return store;
@@ -61,8 +63,8 @@ static LLVMValueRef element_address(translator *self, const memory_access *where
         index->type == WEFT_INDEX && index->kind == EXPR_ADD && is_constant(index->operands[1]);
     LLVMValueRef address = has_offset ? element_address(self, where, index->operands[0])
                                       : buffer_address(self, where->place->buffer);
-    return advance(self, where, address,
-                   translate_as(self, has_offset ? index->operands[1] : index, bits));
+    return advance_address(self, where, address,
+                           translate_as(self, has_offset ? index->operands[1] : index, bits));
 }
 
 static memory_access take_apart(translator *self, const weft_expr *place)
@@ -87,7 +89,7 @@ static memory_access take_apart(translator *self, const weft_expr *place)
         index = make_ramp(make_like(index->operands[1], 0), index->operands[1], index->lanes);
     int bits = (int)lesser(value_bits(index, self->target), 8L * self->target->pointer_bytes);
     where.offsets = index;
-    where.address = advance(self, &where, where.base, translate_as(self, index, bits));
+    where.address = advance_address(self, &where, where.base, translate_as(self, index, bits));
     return where;
 }
 

@@ -242,9 +242,14 @@ static weft_expr *cast_element(weft_expr *const *elements, const void *self)
     return weft_cast(output_type(self), elements[0]);
 }
 
+weft_tensor *as_output_type(const call *self, weft_tensor *tensor)
+{
+    return weft_elementwise(self->name, 1, &tensor, cast_element, self);
+}
+
 static weft_tensor *convert_cast(call *self)
 {
-    return weft_elementwise(self->name, 1, self->inputs, cast_element, self);
+    return as_output_type(self, self->inputs[0]);
 }
 
 static weft_expr *choose(weft_expr *const *elements, const void *data)

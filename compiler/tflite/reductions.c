@@ -24,15 +24,9 @@ static weft_tensor *exact_reduction(call *self)
         flag_attribute(self, "keep_dims", false), output_quantization(self));
 }
 
-static weft_expr *as_output_type(weft_expr *const *elements, const void *self)
-{
-    return weft_cast(output_type(self), elements[0]);
-}
-
 static weft_tensor *convert_search(call *self)
 {
-    weft_tensor *found = convert_reduction(self);
-    return weft_elementwise(self->name, 1, &found, as_output_type, self);
+    return as_output_type(self, convert_reduction(self));
 }
 
 static weft_tensor *convert_cumulative_sum(call *self)
