@@ -92,7 +92,7 @@ weft_tensor *search_rows(const draft *blank, weft_tensor *input, search_options 
     int64_t length = 0;
     if (!direct || axis < 0 || options.axes != WEFT_AXIS(axis) ||
         !weft_as_integer(weft_dim(input, axis), &length) ||
-        length < LEAST_BLOCKS * LEAST_BLOCK_LENGTH)
+        length / LEAST_BLOCK_LENGTH < LEAST_BLOCKS)
         return direct;
     int64_t block_length = LEAST_BLOCK_LENGTH;
     while (4 * block_length / BLOCK_BALANCE <= length / block_length)

@@ -23,7 +23,8 @@ static const double pairs[][2] = {{1, 1}, {-1, -1}, {NAN, NAN}, {INFINITY, NAN},
 
 enum {
     PLACE_COUNT = sizeof places / sizeof *places,
-    ROWS = PLACE_COUNT * PLACE_COUNT * (sizeof pairs / sizeof *pairs),
+    PAIR_COUNT = sizeof pairs / sizeof *pairs,
+    ROWS = PLACE_COUNT * PLACE_COUNT * PAIR_COUNT,
 };
 
 static weft_array *rows_with_pairs(weft_type type)
