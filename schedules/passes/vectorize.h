@@ -11,6 +11,7 @@ typedef struct vector_loop {
     weft_expr *lane;
     int lanes;
     pointer_map *lane_values; /* of expressions that use no variable but a lane */
+    pointer_list contended;   /* buffers in which other work-items may be storing meanwhile */
 } vector_loop;
 
 /* An index as `base + offsets[lane]`, where the base has no constant term. */

@@ -306,7 +306,12 @@ static int live_width(const access *self)
 /* A load that needs no mask of lanes, and so leaves any value in those that are off; or NULL. */
 static weft_expr *load_unmasked(const access *self)
 {
-    int lanes = self->masking->loop->lanes;
+    const vector_loop *loop = self->masking->loop;
+    int lanes = loop->lanes;
+    /* Reading an element that another item writes is a race, even if no lane uses it. */
+    bool is_exact = self->stride == 1 && count_lanes(loop, self->states, LANE_ON) == lanes;
+    if (!is_exact && list_find(&loop->contended, self->memory) >= 0)
+        return NULL;
     if (!self->pattern.base) {
         if (self->index->contents & HAS_READ || !within_buffer(self->memory, self->index)->low)
             return NULL;

@@ -2,6 +2,8 @@
 #include "tests/support/models.h"
 #include "tests/support/opencl.h"
 
+#include <weft/control.h>
+
 static const char *const targets[] = {"opencl", "adreno", "intel-gpu"};
 
 /* PoCL takes seconds to build a kernel, so each sample goes to one target. */
@@ -17,6 +19,22 @@ TEST_EACH(the_samples_have_no_race_and_no_stray_access, 2 * SAMPLE_COUNT)
     assert_no_complaint(
         complaint_about_sample(_i / 2, weft_find_target(context, targets[1 + _i % 2])));
     assert_no_complaint(oclgrind_findings());
+}
+
+/* Each item's vector has a stride of four, with the other item's elements between its lanes. */
+TEST(an_update_reads_no_element_of_another_item)
+{
+    weft_tensor *x = input_of("x", WEFT_F16, SHAPE(8, 2, 2));
+    weft_tensor *table =
+        weft_constant(context, "table", array_of(WEFT_I32, SHAPE(2), (double[]){1, 1}));
+    weft_expr *i = weft_axis("i", INDEX(8));
+    weft_expr *j = weft_axis("j", INDEX(2));
+    weft_expr *k = weft_axis("k", INDEX(2));
+    weft_expr *row = weft_cast(WEFT_INDEX, WEFT_AT(table, j));
+    weft_graph *graph = GRAPH(weft_update("y", x, &weft_maximum, WEFT_EXPRS(i, j, k),
+                                          WEFT_EXPRS(i, row, k), WEFT_AT(x, i, j, k)));
+    assert_right_on_oclgrind(scheduled(graph, weft_find_target(context, "adreno"), NULL), graph,
+                             whole_inputs(graph, 0));
 }
 
 static weft_array *run_bound(const char *text, const char *target, const char *steps, weft_array *x)
