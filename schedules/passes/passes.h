@@ -15,6 +15,9 @@ statement *simplify_assuming(statement *code, pointer_map *facts);
 int instructions_for(const weft_expr *node);
 int64_t code_size(const statement *code);
 
+/* The buffers that the code stores to, but for those on the stack, which no other worker sees. */
+pointer_list shared_buffers_stored_in(const statement *code);
+
 /* The simplified condition that `memory` has an element at `index`. */
 weft_expr *within_buffer(const buffer *memory, weft_expr *index);
 

@@ -233,7 +233,7 @@ static void read_copies(statement *code, const pointer_list *uses, pointer_list 
     map_clear(&copies.done);
 }
 
-static pointer_list written_buffers(const statement *code)
+pointer_list shared_buffers_stored_in(const statement *code)
 {
     pointer_list statements = {0};
     pointer_list written = {0};
@@ -254,7 +254,7 @@ static statement *share_nested(statement *code, void *target)
         return change_children(code, share_nested, target);
     pointer_list children =
         code->kind == STATEMENT_BLOCK ? code->children : (pointer_list){1, (void *[]){code}};
-    pointer_list written = written_buffers(code);
+    pointer_list written = shared_buffers_stored_in(code);
     pointer_list *uses = ARENA_NEW(context, pointer_list, children.count);
     pointer_list all = {0};
     FOR_EACH (const statement, child, children) {

@@ -231,18 +231,6 @@ static statement *widen_statement(statement *code, void *data)
     }
 }
 
-static pointer_list shared_buffers_stored_in(statement *code)
-{
-    pointer_list statements = {0};
-    pointer_list stored = {0};
-    collect_statements(code, &statements);
-    FOR_EACH (const statement, each, statements)
-        for (int k = 0; k < each->store_count; k++)
-            if (each->places[k]->buffer->home != BUFFER_STACK)
-                list_append(code->context, &stored, each->places[k]->buffer);
-    return stored;
-}
-
 static statement *vectorize_within(statement *code, void *data)
 {
     if (code->kind == STATEMENT_FOR && code->loop == LOOP_DOT) {
