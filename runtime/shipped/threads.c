@@ -48,6 +48,7 @@ typedef struct worker {
     pthread_t thread;
     sem_t alarm;
     atomic_bool is_asleep;
+    atomic_int waker_cpu; /* where the caller was when it last started or woke this worker */
 } worker;
 
 /* Thread 0 is whichever caller holds `is_taken`. */
@@ -133,6 +134,21 @@ static bool spin(wait_state *wait)
     return now - wait->start < SLEEP_AFTER_NANOSECONDS;
 }
 
+/* Linux often wakes a thread on the CPU of its waker, above all in a virtual machine, and may leave
+ * the two there for seconds while another CPU is idle. Forbidding that CPU for a moment moves the
+ * worker at once. The kernel refuses if it has no other. */
+static void leave_waker(const worker *self)
+{
+    int cpu = sched_getcpu();
+    cpu_set_t allowed;
+    if (cpu < 0 || cpu != self->waker_cpu || sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+        return;
+    cpu_set_t others = allowed;
+    CPU_CLR(cpu, &others);
+    if (sched_setaffinity(0, sizeof others, &others) == 0)
+        sched_setaffinity(0, sizeof allowed, &allowed);
+}
+
 /* A caller can miss a worker in the instant that it falls asleep. That costs one loop a thread,
  * where ruling it out would cost every loop a fence. */
 static void sleep_until_needed(int index)
@@ -142,12 +158,14 @@ static void sleep_until_needed(int index)
     if (!has_chunks(atomic_load(&shares[index].unclaimed)))
         sem_wait(&self->alarm);
     atomic_store(&self->is_asleep, false);
+    leave_waker(self);
 }
 
 static void *work(void *own_share)
 {
     int self = (int)((share *)own_share - shares);
     wait_state wait = {0, 0};
+    leave_waker(&pool.workers[self]);
     while (!atomic_load_explicit(&pool.is_stopping, memory_order_relaxed)) {
         if (has_chunks(atomic_load_explicit(&shares[self].unclaimed, memory_order_relaxed)))
             run_chunks(self);
@@ -188,6 +206,7 @@ static bool start_worker(int index)
     worker *recruit = &pool.workers[index];
     pthread_attr_t attributes;
     atomic_store(&recruit->is_asleep, false);
+    atomic_store(&recruit->waker_cpu, sched_getcpu());
     if (sem_init(&recruit->alarm, 0, 0) != 0 || pthread_attr_init(&attributes) != 0)
         return false;
     pthread_attr_setstacksize(&attributes, STACK_BYTES);
@@ -248,8 +267,10 @@ static void hand_out(weft_rt1_task *task, void *closure, int64_t count, int shar
     }
     for (int i = 1; i < share_count; i++) {
         worker *owner = &pool.workers[i];
-        if (atomic_load(&owner->is_asleep) && atomic_exchange(&owner->is_asleep, false))
+        if (atomic_load(&owner->is_asleep) && atomic_exchange(&owner->is_asleep, false)) {
+            atomic_store(&owner->waker_cpu, sched_getcpu());
             sem_post(&owner->alarm);
+        }
     }
 }
 

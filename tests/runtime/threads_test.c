@@ -90,13 +90,16 @@ TEST(a_huge_setting_is_capped)
 typedef struct meeting {
     pthread_barrier_t barrier;
     pthread_t threads[3];
+    cpu_set_t masks[3];
 } meeting;
 
 static void meet(void *closure, int64_t begin, int64_t end)
 {
     meeting *place = closure;
-    for (int64_t i = begin; i < end; i++)
+    for (int64_t i = begin; i < end; i++) {
         place->threads[i] = pthread_self();
+        sched_getaffinity(0, sizeof place->masks[i], &place->masks[i]);
+    }
     pthread_barrier_wait(&place->barrier);
 }
 
@@ -118,6 +121,23 @@ TEST(sleeping_workers_wake_to_the_same_shares)
     meeting second = hold_meeting();
     ck_assert(pthread_equal(first.threads[0], pthread_self()));
     ck_assert_mem_eq(first.threads, second.threads, sizeof first.threads);
+}
+
+/* Three threads on two CPUs are sure to meet on one, which a worker then tries to leave. */
+TEST(a_woken_worker_keeps_its_affinity_mask)
+{
+    cpu_set_t allowed;
+    ck_assert_int_eq(sched_getaffinity(0, sizeof allowed, &allowed), 0);
+    for (int cpu = 0; CPU_COUNT(&allowed) > 2; cpu++)
+        CPU_CLR(cpu, &allowed);
+    ck_assert_int_eq(sched_setaffinity(0, sizeof allowed, &allowed), 0);
+    use_threads(3);
+    for (int turn = 0; turn < 20; turn++) {
+        meeting place = hold_meeting();
+        for (int i = 0; i < COUNT(place.threads); i++)
+            ck_assert(CPU_EQUAL(&place.masks[i], &allowed));
+        usleep(5000);
+    }
 }
 
 static atomic_bool worker_is_held;
