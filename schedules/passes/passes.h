@@ -42,6 +42,8 @@ statement *share_loads(statement *code, const weft_target *target);
 /* Turns each vector loop and dot product into statements on vectors, and its guards into masks.
  * Such a loop has a constant range, and holds only blocks, branches, stores and prefetches. */
 statement *vectorize_loops(statement *code, const weft_target *target);
+/* Has a maximum or a minimum of floats start at its first term, where that is in straight code. */
+statement *skip_first_merges(statement *code, const weft_target *target);
 /* Rewrites what the target has no instruction for. No exp, log, tanh, erf, pow or saturating cast
  * is left. float16 is only loaded, stored, selected and converted, unless the target computes in
  * it. */

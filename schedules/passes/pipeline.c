@@ -19,6 +19,7 @@ static const pass passes[] = {
     {"unroll-loops", .on_step = unroll_loops},
     {"share-loads", .on_step = share_loads},
     {"vectorize-loops", .on_step = vectorize_loops}, /* the guards that remain become masks */
+    {"skip-first-merges", .on_step = skip_first_merges},
     {"legalize", .on_step = legalize},
     {"split-selects", .on_step = split_selects},
     {"synchronize-items", .on_step = synchronize_items},
