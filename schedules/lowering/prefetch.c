@@ -22,8 +22,23 @@ static bool has_ragged_loop_inside(const weft_stage *stage, int position)
     return false;
 }
 
-static statement *prefetch_ahead(const nest *self, int position, weft_expr *read, int64_t distance)
+/* A region may have one row, and then its counter has been simplified away. The later iterations
+ * lie in later regions, so it is the axis that moves on. */
+static weft_expr *past_single_row(const nest *self, int position, weft_expr *read, int64_t distance)
 {
+    const weft_stage *stage = self->stage;
+    for (int i = 0; self->counters[position]->high == 0 && i < stage->rank; i++)
+        if (axis_loop(stage, i) == stage->loops[position])
+            return substitute(read, stage->axes[i],
+                              make_binary_int(EXPR_ADD, stage->axes[i], distance));
+    return read;
+}
+
+static statement *prefetch_ahead(nest *self, int position, weft_expr *read, int64_t distance)
+{
+    read = at_point(self, past_single_row(self, position, read, distance));
+    if (read->kind != EXPR_READ) /* it is known to be a constant */
+        return NULL;
     bool is_start = has_ragged_loop_inside(self->stage, position);
     weft_expr *counter = self->counters[position];
     rewriter ahead = {.rule = guard_afresh};
@@ -54,9 +69,8 @@ static statement *prefetches_of(nest *self, int position)
     if (!stage->loops[position]->prefetches.count)
         return NULL;
     for (int k = 0; k < (stage->reduces ? stage->reducing.state_count : stage->result_count); k++)
-        list_append(
-            stage->context, &exprs,
-            at_point(self, stage->reduces ? stage->reducing.element[k] : stage->results[k].value));
+        list_append(stage->context, &exprs,
+                    stage->reduces ? stage->reducing.element[k] : stage->results[k].value);
     pointer_list reads = reads_in(&exprs);
     statement *all = NULL;
     FOR_EACH (const prefetch, wanted, stage->loops[position]->prefetches)
