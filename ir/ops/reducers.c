@@ -86,40 +86,53 @@ static void start_argmin_last(weft_context *context, const weft_type *types, wef
     state[1] = weft_lowest(context, types[1]);
 }
 
+static void start_first_largest(weft_context *context, const weft_type *types, weft_expr **state)
+{
+    start_lowest(context, types, state);
+    start_at_zero(context, types + 1, state + 1);
+}
+
+static void start_first_smallest(weft_context *context, const weft_type *types, weft_expr **state)
+{
+    start_highest(context, types, state);
+    start_at_zero(context, types + 1, state + 1);
+}
+
 typedef weft_expr *comparison(weft_expr *left, weft_expr *right);
 
-static void merge_search(weft_expr *const *left, weft_expr *const *right, comparison *is_better,
+static void merge_search(weft_expr *const *left, weft_expr *const *right, comparison *is_no_better,
                          comparison *wins_tie, weft_expr **state)
 {
-    weft_expr *by_position = wins_tie(right[1], left[1]);
-    weft_expr *takes_right =
-        weft_or(is_better(right[0], left[0]), weft_and(weft_equal(right[0], left[0]), by_position));
+    weft_expr *wins = weft_not(is_no_better(right[0], left[0]));
+    weft_expr *ties = weft_equal(right[0], left[0]);
+    /* NaN beats any number, and ties with another NaN. */
     if (weft_type_is_float(weft_expr_type(left[0]))) {
-        weft_expr *beats_left = weft_or(weft_not(weft_is_nan(left[0])), by_position);
-        takes_right = weft_or(takes_right, weft_and(weft_is_nan(right[0]), beats_left));
+        wins = weft_and(wins, weft_not(weft_is_nan(left[0])));
+        ties = weft_or(ties, weft_is_nan(right[0]));
     }
+    weft_expr *takes_right = weft_or(wins, weft_and(ties, wins_tie(right[1], left[1])));
     state[0] = weft_select(takes_right, right[0], left[0]);
     state[1] = weft_select(takes_right, right[1], left[1]);
 }
 
 static void merge_argmax(weft_expr *const *left, weft_expr *const *right, weft_expr **state)
 {
-    merge_search(left, right, weft_greater, weft_less, state);
+    merge_search(left, right, weft_less_equal, weft_less, state);
 }
 
 static void merge_argmax_last(weft_expr *const *left, weft_expr *const *right, weft_expr **state)
 {
-    merge_search(left, right, weft_greater, weft_greater, state);
+    merge_search(left, right, weft_less_equal, weft_greater, state);
 }
 
 static void merge_argmin(weft_expr *const *left, weft_expr *const *right, weft_expr **state)
 {
-    merge_search(left, right, weft_less, weft_less, state);
+    merge_search(left, right, weft_greater_equal, weft_less, state);
 }
 
 static void merge_argmin_last(weft_expr *const *left, weft_expr *const *right, weft_expr **state)
 {
-    merge_search(left, right, weft_less, weft_greater, state);
+    merge_search(left, right, weft_greater_equal, weft_greater, state);
 }
 
 const weft_reducer weft_argmax = {"argmax", 2, 2, NULL, start_argmax, merge_argmax};
@@ -130,6 +143,8 @@ const weft_reducer weft_argmin = {"argmin", 2, 2, NULL, start_argmin, merge_argm
 const weft_reducer weft_argmin_last = {
     "argmin_last", 2, 2, NULL, start_argmin_last, merge_argmin_last,
 };
+const weft_reducer first_largest = {"argmax", 2, 2, NULL, start_first_largest, merge_argmax};
+const weft_reducer first_smallest = {"argmin", 2, 2, NULL, start_first_smallest, merge_argmin};
 
 static void lift_welford(weft_expr *const *element, weft_expr **state)
 {

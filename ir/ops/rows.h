@@ -17,6 +17,10 @@ typedef struct rows {
 /* A maximum that passes over NaN, which takes half the instructions of one that keeps it. It suits
  * the shift of a sum of exponentials, since the NaN still reaches that sum. */
 extern const weft_reducer largest_number;
+/* weft_argmax and weft_argmin for a whole row, which is sure to have position 0. They start there,
+ * so a search in rising order never has to break a tie. */
+extern const weft_reducer first_largest;
+extern const weft_reducer first_smallest;
 
 /* Starts from `blank`, which has no axes. `axes` is resolved. */
 rows rows_begin(draft blank, weft_tensor *input, weft_axis_set axes, bool keep_axes);

@@ -98,6 +98,7 @@ typedef struct tile {
     weft_expr *lane; /* the counter of the vector loop that reduces, or 0 */
     int64_t lanes;
     const struct tile *total; /* the tile that this one holds subtotals for, or NULL */
+    bool has_lone_sums; /* each output has one accumulator, and those of a row lie side by side */
 } tile;
 
 int tile_start(const weft_stage *stage);
@@ -116,8 +117,21 @@ statement *start_tile(const tile *self);
 statement *merge_subtotals(const tile *total, const tile *part);
 /* Wraps `body` in the lifetime of the tile's accumulators. */
 statement *allocate_tile(const tile *self, statement *body);
+
+/* lanes.c */
+
 /* Folds the upper half of the lanes onto the lower, until lane 0 has them all. */
 statement *merge_lanes(const tile *self);
+/* Folding leaves more lanes idle in each round. The unrolled outputs of a tile can instead fill
+ * whole registers with each other's lanes. Afterwards the tile has one accumulator for each output.
+ */
+bool can_merge_together(const tile *self);
+statement *merge_lanes_together(tile *self);
+
+/* ties.c */
+
+/* A merge of `element` without the comparisons of positions that the order of the loops decides. */
+statement *settle_ties(const nest *loops, weft_expr *const *element, statement *merge);
 
 /* items.c */
 

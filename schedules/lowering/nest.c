@@ -223,9 +223,13 @@ static statement *update_short_or_long(const tile *self)
 static statement *finish_reduction(const tile *self)
 {
     nest *loops = self->loops;
+    tile merged = *self;
+    statement *together = can_merge_together(self) ? merge_lanes_together(&merged) : NULL;
     weft_expr *state[WEFT_MAX_TUPLE] = {0};
-    load_state(self, make_index(loops->stage->context, 0), state);
+    load_state(&merged, make_index(loops->stage->context, 0), state);
     statement *store = store_results(loops, state);
+    if (together)
+        return make_sequence(together, over_tile(&merged, true, store));
     int shared = shared_reduction(loops->stage);
     if (shared < 0)
         return over_tile(self, true, make_sequence(merge_lanes(self), store));

@@ -51,6 +51,7 @@ tile make_tile(nest *loops, int first)
         self.buffers[k]->is_accumulator = true;
         self.buffers[k]->has_lone_sums = has_lone_sums(stage);
     }
+    self.has_lone_sums = has_lone_sums(stage);
     return self;
 }
 
@@ -76,7 +77,7 @@ statement *merge_element(const tile *self, weft_expr *const *element)
     const weft_stage *stage = self->loops->stage;
     int position = first_of_kind(stage, LOOP_DOT);
     if (position == stage->loop_count || element[0]->kind != EXPR_MUL)
-        return merge_into(self, self->lane, element);
+        return settle_ties(self->loops, element, merge_into(self, self->lane, element));
     dot_match dot = stage->loops[position]->dot;
     weft_expr *const *factors = element[0]->operands;
     weft_expr *product =
@@ -95,7 +96,7 @@ statement *over_tile(const tile *self, bool is_guarded, statement *body)
         if (is_guarded)
             body = guard_level(loops, i, false, body);
         /* Around sums in scalar registers, the vectors are free to finish several outputs. */
-        bool takes_vector = is_guarded && has_lone_sums(loops->stage) && i == last - 1 &&
+        bool takes_vector = is_guarded && self->has_lone_sums && i == last - 1 &&
                             loops->stage->schedule->target->vector_bytes &&
                             loop->kind == LOOP_UNROLLED && most_trips(loops, i) <= MAX_LANES;
         if (!loop->reduces || loop->kind == LOOP_ITEMS)
@@ -141,18 +142,4 @@ statement *allocate_tile(const tile *self, statement *body)
     for (int k = self->state_count - 1; k >= 0; k--)
         body = make_allocate(self->buffers[k], body);
     return body;
-}
-
-statement *merge_lanes(const tile *self)
-{
-    weft_context *context = self->slot->context;
-    statement *tree = NULL;
-    for (int64_t count = self->lanes; count > 1; count -= count / 2) {
-        weft_expr *lane = make_ranged("lane", VARIABLE_LOOP, make_index(context, 0),
-                                      make_index(context, count / 2));
-        weft_expr *upper[WEFT_MAX_TUPLE] = {0};
-        load_state(self, make_binary_int(EXPR_ADD, lane, count - count / 2), upper);
-        tree = make_sequence(tree, make_for(lane, LOOP_VECTOR, merge_into(self, lane, upper)));
-    }
-    return tree;
 }

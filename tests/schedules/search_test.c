@@ -58,3 +58,37 @@ TEST(a_search_across_rows_does_not_pack_its_comparisons)
     assert_contains(assembly, "vblendvps");
     ck_assert_int_eq(count_in(assembly, "vpackss"), 0);
 }
+
+/* In the last two, an accumulator meets a lower position after a higher one. */
+static const char *const orders[] = {
+    "keep y",
+    "split y r1 4\nvectorize y r1.inner",
+    "split y r1 4\nreorder y r1.inner r1.outer",
+    "split y r1 2\nsplit y r1.outer 3\nreorder y r1.outer.inner r1.outer.outer\nvectorize y "
+    "r1.inner",
+};
+
+/* Few distinct values make many ties. The first rows hold one value each. */
+TEST_EACH(ties_go_by_position_in_any_order, COUNT(orders) * COUNT(searches))
+{
+    const double values[] = {-INFINITY, INFINITY, NAN, -0.0, 0.0};
+    const int length = 13;
+    weft_graph *graph = graph_from(formatted("(float[200, %d] x) => (y) { y = %s (x) }", length,
+                                             searches[_i % COUNT(searches)]));
+    weft_array **inputs = random_inputs(graph, 0);
+    for (int64_t i = 0; i < weft_array_count(inputs[0]); i++) {
+        int64_t row = i / length;
+        bool is_mixed = row >= COUNT(values) && random_between(0, 3) == 0;
+        weft_array_set_real(inputs[0], i, values[(is_mixed ? i : row) % COUNT(values)]);
+    }
+    weft_schedule *schedule = scheduled(graph, level_at(_i), orders[_i / COUNT(searches)]);
+    assert_matches(compiled(schedule), graph, inputs, 0);
+}
+
+TEST(a_search_in_rising_order_compares_no_positions)
+{
+    const char *assembly = weft_program_assembly(
+        program_from("(float[21, 64] x) => (y) { y = ArgMax(x) }", "x86-64-v4", NULL));
+    assert_contains(assembly, "vcmp");
+    assert_lacks(assembly, "vpcmp");
+}
