@@ -200,16 +200,15 @@ static bool expect_divisor(const pool *self)
     return !draft_failed(&self->blank);
 }
 
-/* The lengths of an adaptive window are differences, and as indices their product would be
- * multiplied out. */
+/* The lengths of a window are differences, and as indices their product would be multiplied out. */
 static weft_expr *real_divisor(const pool *self, const draft *result, weft_type type)
 {
-    if (self->divisor.fixed || !self->axes[0].is_adaptive)
+    if (self->divisor.fixed)
         return weft_cast(type, divisor_at(self, result));
     weft_expr *count = NULL;
     for (int i = 0; i < self->spatial_count; i++) {
-        weft_expr *along =
-            weft_cast(type, window_count(&self->axes[i], result->axes.items[i + 2], false));
+        weft_expr *along = weft_cast(type, window_count(&self->axes[i], result->axes.items[i + 2],
+                                                        self->divisor.count_include_pad));
         count = i > 0 ? weft_mul(count, along) : along;
     }
     return count;

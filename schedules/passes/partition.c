@@ -10,6 +10,10 @@ static const int64_t SHORT_LOOP = 16;
 /* A loop with more conditions than this is first cut in the middle. */
 static const int MANY_CONDITIONS = 64;
 
+/* The size of a border counts guards that unrolling will settle. Where code is cheap, that should
+ * not cost an unrolled window its interior. */
+static const int64_t LARGE_CACHE_ALLOWANCE = 2;
+
 typedef struct partitioner {
     int64_t budget;
     int64_t copies; /* that the unrolled loops around here will make */
@@ -470,7 +474,8 @@ static statement *unswitch(statement *code, void *data)
 
 statement *partition_loops(statement *code, const weft_target *target)
 {
-    partitioner self = {target->code_budget, 1, is_device(target)};
+    int64_t budget = target->code_budget * (target->has_large_caches ? LARGE_CACHE_ALLOWANCE : 1);
+    partitioner self = {budget, 1, is_device(target)};
     code = partition_nested(code, &self);
     if (code && is_device(target))
         return separate_nested(code, NULL);

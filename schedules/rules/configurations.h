@@ -65,8 +65,14 @@ typedef struct cpu_config {
     int64_t tile_vectors; /* of outputs, accumulated together while whole rows go by; or 0 */
     int tile_rows;        /* that are added to such a tile at a time */
     int unrolled_copies;  /* the most points that one turn of a copy or an update takes; or 0 */
-    int jammed_outputs;   /* unrolled inside the reduction; or 0 */
     int64_t run_length;   /* of a flattened axis, after which the vectors start afresh; or 0 */
+    /* So many outputs along a dimension are unrolled inside the reduction; or 0. */
+    int jammed_outputs;
+    int jammed_dimension;
+    bool jams_outside_last_loop; /* whose range differs among those outputs */
+    bool has_row_subtotals;      /* for each turn of the reduction's first loop */
+    /* So many rows become one, whose vectors are unrolled inside the reduction; or 0. */
+    int joined_rows;
     unroll_config unroll;
 } cpu_config;
 

@@ -63,8 +63,9 @@ static double measure_region(const planner *rules, const fusion_group *group, in
         weft_expr *whole = axis_loop(stage, i)->extent;
         uint32_t axis = inner->root_axis[i] >= 0 ? 1U << inner->root_axis[i] : 0;
         extents[i] = strip ? strip[i] : estimate(rules, whole);
+        int rows = axis & group->batched_axes ? group->batch : 1;
         if (axis & fixed)
-            extents[i] = fmin(extents[i], axis & group->vector_axes ? group->width : 1);
+            extents[i] = fmin(extents[i], axis & group->vector_axes ? group->width : rows);
         /* A processor keeps a region of run-time size in the workspace, and so in its caches. */
         bool is_known = axis & fixed || is_constant(whole) || !is_device(rules->target);
         bytes *= is_known ? extents[i] : INFINITY;

@@ -24,6 +24,8 @@ typedef struct fusion_group {
     bool has_scalar_rows;        /* none of those axes is vectorized */
     uint32_t vector_axes;        /* the root's */
     int width;                   /* of the root's vector loop */
+    uint32_t batched_axes;       /* along which a region has `batch` rows */
+    int batch;
 } fusion_group;
 
 /* grouping.c */

@@ -18,14 +18,6 @@ static bool has_float_sum(const weft_stage *stage)
     return false;
 }
 
-static bool has_constant_terms(const survey *found)
-{
-    for (int i = found->first_reducing; i < found->dimension_count; i++)
-        if (!found->dimensions[i].is_constant)
-            return false;
-    return true;
-}
-
 /* Each of these three gives the most steps that an accumulator should take in a block, for its own
  * reason, or infinity. `steps` is how many it takes without blocks. */
 

@@ -119,9 +119,9 @@ void review_loops(const planner *rules, const survey *found, cpu_config *config)
         config->tile_rows =
             decide_count(rules, stage, TOPIC_ROW_TILE_ROWS, config->tile_rows, most_copies);
     else
-        config->jammed_outputs = (int)decide_size(
-            rules, stage, TOPIC_JAMMED_OUTPUTS, config->jammed_outputs,
-            fmin(found->dimensions[found->first_reducing - 1].extent, most_copies));
+        config->jammed_outputs =
+            (int)decide_size(rules, stage, TOPIC_JAMMED_OUTPUTS, config->jammed_outputs,
+                             fmin(found->dimensions[config->jammed_dimension].extent, most_copies));
 }
 
 void review_threads(const planner *rules, const weft_stage *stage, int fusable,

@@ -14,6 +14,12 @@ loop_list arrange_on_cpu(planner *rules, const survey *found, uint32_t shared);
  * follows. Such a stage is better done in whole rows, a few at a time. */
 bool wants_whole_rows(const planner *rules, const survey *found);
 
+/* windows.c */
+
+/* Adds to a configuration what suits a sliding window, if the stage is one. */
+void choose_window_loops(const planner *rules, const survey *found, bool is_in_group,
+                         cpu_config *config);
+
 /* threads.c */
 
 /* Makes one parallel loop from the first `fusable` of the outer loops, or from fewer, if the work
@@ -48,6 +54,17 @@ bool arrange_transposition(planner *rules, weft_stage *stage, const survey *foun
 
 /* Lets the stores of a result that no cache could hold bypass the caches. */
 void stream_large_output(planner *rules, weft_stage *stage, const survey *found);
+
+/* Where a group's next region lies: so many rows along an axis, or so many turns of a loop. */
+typedef struct next_rows {
+    int axis;
+    int rows;
+    weft_loop *loop;
+    int turns;
+} next_rows;
+
+/* Has a stage of the group ask for that part of each input that does not fit in the cache. */
+void prefetch_next_rows(planner *rules, const survey *region, next_rows next);
 /* For a reduction over rows that an index picks, as in an embedding bag. */
 void prefetch_gathered_rows(planner *rules, weft_stage *stage);
 

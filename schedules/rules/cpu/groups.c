@@ -16,7 +16,8 @@ bool group_pays_on_cpu(const planner *rules, fusion_group *group)
         survey whole = survey_stage(rules, group->members[i].stage, UNCONSTRAINED);
         /* A long formula hides its loads, and as a kernel of its own it may share its code. */
         bool is_long = target->has_large_caches && whole.value_cost > parameters->most_grouped_cost;
-        if (is_long || wants_whole_rows(rules, &whole))
+        if (is_long ||
+            (wants_whole_rows(rules, &whole) && whole.terms >= parameters->least_ungrouped_terms))
             return false;
         survey region = survey_region(rules, group, i, group->shared);
         work_apart += whole.work;
@@ -43,37 +44,67 @@ static bool has_open_axis(const member *inner, uint32_t fixed)
     return false;
 }
 
-/* Whether the members' regions fit in L1, and so does the input that each of them reads again. */
-static bool stays_in_cache(const planner *rules, const fusion_group *group, uint32_t fixed)
+/* The larger of the members' regions, and of the input that each of them reads again. A term counts
+ * as one byte, since windows overlap. */
+static double row_bytes(const planner *rules, const fusion_group *group, uint32_t fixed)
 {
     double terms = 1;
     for (int i = 0; i < group->count; i++) {
         const weft_stage *stage = group->members[i].stage;
         if (has_open_axis(&group->members[i], fixed))
-            return false;
+            return INFINITY;
         terms = fmax(terms, output_count(rules, stage) * term_count(rules, stage));
     }
-    double room = rules->parameters->group_cache_bytes;
-    return rules->target->has_large_caches && group_footprint(rules, group, fixed) <= room &&
-           terms / count_rows(rules, group, fixed) <= room;
+    return fmax(group_footprint(rules, group, fixed), terms / count_rows(rules, group, fixed));
+}
+
+static bool stays_in_cache(const planner *rules, const fusion_group *group, uint32_t fixed)
+{
+    return rules->target->has_large_caches &&
+           row_bytes(rules, group, fixed) <= rules->parameters->group_cache_bytes;
 }
 
 /* The outermost loop at which the members' regions stay in the cache, or else the innermost loop
  * over rows. Larger regions give the core independent work, and give stores time to finish before
- * they are loaded. `fixed` receives the axes of the loops up to there. */
-static weft_loop *choose_place(const planner *rules, const fusion_group *group,
-                               const loop_list *outer, uint32_t *fixed)
+ * they are loaded. Gives its place in `outer`, or -1. `fixed` receives the axes up to there. */
+static int choose_place(const planner *rules, const fusion_group *group, const loop_list *outer,
+                        uint32_t *fixed)
 {
-    weft_loop *place = NULL;
+    int place = -1;
     *fixed = 0;
     for (int i = 0; i < outer->count && !(outer->items[i]->axes & ~group->shared); i++) {
-        place = outer->items[i];
-        *fixed |= place->axes;
+        place = i;
+        *fixed |= outer->items[i]->axes;
         bool ends_its_axes = i + 1 == outer->count || !(outer->items[i + 1]->axes & *fixed);
         if (ends_its_axes && stays_in_cache(rules, group, *fixed))
             break;
     }
     return place;
+}
+
+/* One short row is a chain of steps that each wait for the last: a reduction, the merge of its
+ * lanes, and then the stage that needs it. In a batch of rows, the core overlaps those waits. This
+ * splits the loop that the members would go inside, and ends `outer` with its outer part. */
+static void batch_rows(planner *rules, fusion_group *group, loop_list *outer)
+{
+    const rule_parameters *parameters = rules->parameters;
+    uint32_t fixed = 0;
+    int at = choose_place(rules, group, outer, &fixed);
+    if (at < 0 || outer->items[at]->stage->computed_at || fixed & group->vector_axes ||
+        !stays_in_cache(rules, group, fixed))
+        return;
+    double rows = 1;
+    for (int i = 0; i <= at; i++)
+        rows *= (double)outer->items[i]->extent->low;
+    double room = parameters->group_cache_bytes / row_bytes(rules, group, fixed);
+    double batch = power_of_two_below(
+        fmin(fmin(room, parameters->most_batched_rows), rows / parameters->enough_tasks));
+    if (batch < 2 || batch >= (double)outer->items[at]->extent->low)
+        return;
+    split_in_list(rules, outer, at, (int64_t)batch);
+    group->batched_axes = outer->items[at]->axes;
+    group->batch = (int)batch;
+    outer->count = at + 1;
 }
 
 static double total_work(const planner *rules, const fusion_group *group)
@@ -95,6 +126,52 @@ static int count_fusable(const fusion_group *group, const loop_list *outer)
     return count;
 }
 
+/* The member's axis that the loop runs through, the innermost if there are several; or -1. */
+static int axis_of_place(const member *each, const weft_loop *place)
+{
+    int axis = each->stage->rank - 1;
+    while (axis >= 0 && (each->root_axis[axis] < 0 || !(place->axes >> each->root_axis[axis] & 1)))
+        axis--;
+    return axis;
+}
+
+/* The first member waits for memory, and one with a long formula then leaves memory idle. So that
+ * one fetches the next rows meanwhile. */
+static void overlap_next_rows(planner *rules, const fusion_group *group, int index,
+                              weft_loop *place, const survey *region)
+{
+    double cost = region->stage->reduces ? region->term_cost : region->value_cost;
+    int axis = axis_of_place(&group->members[index], place);
+    if (cost < rules->parameters->long_formula_cost || axis < 0 || place->axes & group->vector_axes)
+        return;
+    int rows = (int)greater(group->batch, 1);
+    next_rows next = {axis, rows, place, 1};
+    if (index > 0)
+        next = (next_rows){axis, rows, axis_loop(region->stage, axis), rows};
+    prefetch_next_rows(rules, region, next);
+}
+
+static void arrange_members(planner *rules, const fusion_group *group, const loop_list *outer,
+                            const survey *root)
+{
+    uint32_t fixed = 0;
+    int place = choose_place(rules, group, outer, &fixed);
+    if (place < 0)
+        return;
+    survey regions[MAX_MEMBERS] = {*root};
+    for (int i = 1; i < group->count; i++) {
+        if (!place_member(rules, group, i, outer->items[place]))
+            continue;
+        regions[i] = survey_region(rules, group, i, fixed);
+        arrange_on_cpu(rules, &regions[i], 0);
+    }
+    /* A tensor that is prefetched can no longer be computed inside its reader. So this comes last,
+     * and not in a chain, whose earlier stages have yet to be placed. */
+    for (int i = 0; i < group->count && !root->stage->computed_at; i++)
+        if (regions[i].stage)
+            overlap_next_rows(rules, group, i, outer->items[place], &regions[i]);
+}
+
 void arrange_group_on_cpu(planner *rules, fusion_group *group)
 {
     weft_stage *root = group->members[0].stage;
@@ -107,17 +184,10 @@ void arrange_group_on_cpu(planner *rules, fusion_group *group)
         return;
     double work = total_work(rules, group);
     loop_list outer = arrange_on_cpu(rules, &found, group->shared);
+    batch_rows(rules, group, &outer);
     share_among_threads(rules, &outer, count_fusable(group, &outer), work);
     stream_large_output(rules, root, &found);
     add_subtotals(rules, root); /* now, because a loop that prefetches cannot be split */
     prefetch_gathered_rows(rules, root);
-
-    uint32_t fixed = 0;
-    weft_loop *place = choose_place(rules, group, &outer, &fixed);
-    for (int i = 1; place && i < group->count; i++) {
-        if (!place_member(rules, group, i, place))
-            continue;
-        survey region = survey_region(rules, group, i, fixed);
-        arrange_on_cpu(rules, &region, 0);
-    }
+    arrange_members(rules, group, &outer, &found);
 }

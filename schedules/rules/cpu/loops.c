@@ -14,8 +14,7 @@ bool wants_whole_rows(const planner *rules, const survey *found)
     /* Long columns suffer far more from strips than short ones do from whole rows. */
     bool is_large = found->bytes_read >= (double)rules->target->core_cache_bytes ||
                     (rules->target->has_large_caches && may_grow_large(rules, found->stage));
-    return found->terms >= parameters->least_row_tile_terms &&
-           rows->extent >= parameters->least_row_tile_rows && isfinite(rows->stride) &&
+    return rows->extent >= parameters->least_row_tile_rows && isfinite(rows->stride) &&
            vector_dimension(found)->extent >= 2 * found->vector.width && is_large &&
            has_uniform_extent(axis_loop(found->stage, rows->axes[0]));
 }
@@ -48,6 +47,25 @@ static bool is_worth_jamming(const planner *rules, const survey *found)
            found->term_cost <= parameters->most_jammed_term_cost &&
            outputs->extent >= parameters->jammed_outputs &&
            outputs->stride <= last_dimension(found)->stride;
+}
+
+/* The merge of a row's lanes can take longer than its terms. Jammed rows merge theirs together. */
+static bool has_short_rows(const planner *rules, const survey *found)
+{
+    const rule_parameters *parameters = rules->parameters;
+    if (!rules->target->has_large_caches || !vectorizes_reduction(found) ||
+        !found->first_reducing || found->stage->reducing.is_scan || !has_constant_terms(found) ||
+        found->term_cost > parameters->long_formula_cost)
+        return false;
+    return found->terms <= parameters->most_short_row_vectors * found->vector.lanes &&
+           found->dimensions[found->first_reducing - 1].extent >= parameters->jammed_short_rows;
+}
+
+static void jam_short_rows(const planner *rules, const survey *found, cpu_config *config)
+{
+    int registers = found->vector.registers * found->stage->reducing.state_count;
+    config->jammed_outputs = (int)greater(rules->parameters->jammed_short_rows / registers, 2);
+    config->vector.width = (int)lesser(found->vector.width, found->vector.lanes);
 }
 
 /* The shortest run that a flattened axis is read in: the least k of any `axis % k`, or 0. */
@@ -83,11 +101,16 @@ static int64_t choose_run(const planner *rules, const survey *found)
     return idle_share * cost < access_cost(rules, INFINITY, found->vector.lanes, false) ? run : 0;
 }
 
-static cpu_config choose_loops(const planner *rules, const survey *found, bool is_in_group)
+static cpu_config choose_loops(const planner *rules, const survey *found, bool has_members)
 {
     const rule_parameters *parameters = rules->parameters;
-    vector_config vector = found->vector;
-    cpu_config config = {.vector = vector, .tile_rows = parameters->row_tile_rows};
+    bool is_in_group = has_members || found->stage->computed_at;
+    cpu_config config = {
+        .vector = found->vector,
+        .tile_rows = parameters->row_tile_rows,
+        .jammed_dimension = found->first_reducing - 1,
+        .unroll.limit = rules->target->code_budget / parameters->window_unroll_divisor,
+    };
     if (!is_in_group && wants_whole_rows(rules, found))
         config.tile_vectors = choose_row_tile(rules, found);
     if (!is_in_group && is_worth_jamming(rules, found))
@@ -97,19 +120,36 @@ static cpu_config choose_loops(const planner *rules, const survey *found, bool i
     if (found->stage->ordered ||
         (rules->target->is_single_issue && is_operand(rules, found->stage)))
         config.unrolled_copies = parameters->unrolled_copies;
+    if (!has_members && has_short_rows(rules, found))
+        jam_short_rows(rules, found, &config);
+    choose_window_loops(rules, found, is_in_group, &config);
+    vector_config vector = config.vector;
     double registers = fmax(1, (double)vector.width * vector.registers / vector.lanes);
     config.unroll.body_size = (found->term_cost + 1) * registers;
-    config.unroll.limit = rules->target->code_budget / parameters->window_unroll_divisor;
     return config;
 }
 
 typedef struct cpu_loops {
-    weft_loop *of_dimension[MAX_AXES]; /* of one that was split, the outer part */
+    weft_loop *of_dimension[MAX_AXES]; /* of one that was split, the outer part; NULL if joined */
     /* Inside the reduction, from the outside in. Each may be NULL. */
     weft_loop *tile;     /* the vectors of a tile, or of a run */
-    weft_loop *unrolled; /* the rows of a tile, or the jammed outputs */
+    weft_loop *unrolled; /* the rows of a tile, the jammed outputs, or the vectors of joined rows */
     weft_loop *vector;
 } cpu_loops;
+
+static bool split_joined_rows(planner *rules, const cpu_config *config, cpu_loops *self)
+{
+    weft_loop **row = &self->of_dimension[config->vector.dimension];
+    weft_loop *rows = split_off(rules, row - 1, config->joined_rows);
+    if (!rows)
+        return false;
+    reorder_if_needed(rules, &(loop_list){3, {row[-1], rows, *row}});
+    if (!accepted(rules, weft_fuse(rows, *row, &self->unrolled)))
+        return false;
+    *row = NULL;
+    self->vector = split_off(rules, &self->unrolled, config->vector.width);
+    return self->vector != NULL;
+}
 
 static bool split_loops(planner *rules, const survey *found, const cpu_config *config,
                         cpu_loops *self)
@@ -117,6 +157,8 @@ static bool split_loops(planner *rules, const survey *found, const cpu_config *c
     weft_loop **loops = self->of_dimension;
     if (!fuse_dimensions(rules, found, loops))
         return false;
+    if (config->joined_rows)
+        return split_joined_rows(rules, config, self);
     if (config->run_length) {
         /* The quotients cancel only if a vector is no longer than the run. */
         int width = config->vector.width / (config->vector.width > config->run_length ? 2 : 1);
@@ -133,14 +175,13 @@ static bool split_loops(planner *rules, const survey *found, const cpu_config *c
         self->tile = split_off(rules, &loops[config->vector.dimension], config->tile_vectors);
     if (self->tile)
         self->unrolled = split_off(rules, &loops[found->dimension_count - 1], config->tile_rows);
-    if (config->jammed_outputs)
-        self->unrolled =
-            split_off(rules, &loops[found->first_reducing - 1], config->jammed_outputs);
+    else if (config->jammed_outputs)
+        self->unrolled = split_off(rules, &loops[config->jammed_dimension], config->jammed_outputs);
     return true;
 }
 
-static loop_list order_loops(planner *rules, const survey *found, const cpu_loops *self,
-                             uint32_t shared)
+static loop_list order_loops(planner *rules, const survey *found, const cpu_config *config,
+                             const cpu_loops *self, uint32_t shared)
 {
     loop_list outer = {0};
     for (int i = 0; i < found->first_reducing; i++)
@@ -154,10 +195,11 @@ static loop_list order_loops(planner *rules, const survey *found, const cpu_loop
     push_unit_loops(&order, found, false);
     push_loops(&order, outer.count, outer.items);
     push_unit_loops(&order, found, true);
-    for (int i = found->first_reducing; i < found->dimension_count; i++)
-        push_loop(&order, self->of_dimension[i]);
+    int end = found->dimension_count - config->jams_outside_last_loop;
+    push_loops(&order, end - found->first_reducing, &self->of_dimension[found->first_reducing]);
     push_loop(&order, self->tile);
     push_loop(&order, self->unrolled);
+    push_loops(&order, found->dimension_count - end, &self->of_dimension[end]);
     push_loop(&order, self->vector);
     reorder_if_needed(rules, &order);
     return outer;
@@ -165,19 +207,22 @@ static loop_list order_loops(planner *rules, const survey *found, const cpu_loop
 
 loop_list arrange_on_cpu(planner *rules, const survey *found, uint32_t shared)
 {
-    cpu_config config = choose_loops(rules, found, shared || found->stage->computed_at);
+    cpu_config config = choose_loops(rules, found, shared != 0);
     review_loops(rules, found, &config);
     cpu_loops loops = {.vector = NULL};
     if (!split_loops(rules, found, &config, &loops))
         return (loop_list){0};
-    loop_list outer = order_loops(rules, found, &loops, shared);
+    loop_list outer = order_loops(rules, found, &config, &loops, shared);
     if (loops.vector)
         accepted(rules, weft_vectorize(loops.vector));
     if (config.unrolled_copies && outer.count)
         unroll_partly(rules, &outer.items[outer.count - 1], config.unrolled_copies);
     if (loops.unrolled)
         accepted(rules, weft_unroll(loops.unrolled));
-    else
+    if (config.has_row_subtotals)
+        accepted(rules, weft_subtotal(loops.of_dimension[found->first_reducing]));
+    /* A tile's rows, and jammed scalars, are all that one turn of the reduction needs. */
+    if (!loops.unrolled || (loops.vector && !loops.tile))
         unroll_reduction(rules, found->dimension_count - found->first_reducing,
                          &loops.of_dimension[found->first_reducing], config.unroll);
     return outer;

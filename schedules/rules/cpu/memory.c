@@ -12,6 +12,21 @@ void stream_large_output(planner *rules, weft_stage *stage, const survey *found)
         accepted(rules, weft_store_nontemporal(stage));
 }
 
+void prefetch_next_rows(planner *rules, const survey *region, next_rows next)
+{
+    const weft_target *target = rules->target;
+    if (!target->has_large_caches)
+        return;
+    FOR_EACH (const memory_access, access, region->accesses) {
+        double bytes = stride_of(rules, access, next.axis) * access->element_bytes * next.rows;
+        if (!access->is_store && access->bytes > (double)target->core_cache_bytes && bytes > 0 &&
+            bytes <= rules->parameters->prefetched_cache_share * (double)target->core_cache_bytes)
+            accepted(rules,
+                     weft_prefetch(next.loop, input_name(rules->schedule, access->element->tensor),
+                                   next.turns));
+    }
+}
+
 /* Whether data picks the row that is read, from a table that may not fit in the cache. */
 static bool gathers_from_memory(const planner *rules, const weft_expr *read)
 {

@@ -172,10 +172,8 @@ static void order_axes(const planner *rules, survey *found)
     }
 }
 
-static bool can_coalesce(const survey *found, const dimension *outer, const dimension *inner)
+bool lie_end_to_end(const survey *found, const dimension *outer, const dimension *inner)
 {
-    if (outer->reduces != inner->reduces || (outer->mask | inner->mask) & found->limits.uncoalesced)
-        return false;
     int last = outer->axes[outer->count - 1];
     int next = inner->axes[0];
     weft_expr *extent = axis_loop(found->stage, next)->extent;
@@ -184,6 +182,13 @@ static bool can_coalesce(const survey *found, const dimension *outer, const dime
             access->strides[last] != fold(EXPR_MUL, access->strides[next], extent))
             return false;
     return true;
+}
+
+static bool can_coalesce(const survey *found, const dimension *outer, const dimension *inner)
+{
+    return outer->reduces == inner->reduces &&
+           !((outer->mask | inner->mask) & found->limits.uncoalesced) &&
+           lie_end_to_end(found, outer, inner);
 }
 
 static void coalesce_axes(survey *found)
@@ -204,6 +209,14 @@ static void coalesce_axes(survey *found)
         last->stride = next->stride;
     }
     found->dimension_count = kept;
+}
+
+bool has_constant_terms(const survey *found)
+{
+    for (int i = found->first_reducing; i < found->dimension_count; i++)
+        if (!found->dimensions[i].is_constant)
+            return false;
+    return true;
 }
 
 survey survey_stage(const planner *rules, const weft_stage *stage, constraints given)

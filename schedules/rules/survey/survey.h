@@ -64,6 +64,10 @@ typedef struct survey {
 survey survey_stage(const planner *rules, const weft_stage *stage, constraints given);
 /* The likely stride of an access along an axis, in elements. Infinite if it is not linear. */
 double stride_of(const planner *rules, const memory_access *access, int axis);
+/* Whether, in every access, a step along `outer` goes to where a run along `inner` ends. */
+bool lie_end_to_end(const survey *found, const dimension *outer, const dimension *inner);
+/* Whether every output's reduction has the same, constant ranges. */
+bool has_constant_terms(const survey *found);
 
 /* vectors.c */
 

@@ -107,6 +107,19 @@ static bool can_vectorize(const planner *rules, const survey *found, const dimen
     return !(axes->mask & found->limits.scalar);
 }
 
+/* The registers that one vector already works on side by side. In a reduction only its state
+ * counts, and not wider values that it stores at the end, as a search does its positions. */
+static int busy_registers(const planner *rules, const survey *found)
+{
+    const weft_stage *stage = found->stage;
+    if (!stage->reduces || !rules->target->is_out_of_order)
+        return found->vector.registers;
+    int64_t bytes = 0;
+    for (int k = 0; k < stage->reducing.state_count; k++)
+        bytes = greater(bytes, (int64_t)weft_type_size(stage->reducing.element[k]->type));
+    return (int)greater(bytes * found->vector.lanes / rules->target->vector_bytes, 1);
+}
+
 /* How many vectors to work on side by side, where one would leave the core waiting for its last
  * result. That happens in a reduction, and in a long formula. */
 static int most_interleaving(const planner *rules, const survey *found)
@@ -120,9 +133,10 @@ static int most_interleaving(const planner *rules, const survey *found)
         return 1;
     int registers = (int)(rules->target->vector_registers * parameters->accumulator_register_share);
     int states = stage->reduces ? stage->reducing.state_count : 1;
-    int most = found->term_cost > parameters->long_formula_cost ? parameters->most_long_interleaving
-                                                                : parameters->most_interleaving;
-    return (int)lesser(registers / states, most) / found->vector.registers;
+    int most = parameters->most_interleaving;
+    if (found->term_cost > parameters->long_formula_cost)
+        most = rules->target->vector_registers / parameters->long_formula_registers;
+    return (int)lesser(registers / states, most) / busy_registers(rules, found);
 }
 
 static int choose_width(const planner *rules, const survey *found)
