@@ -36,7 +36,7 @@ static LLVMValueRef is_number(translator *self, const weft_expr *expr, LLVMValue
 static LLVMValueRef is_below(translator *self, LLVMRealPredicate predicate, LLVMValueRef lower,
                              LLVMValueRef upper)
 {
-    return LLVMBuildFCmp(self->builder, predicate, lower, fence_upper_operand(self, upper), "");
+    return LLVMBuildFCmp(self->builder, predicate, lower, fence_on_helium(self, upper), "");
 }
 
 /* `a > b ? a : b` is one instruction on x86, and keeps a NaN in b. That leaves a NaN in a, which is

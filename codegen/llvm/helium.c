@@ -8,19 +8,15 @@ enum {
     WORD_BITS = 32,
 };
 
-/* LLVM merges a conversion and a multiplication by a power of two into a fixed-point `vcvt`. If the
- * block has another use for the number of fraction bits, it puts that number in a register, and
- * encodes the register in place of the immediate. */
-LLVMValueRef fence_conversion(translator *self, LLVMValueRef real)
+/* Two transformations need this:
+ * - LLVM merges a conversion and a multiplication by a power of two into a fixed-point `vcvt`. If
+ *   the block has another use for the number of fraction bits, it puts that number in a register,
+ *   and encodes the register in place of the immediate.
+ * - Helium's "greater" is false for NaN, but its "less" is true, and only the second operand may be
+ *   a scalar. LLVM turns `broadcast > x` into `x < scalar` all the same. */
+LLVMValueRef fence_on_helium(translator *self, LLVMValueRef real)
 {
     return self->target->has_helium && lanes_of(real) > 1 ? fence(self, real) : real;
-}
-
-/* Helium's "greater" is false for NaN, but its "less" is true, and only the second operand may be
- * a scalar. LLVM turns `broadcast > x` into `x < scalar` all the same. */
-LLVMValueRef fence_upper_operand(translator *self, LLVMValueRef upper)
-{
-    return self->target->has_helium && lanes_of(upper) > 1 ? fence(self, upper) : upper;
 }
 
 /* Whether the shuffle fills whole registers from evenly spaced lanes, and cannot merge with

@@ -111,12 +111,9 @@ void translate_store(translator *self, const statement *store);
 void translate_prefetch(translator *self, weft_expr *load);
 
 /* helium.c */
-/* Keeps a conversion between integers and floats apart from the arithmetic on `real`, which is its
- * operand or its result, where the target needs that. */
-LLVMValueRef fence_conversion(translator *self, LLVMValueRef real);
-/* Hides that the right operand of `<` or `<=` on floats is a broadcast, where the target needs
- * that. */
-LLVMValueRef fence_upper_operand(translator *self, LLVMValueRef upper);
+/* Hides where a vector of floats came from, if the target has Helium. It is for the operand or the
+ * result of a conversion between integers and floats, and for the right operand of `<` or `<=`. */
+LLVMValueRef fence_on_helium(translator *self, LLVMValueRef real);
 /* Keeps shuffles apart from the widening of their lanes, where the target needs that. It runs after
  * LLVM's passes, which bring the two together. */
 void fence_widened_shuffles(translator *self);

@@ -17,7 +17,7 @@ static LLVMValueRef real_to_integer(translator *self, const weft_expr *expr, LLV
 {
     LLVMTypeRef type = value_type(self, expr);
     bool is_signed = weft_type_is_signed(expr->type);
-    value = fence_conversion(self, value);
+    value = fence_on_helium(self, value);
     if (expr->kind == EXPR_CAST)
         return call_intrinsic(self,
                               (intrinsic_call){is_signed ? "llvm.fptosi.sat" : "llvm.fptoui.sat",
@@ -41,7 +41,7 @@ static LLVMValueRef integer_to_real(translator *self, const weft_expr *source, L
         value = LLVMBuildIntCast2(self->builder, value, words, is_signed, "");
         is_signed = true;
     }
-    return fence_conversion(
+    return fence_on_helium(
         self, LLVMBuildCast(self->builder, is_signed ? LLVMSIToFP : LLVMUIToFP, value, type, ""));
 }
 
