@@ -324,14 +324,9 @@ weft_expr *only_element(const call *self, weft_tensor *tensor)
     return entry ? entry : broadcast_at(tensor, weft_shape(tensor));
 }
 
-static weft_expr *unchanged(weft_expr *value)
-{
-    return value;
-}
-
 weft_tensor *copy_tensor(const char *name, weft_tensor *tensor)
 {
     if (tensor && tensor->values)
         return make_constant(tensor->context, name, tensor->values);
-    return weft_map(name, tensor, unchanged);
+    return plain_copy(name, tensor);
 }

@@ -93,6 +93,14 @@ weft_tensor *draft_finish(const draft *self, weft_expr *value)
     return draft_attach(self, weft_compute(self->name, exprs_of(&self->axes), value));
 }
 
+weft_tensor *plain_copy(const char *name, weft_tensor *input)
+{
+    draft result;
+    if (!draft_begin(&result, name, input))
+        return NULL;
+    return draft_finish(&result, weft_at(input, draft_axes(&result, weft_shape(input))));
+}
+
 weft_tensor *constant_part(const draft *self, const char *part, weft_array *values)
 {
     const char *name = weft_format(self->context, "%s.%s", self->name, part);

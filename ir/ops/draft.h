@@ -39,6 +39,8 @@ void assume_shape(draft *self, const weft_tensor *tensor, weft_exprs shape);
 /* Gives the draft's assumptions to `tensor`, and returns it. */
 weft_tensor *draft_attach(const draft *self, weft_tensor *tensor);
 weft_tensor *draft_finish(const draft *self, weft_expr *value);
+/* A formula that only reads `input`. */
+weft_tensor *plain_copy(const char *name, weft_tensor *input);
 /* The constant "<name>.<part>". Frees `values`. */
 weft_tensor *constant_part(const draft *self, const char *part, weft_array *values);
 

@@ -307,16 +307,11 @@ static weft_tensor *rescaled_sum(const char *name, int count, const weft_quantiz
     return draft_finish(&result, to_steps(sum, in, total.peak, to));
 }
 
-static weft_expr *unchanged(weft_expr *value)
-{
-    return value;
-}
-
 weft_tensor *weft_requantize(const char *name, weft_quantized input, weft_quantization to)
 {
     if (weft_tensor_type(input.tensor) == to.type && input.scale == to.scale &&
         input.zero_point == to.zero_point)
-        return weft_map(name, input.tensor, unchanged);
+        return plain_copy(name, input.tensor);
     return rescaled_sum(name, 1, &input, to);
 }
 

@@ -84,11 +84,6 @@ static weft_tensor *add_call_stage(weft_stage *stage, const vendor_call *call, w
     return made->results[0].tensor;
 }
 
-static weft_expr *unchanged(weft_expr *value)
-{
-    return value;
-}
-
 weft_status weft_offload(weft_stage *stage)
 {
     if (!stage_is_ready(stage, "offload"))
@@ -105,7 +100,7 @@ weft_status weft_offload(weft_stage *stage)
     raw.tensor = add_call_stage(stage, call, add_input_stage(stage, call));
     weft_tensor *finished = what->kind == OPERATION_AVERAGE_POOL && raw.scale > 0
                                 ? weft_requantize(stage->name, raw, what->to)
-                                : weft_map(stage->name, raw.tensor, unchanged);
+                                : plain_copy(stage->name, raw.tensor);
     if (!finished)
         return stage_status(stage);
     redefine_stage(stage, finished->formula);
