@@ -63,6 +63,15 @@ void draft_assume(draft *self, weft_expr *condition, const char *message)
         weft_format(self->context, "cannot compute '%s': %s", self->name, message);
 }
 
+void assume_everywhere(draft *self, const char *part, weft_exprs axes, weft_expr *condition,
+                       const char *message)
+{
+    if (axes.count > 0)
+        condition = weft_reduce(&weft_minimum, axes, WEFT_EXPRS(condition));
+    weft_tensor *outcome = weft_compute(draft_part(self, part).name, WEFT_NO_EXPRS, condition);
+    draft_assume(self, weft_at(outcome, WEFT_NO_EXPRS), message);
+}
+
 void assume_shape(draft *self, const weft_tensor *tensor, weft_exprs shape)
 {
     bool has_rank = weft_rank(tensor) == shape.count;

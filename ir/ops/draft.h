@@ -34,7 +34,10 @@ weft_expr *draft_axis(draft *self, const char *name, weft_expr *extent);
 weft_exprs draft_axes(draft *self, weft_exprs shape);
 /* Fails now if `condition` is known to be false, and has it checked at run time if it may be. */
 void draft_assume(draft *self, weft_expr *condition, const char *message);
-/* The same, for the condition that `tensor` has this shape. */
+/* The same at every point of the reduction axes `axes`, in the inner tensor "<name>.<part>". */
+void assume_everywhere(draft *self, const char *part, weft_exprs axes, weft_expr *condition,
+                       const char *message);
+/* Assumes that `tensor` has this shape. */
 void assume_shape(draft *self, const weft_tensor *tensor, weft_exprs shape);
 /* Gives the draft's assumptions to `tensor`, and returns it. */
 weft_tensor *draft_attach(const draft *self, weft_tensor *tensor);

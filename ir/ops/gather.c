@@ -131,20 +131,16 @@ static void check_indices(draft *result, const coordinate *self)
 {
     weft_context *context = result->context;
     weft_expr *extent = weft_dim(self->input, self->axis);
-    draft check = draft_part(result, "in_range");
     weft_expr *zero = weft_index(context, 0);
     expr_list every = {0};
     for (int i = 0; i < self->rank; i++)
         push_expr(&every, weft_reduce_axis(weft_format(context, "r%d", i), zero,
                                            weft_dim(self->indices, i)));
     weft_expr *fits = weft_within(loaded_index(self, exprs_of(&every)), weft_neg(extent), extent);
-    if (every.count > 0)
-        fits = weft_reduce(&weft_minimum, exprs_of(&every), WEFT_EXPRS(fits));
-    weft_tensor *outcome = weft_compute(check.name, WEFT_NO_EXPRS, fits);
-    draft_assume(result, weft_at(outcome, WEFT_NO_EXPRS),
-                 weft_format(context, "an index in '%s' is out of range for axis %d of %s",
-                             weft_tensor_name(self->indices), self->axis,
-                             tensor_label(self->input)));
+    assume_everywhere(result, "in_range", exprs_of(&every), fits,
+                      weft_format(context, "an index in '%s' is out of range for axis %d of %s",
+                                  weft_tensor_name(self->indices), self->axis,
+                                  tensor_label(self->input)));
 }
 
 /* A uint64 past int64's range would pass for a negative entry. */

@@ -140,12 +140,9 @@ static void assume_lengths_within(draft *result, weft_tensor *lengths, weft_expr
     weft_expr *each = weft_reduce_axis("r0", zero, weft_dim(lengths, 0));
     weft_expr *fits =
         weft_within(weft_cast(WEFT_INDEX, WEFT_AT(lengths, each)), zero, weft_add_int(longest, 1));
-    weft_tensor *outcome =
-        weft_compute(draft_part(result, "in_range").name, WEFT_NO_EXPRS,
-                     weft_reduce(&weft_minimum, WEFT_EXPRS(each), WEFT_EXPRS(fits)));
-    draft_assume(result, weft_at(outcome, WEFT_NO_EXPRS),
-                 weft_format(result->context, "a length in '%s' is not from 0 to %s",
-                             weft_tensor_name(lengths), weft_expr_text(longest)));
+    assume_everywhere(result, "in_range", WEFT_EXPRS(each), fits,
+                      weft_format(result->context, "a length in '%s' is not from 0 to %s",
+                                  weft_tensor_name(lengths), weft_expr_text(longest)));
 }
 
 weft_tensor *weft_reverse_sequences(const char *name, weft_tensor *input, weft_tensor *lengths,

@@ -314,12 +314,9 @@ static void check_lengths(layer *self)
     weft_expr *row = weft_reduce_axis("row", zero, self->batch);
     weft_expr *fits = weft_within(weft_cast(WEFT_INDEX, WEFT_AT(lengths, row)), zero,
                                   weft_add_int(self->steps, 1));
-    weft_tensor *outcome =
-        weft_compute(draft_part(blank, "lengths_fit").name, WEFT_NO_EXPRS,
-                     weft_reduce(&weft_minimum, WEFT_EXPRS(row), WEFT_EXPRS(fits)));
-    draft_assume(blank, weft_at(outcome, WEFT_NO_EXPRS),
-                 weft_format(blank->context, "a length in '%s' is out of range for %s",
-                             weft_tensor_name(lengths), tensor_label(self->input)));
+    assume_everywhere(blank, "lengths_fit", WEFT_EXPRS(row), fits,
+                      weft_format(blank->context, "a length in '%s' is out of range for %s",
+                                  weft_tensor_name(lengths), tensor_label(self->input)));
 }
 
 static bool measure_layer(layer *self)
