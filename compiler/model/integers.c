@@ -13,11 +13,6 @@
 /* The most nodes between a DequantizeLinear and a QuantizeLinear that are looked through. */
 static const int DEEPEST_SEARCH = 32;
 
-static bool is_quantized_type(weft_type type)
-{
-    return weft_type_is_integer(type) && weft_type_size(type) <= 2;
-}
-
 bool known_quantization(const call *self, int first, weft_quantization *found)
 {
     const weft_array *scale = known_input(self, first), *zero = known_input(self, first + 1);
@@ -26,7 +21,7 @@ bool known_quantization(const call *self, int first, weft_quantization *found)
         return false;
     found->scale = weft_array_get_real(scale, 0);
     found->zero_point = zero ? weft_array_get_integer(zero, 0) : 0;
-    return is_quantized_type(found->type) && found->scale > 0 && isfinite(found->scale);
+    return is_narrow_integer(found->type) && found->scale > 0 && isfinite(found->scale);
 }
 
 weft_expr *quantized_constant(weft_context *context, double value, weft_quantization to)

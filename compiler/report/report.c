@@ -5,6 +5,7 @@
 #include "ir/expr/print.h"
 #include "ir/expr/rewrite.h"
 #include "ir/loops/operators.h"
+#include "ir/ops/draft.h"
 #include "targets/target.h"
 
 #include <jansson.h>
@@ -51,11 +52,9 @@ static bool computes_in_float(const step *work)
 
 static bool has_narrow_integers(const pointer_list *tensors)
 {
-    for (int i = 0; i < tensors->count; i++) {
-        weft_type type = weft_tensor_type(tensors->items[i]);
-        if (weft_type_is_integer(type) && weft_type_size(type) <= 2)
+    FOR_EACH (const weft_tensor, tensor, *tensors)
+        if (is_narrow_integer(tensor->type))
             return true;
-    }
     return false;
 }
 

@@ -4,11 +4,6 @@
 
 #include <inttypes.h>
 
-static bool is_narrow_integer(weft_type type)
-{
-    return weft_type_is_integer(type) && weft_type_size(type) <= 2;
-}
-
 static bool begin_contraction(contraction *self, const char *name, const weft_tensor *left,
                               const weft_tensor *right)
 {

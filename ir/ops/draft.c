@@ -253,6 +253,11 @@ weft_type position_type(weft_expr *count)
     return weft_as_integer(count, &known) && known < INT32_MAX ? WEFT_I32 : WEFT_I64;
 }
 
+bool is_narrow_integer(weft_type type)
+{
+    return weft_type_is_integer(type) && weft_type_size(type) <= 2;
+}
+
 weft_expr *widen_half(weft_expr *value)
 {
     return value && weft_expr_type(value) == WEFT_F16 ? weft_cast(WEFT_F32, value) : value;

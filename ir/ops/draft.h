@@ -74,6 +74,8 @@ weft_expr *flat_position(weft_context *context, weft_exprs indices, weft_exprs s
 void push_unflattened(expr_list *indices, weft_expr *position, weft_exprs shape);
 /* The narrower of int32 and int64 that holds any position among `count`. */
 weft_type position_type(weft_expr *count);
+/* Whether it is an integer of 8 or 16 bits, as quantised values are. */
+bool is_narrow_integer(weft_type type);
 /* float16 as float32, and anything else as it is. */
 weft_expr *widen_half(weft_expr *value);
 
