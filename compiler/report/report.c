@@ -12,23 +12,20 @@
 #include <stdlib.h>
 #include <weft/ship.h>
 
-static void gather_stored_values(const statement *code, pointer_list *values)
+static pointer_list stored_values(const step *work)
 {
-    if (!code)
-        return;
-    for (int i = 0; i < code->store_count; i++)
-        list_append(code->context, values, code->values[i]);
-    for (int i = 0; i < code->children.count; i++)
-        gather_stored_values(code->children.items[i], values);
-    gather_stored_values(code->body, values);
-    gather_stored_values(code->otherwise, values);
+    pointer_list statements = {0}, values = {0};
+    collect_statements(work->loops, &statements);
+    FOR_EACH (const statement, code, statements)
+        for (int k = 0; k < code->store_count; k++)
+            list_append(code->context, &values, code->values[k]);
+    return values;
 }
 
 /* Such a kernel is a change of layout, or a view that had to be stored. */
 static bool only_moves_data(const step *work)
 {
-    pointer_list values = {0};
-    gather_stored_values(work->loops, &values);
+    pointer_list values = stored_values(work);
     FOR_EACH (const weft_expr, value, values)
         if (value->kind != EXPR_LOAD)
             return false;
@@ -39,13 +36,10 @@ static bool computes_in_float(const step *work)
 {
     if (work->function)
         return weft_type_is_float(((const buffer *)work->reads.items[0])->type);
-    pointer_list values = {0};
-    pointer_list nodes = {0};
-    gather_stored_values(work->loops, &values);
-    if (values.count)
-        collect_nodes(&values, &nodes);
-    for (int i = 0; i < nodes.count; i++)
-        if (weft_type_is_float(((const weft_expr *)nodes.items[i])->type))
+    pointer_list values = stored_values(work), nodes = {0};
+    collect_nodes(&values, &nodes);
+    FOR_EACH (const weft_expr, node, nodes)
+        if (weft_type_is_float(node->type))
             return true;
     return false;
 }
@@ -174,7 +168,7 @@ json_t *report_json(weft_program *program)
 
 const char *weft_program_report_json(weft_program *program)
 {
-    if (!program || context_failed(program->context))
+    if (!is_usable(program))
         return NULL;
     json_t *report = report_json(program);
     char *dumped = json_dumps(report, JSON_INDENT(2));
