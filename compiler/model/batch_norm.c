@@ -49,11 +49,8 @@ static weft_tensor *normalized_conv(const call *self, const model_node *node, we
     weft_tensor *weights = conv.inputs[1];
     weft_tensor *operands[] = {weights, along_axis(self, factors, weights, 0)};
     conv.inputs[1] = weft_elementwise(part_name(self, "weights"), 2, operands, normalize, NULL);
-    if (!conv.inputs[2]) {
-        weft_expr *channel = weft_axis("i0", weft_dim(weights, 0));
-        conv.inputs[2] = weft_compute(part_name(self, "zeros"), WEFT_EXPRS(channel),
-                                      weft_real(self->context, weft_tensor_type(weights), 0));
-    }
+    if (!conv.inputs[2])
+        conv.inputs[2] = zeros_part(self, weft_dim(weights, 0), weft_tensor_type(weights));
     conv.inputs[2] = normalized_along(self, part_name(self, "bias"), conv.inputs[2], factors, 0);
     return conv.row->convert(&conv);
 }

@@ -330,3 +330,19 @@ weft_tensor *copy_tensor(const char *name, weft_tensor *tensor)
         return make_constant(tensor->context, name, tensor->values);
     return plain_copy(name, tensor);
 }
+
+static weft_expr *cast_element(weft_expr *const *elements, const void *type)
+{
+    return weft_cast(*(const weft_type *)type, elements[0]);
+}
+
+weft_tensor *cast_tensor(const char *name, weft_tensor *tensor, weft_type type)
+{
+    return weft_elementwise(name, 1, &tensor, cast_element, &type);
+}
+
+weft_tensor *zeros_part(const call *self, weft_expr *length, weft_type type)
+{
+    return weft_compute(part_name(self, "zeros"), WEFT_EXPRS(weft_axis("i0", length)),
+                        weft_real(self->context, type, 0));
+}

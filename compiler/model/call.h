@@ -70,6 +70,9 @@ weft_tensor *along_axis(const call *self, weft_tensor *vector, const weft_tensor
 /* The value of a tensor of one element. */
 weft_expr *only_element(const call *self, weft_tensor *tensor);
 weft_tensor *copy_tensor(const char *name, weft_tensor *tensor);
+weft_tensor *cast_tensor(const char *name, weft_tensor *tensor, weft_type type);
+/* The vector "<name>.zeros". */
+weft_tensor *zeros_part(const call *self, weft_expr *length, weft_type type);
 
 /* Cuts the first input into parts of these lengths, which must add up to its extent. */
 void split_along(const call *self, int axis, weft_exprs lengths, weft_tensor **parts);

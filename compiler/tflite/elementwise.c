@@ -237,19 +237,9 @@ static weft_tensor *exact_dequantize(call *self)
     return weft_elementwise(self->name, COUNT_OF(operands), operands, dequantize, NULL);
 }
 
-static weft_expr *cast_element(weft_expr *const *elements, const void *self)
-{
-    return weft_cast(output_type(self), elements[0]);
-}
-
-weft_tensor *as_output_type(const call *self, weft_tensor *tensor)
-{
-    return weft_elementwise(self->name, 1, &tensor, cast_element, self);
-}
-
 static weft_tensor *convert_cast(call *self)
 {
-    return as_output_type(self, self->inputs[0]);
+    return cast_tensor(self->name, self->inputs[0], output_type(self));
 }
 
 static weft_expr *choose(weft_expr *const *elements, const void *data)

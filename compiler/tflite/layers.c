@@ -91,9 +91,7 @@ static weft_tensor *layer_bias(const call *self, int index, const weft_tensor *w
     if (self->inputs[index] || integer_attribute(self, "bias_type", 0) != TYPE_INT32 || !weights ||
         !weft_type_is_integer(weights->type))
         return self->inputs[index];
-    weft_expr *channel = weft_axis("i0", weft_dim(weights, 0));
-    return folded(self->owner, weft_compute(part_name(self, "zeros"), WEFT_EXPRS(channel),
-                                            weft_integer(self->context, WEFT_I32, 0)));
+    return folded(self->owner, zeros_part(self, weft_dim(weights, 0), WEFT_I32));
 }
 
 /* The input at `index`, convolved with weights that have scales if it has. */

@@ -77,7 +77,6 @@ weft_tensor *activated(const call *self, weft_tensor *tensor);
 /* elementwise.c */
 
 weft_expr *square_of(weft_expr *value);
-weft_tensor *as_output_type(const call *self, weft_tensor *tensor);
 
 /* layers.c */
 

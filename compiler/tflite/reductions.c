@@ -26,7 +26,7 @@ static weft_tensor *exact_reduction(call *self)
 
 static weft_tensor *convert_search(call *self)
 {
-    return as_output_type(self, convert_reduction(self));
+    return cast_tensor(self->name, convert_reduction(self), output_type(self));
 }
 
 static weft_tensor *convert_cumulative_sum(call *self)

@@ -63,11 +63,6 @@ static weft_tensor *with_past(const call *self, int index, int past_index, const
     return all;
 }
 
-static weft_expr *cast_like(weft_expr *const *elements, const void *model)
-{
-    return weft_cast(weft_tensor_type(model), elements[0]);
-}
-
 static void give_scores(const call *self, const weft_attention_scores *scores)
 {
     const int index = 3;
@@ -76,8 +71,8 @@ static void give_scores(const call *self, const weft_attention_scores *scores)
     if (mode < 0 || mode >= (int64_t)COUNT_OF(stages))
         weft_fail(self->context, WEFT_BAD_FILE, "'qk_matmul_output_mode' must be from 0 to 3");
     else if (output_name(self, index))
-        self->outputs[index] = weft_elementwise(output_name(self, index), 1, &stages[mode],
-                                                cast_like, self->inputs[QUERIES]);
+        self->outputs[index] = cast_tensor(output_name(self, index), stages[mode],
+                                           weft_tensor_type(self->inputs[QUERIES]));
 }
 
 static weft_tensor *convert_attention(call *self)

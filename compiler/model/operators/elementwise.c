@@ -277,11 +277,6 @@ static weft_tensor *convert_where(call *self)
     return combine(self, choose);
 }
 
-static weft_expr *cast_to(weft_expr *const *elements, const void *type)
-{
-    return weft_cast(*(const weft_type *)type, elements[0]);
-}
-
 static weft_tensor *convert_cast(call *self)
 {
     const model_attribute *given = find_attribute(self->node, "to");
@@ -290,7 +285,7 @@ static weft_tensor *convert_cast(call *self)
     weft_type type = type_attribute(self, "to", weft_tensor_type(self->inputs[1]));
     if (type == weft_tensor_type(self->inputs[0]))
         return self->inputs[0];
-    return weft_elementwise(self->name, 1, self->inputs, cast_to, &type);
+    return cast_tensor(self->name, self->inputs[0], type);
 }
 
 static weft_expr *always_true(weft_expr *value)

@@ -87,9 +87,7 @@ static weft_tensor *convert_max_unpool(call *self)
     if (!expect_integers(self, indices))
         return NULL;
     weft_tensor *zeros =
-        weft_compute(part_name(self, "zeros"),
-                     WEFT_EXPRS(weft_axis("i0", product_of(self->context, exprs_of(&shape)))),
-                     weft_real(self->context, weft_tensor_type(input), 0));
+        zeros_part(self, product_of(self->context, exprs_of(&shape)), weft_tensor_type(input));
     draft result = {.context = self->context, .name = self->name};
     assume_shape(&result, indices, weft_shape(input));
     weft_exprs point = draft_axes(&result, weft_shape(input));
