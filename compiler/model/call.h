@@ -85,6 +85,12 @@ weft_window window_attributes(const call *self);
 weft_window window_along_axes(const call *self, int count);
 weft_conv_options conv_attributes(const call *self);
 
+/* What operators/elementwise.c shares with other tables. */
+weft_tensor *convert_unary(call *self);
+weft_tensor *convert_where(call *self);
+/* `value`, times `slope` if it is negative. */
+weft_expr *leak(weft_expr *value, weft_expr *slope);
+
 /* Rewrites that look at several nodes. */
 
 /* If this Add ends a sum of every slice of one tensor, the reduction that it is. Otherwise NULL. */

@@ -3,11 +3,6 @@
 
 #include <math.h>
 
-static weft_tensor *convert_unary(call *self)
-{
-    return weft_map(self->name, self->inputs[0], self->row->unary);
-}
-
 static weft_tensor *convert_binary(call *self)
 {
     return activated(self,
@@ -104,11 +99,6 @@ static weft_expr *floored_remainder(weft_expr *left, weft_expr *right)
     weft_expr *is_across = weft_xor(weft_less(rest, zero), weft_less(right, zero));
     return weft_select(weft_and(weft_not_equal(rest, zero), is_across), weft_add(rest, right),
                        rest);
-}
-
-static weft_expr *leak(weft_expr *value, weft_expr *slope)
-{
-    return weft_select(weft_less(value, weft_like(value, 0)), weft_mul(value, slope), value);
 }
 
 static weft_expr *leak_by_option(weft_expr *const *elements, const void *self)
@@ -242,23 +232,12 @@ static weft_tensor *convert_cast(call *self)
     return cast_tensor(self->name, self->inputs[0], output_type(self));
 }
 
-static weft_expr *choose(weft_expr *const *elements, const void *data)
-{
-    (void)data;
-    return weft_select(elements[0], elements[1], elements[2]);
-}
-
-static weft_tensor *convert_select(call *self)
-{
-    return weft_elementwise(self->name, 3, self->inputs, choose, NULL);
-}
-
 /* In the first version, a condition of one axis picks along the first. */
 static weft_tensor *convert_select_rows(call *self)
 {
     if (weft_rank(self->inputs[0]) == 1 && weft_rank(self->inputs[1]) > 1)
         self->inputs[0] = along_axis(self, self->inputs[0], self->inputs[1], 0);
-    return self->inputs[0] ? convert_select(self) : NULL;
+    return self->inputs[0] ? convert_where(self) : NULL;
 }
 
 #define UNARY(types, function) 1, 1, types, convert_unary, .unary = (function)
@@ -309,7 +288,7 @@ const tflite_operator tflite_elementwise[] = {
     {{"ROUND", UNARY(FLOATS, weft_round)}, .exact = NULL},
     {{"RSQRT", UNARY(FLOATS, reciprocal_root)}, .exact = exact_reciprocal_root},
     {{"SELECT", 3, 3, BOOLS, .convert = convert_select_rows}, .exact = NULL},
-    {{"SELECT_V2", 3, 3, BOOLS, .convert = convert_select}, .exact = NULL},
+    {{"SELECT_V2", 3, 3, BOOLS, .convert = convert_where}, .exact = NULL},
     {{"SIGN", UNARY(NUMBERS, weft_sign)}, .exact = NULL},
     {{"SIN", UNARY(FLOATS, weft_sin)}, .exact = NULL},
     {{"SQRT", UNARY(FLOATS, weft_sqrt)}, .exact = NULL},

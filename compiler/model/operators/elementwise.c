@@ -6,7 +6,7 @@
 #include <math.h>
 #include <weft/functions.h>
 
-static weft_tensor *convert_unary(call *self)
+weft_tensor *convert_unary(call *self)
 {
     return weft_map(self->name, self->inputs[0], self->row->unary);
 }
@@ -75,7 +75,7 @@ static weft_expr *reciprocal(weft_expr *value)
     return weft_div(weft_like(value, 1), value);
 }
 
-static weft_expr *leak(weft_expr *value, weft_expr *slope)
+weft_expr *leak(weft_expr *value, weft_expr *slope)
 {
     return weft_select(weft_less(value, weft_like(value, 0)), weft_mul(value, slope), value);
 }
@@ -272,7 +272,7 @@ static weft_expr *choose(weft_expr *const *elements, const void *data)
     return weft_select(elements[0], elements[1], elements[2]);
 }
 
-static weft_tensor *convert_where(call *self)
+weft_tensor *convert_where(call *self)
 {
     return combine(self, choose);
 }

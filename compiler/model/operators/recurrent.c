@@ -52,7 +52,7 @@ static weft_expr *activate(weft_expr *x, const void *data)
     case SOFTPLUS:
         return weft_softplus(x);
     case LEAKY_RELU:
-        return weft_select(weft_less(x, zero), weft_mul(x, alpha), x);
+        return leak(x, alpha);
     case THRESHOLDED_RELU:
         return weft_select(weft_greater(x, alpha), x, zero);
     case ELU:
