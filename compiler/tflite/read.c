@@ -313,6 +313,13 @@ static void declare_inputs(const subgraph *graph, flat_vector list, model_graph 
     }
 }
 
+/* A value that an operator makes has been checked with that operator. */
+static void check_element(weft_context *context, const model_value *value)
+{
+    if (value && !value->producer && !value->declared.element.is_supported)
+        weft_fail(context, WEFT_UNSUPPORTED, "%s", refusal_of_element(context, value));
+}
+
 static void read_main_graph(reader *self, model_graph *made)
 {
     subgraph graph;
@@ -331,9 +338,7 @@ static void read_main_graph(reader *self, model_graph *made)
     made->outputs = ARENA_NEW(self->context, const model_value *, outputs.count);
     for (int i = 0; i < outputs.count && !context_failed(self->context); i++) {
         const model_value *value = read_tensor(&graph, flat_integer_at(outputs, i));
-        if (value && !value->producer && !value->declared.element.is_supported)
-            weft_fail(self->context, WEFT_UNSUPPORTED, "%s",
-                      refusal_of_element(self->context, value));
+        check_element(self->context, value);
         made->outputs[made->output_count++] = value;
     }
     made->node_count = self->nodes.count;
@@ -347,11 +352,9 @@ static void list_states(const reader *self, model_graph *made)
     FOR_EACH (const tflite_variable, kept, self->variables) {
         if (!kept->before)
             continue;
-        const model_value *all[] = {kept->before, kept->initial, kept->current};
-        for (int i = 0; i < COUNT_OF(all) && !context_failed(self->context); i++)
-            if (!all[i]->producer && !all[i]->declared.element.is_supported)
-                weft_fail(self->context, WEFT_UNSUPPORTED, "%s",
-                          refusal_of_element(self->context, all[i]));
+        check_element(self->context, kept->before);
+        check_element(self->context, kept->initial);
+        check_element(self->context, kept->current);
         states[made->state_count++] = (model_state){kept->before, kept->initial, kept->current};
     }
 }

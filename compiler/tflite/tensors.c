@@ -1,5 +1,6 @@
 /* A subgraph's tensors as values: their types, scales and constant elements, and what variables
  * hold. A tensor is looked at only when something uses it. */
+#include "compiler/model/stored.h"
 #include "compiler/tflite/reader.h"
 #include "ir/tensor/tensor.h"
 
@@ -191,12 +192,12 @@ static const weft_array *read_elements(weft_context *context, model_type *type, 
         return NULL;
     }
     weft_array *array = array_of_type(context, type);
-    if (array && wanted > 0)
-        memcpy(weft_array_data(array), data, (size_t)wanted);
-    for (int64_t i = 0; array && unpacks && i < count; i++)
-        weft_array_set_integer(array, i, ((data[i / 2] >> (4 * (i % 2)) & 15) ^ 8) - 8);
-    for (int64_t i = 0; array && type->element.type == WEFT_BOOL && i < count; i++)
-        weft_array_set_integer(array, i, data[i] != 0);
+    if (!array || wanted == 0)
+        return array;
+    memcpy(weft_array_data(array), data, (size_t)wanted);
+    if (unpacks)
+        mark_as_nibbles(array);
+    decode_stored_bytes(array);
     return array;
 }
 
