@@ -30,11 +30,6 @@ static bool is_from_outside(const bags *self, const model_value *value)
     return value && value->initializer;
 }
 
-static const model_value *operand_of(const model_node *node, int index)
-{
-    return index < node->input_count ? node->inputs[index] : NULL;
-}
-
 /* NULL unless the value is made in the body by one of `operators`. */
 static const model_node *made_by(const bags *self, const model_value *value, const char *operators)
 {
@@ -46,8 +41,8 @@ static const model_node *made_by(const bags *self, const model_value *value, con
 static bool match_bound(bags *self, const model_value *bound, int side)
 {
     const model_node *listed = made_by(self, bound, "Unsqueeze Reshape");
-    const model_node *picked = listed ? made_by(self, operand_of(listed, 0), "Gather") : NULL;
-    if (!picked || operand_of(picked, 1) != self->body->inputs[0] ||
+    const model_node *picked = listed ? made_by(self, given_input(listed, 0), "Gather") : NULL;
+    if (!picked || given_input(picked, 1) != self->body->inputs[0] ||
         !is_from_outside(self, picked->inputs[0]) ||
         (self->bounds[side] && self->bounds[side] != picked->inputs[0]))
         return false;
@@ -60,10 +55,10 @@ static bool match_rows(bags *self, const model_value *rows)
     const model_node *node = made_by(self, rows, "Slice Gather Unsqueeze Cast Mul");
     if (!node || ++self->node_count > MOST_ROW_NODES)
         return false;
-    const model_value *first = operand_of(node, 0), *second = operand_of(node, 1);
+    const model_value *first = given_input(node, 0), *second = given_input(node, 1);
     if (is_operator(node, "Slice"))
         return is_from_outside(self, first) && match_bound(self, second, 0) &&
-               match_bound(self, operand_of(node, 2), 1);
+               match_bound(self, given_input(node, 2), 1);
     if (is_operator(node, "Gather"))
         return is_from_outside(self, first) && match_rows(self, second);
     return match_rows(self, first) && (!is_operator(node, "Mul") || match_rows(self, second));
@@ -78,7 +73,7 @@ static bool match_bags(bags *self, const model_node *loop)
         return false;
     self->reduction =
         made_by(self, self->body->outputs[1], "ReduceSum ReduceMean ReduceMax ReduceMin");
-    return self->reduction && match_rows(self, operand_of(self->reduction, 0));
+    return self->reduction && match_rows(self, given_input(self->reduction, 0));
 }
 
 bool is_loop_over_bags(const model_node *loop)
@@ -127,10 +122,10 @@ static void convert_for_all_rows(importer *owner, const bags *found)
         call each = begin_call(owner, node, node->op_type);
         if (node == found->reduction || !has_operands(&each))
             continue;
-        bool is_slice = is_operator(node, "Slice") && operand_of(node, 1) && !each.inputs[1];
+        bool is_slice = is_operator(node, "Slice") && given_input(node, 1) && !each.inputs[1];
         bool has_rows = is_slice || (each.inputs[0] && node->inputs[0]->producer &&
                                      imported(owner, node->inputs[0])->holds_all_bags);
-        has_rows |= operand_of(node, 1) && imported(owner, node->inputs[1])->holds_all_bags;
+        has_rows |= given_input(node, 1) && imported(owner, node->inputs[1])->holds_all_bags;
         if (has_rows && node->row && check_call(&each) && !keeps_rows(&each))
             weft_fail(owner->context, WEFT_UNSUPPORTED, "%s does not keep to the rows of a bag",
                       describe_node(owner->context, node));

@@ -125,6 +125,12 @@ const struct model_operator *find_registered_operator(weft_context *context, con
 /* Puts producers before their readers, or fails with the nodes of a cycle. */
 void sort_nodes(weft_context *context, model_graph *graph);
 
+/* NULL if the node leaves it out. */
+static inline const model_value *given_input(const model_node *node, int index)
+{
+    return index < node->input_count ? node->inputs[index] : NULL;
+}
+
 /* The node's inputs and captured values together. */
 static inline int operand_count(const model_node *node)
 {

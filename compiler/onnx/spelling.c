@@ -5,7 +5,7 @@
 
 value node_input(const spelling *self, int index)
 {
-    return index < self->node->input_count ? self->node->inputs[index] : NULL;
+    return given_input(self->node, index);
 }
 
 model_value *new_value(spelling *self, const char *role)

@@ -86,8 +86,7 @@ void choose_tflite_row(weft_context *context, model_node *node)
         node->refusal = weft_format(context, "the operator %s is not supported", node->op_type);
         return;
     }
-    const model_value *data =
-        known->data_input < node->input_count ? node->inputs[known->data_input] : NULL;
+    const model_value *data = given_input(node, known->data_input);
     node->refusal = refusal_of_elements(context, node->input_count, node->inputs);
     if (!node->refusal)
         node->refusal = refusal_of_elements(context, node->output_count, node->outputs);

@@ -67,10 +67,9 @@ enum {
 
 extern const operator_table elementwise_operators, reduction_operators, pool_operators,
     weft_pool_operators, view_operators, constant_operators, layer_operators, resize_operators,
-    quantized_operators, ragged_operators;
-extern const operator_table recurrent_operators, scatter_operators, control_operators,
-    sequence_operators;
-extern const operator_table rearranging_operators, attention_operators, signal_operators;
+    quantized_operators, ragged_operators, recurrent_operators, scatter_operators,
+    control_operators, sequence_operators, rearranging_operators, attention_operators,
+    signal_operators;
 /* Ends with NULL. */
 extern const operator_table *const operator_tables[];
 
