@@ -242,12 +242,6 @@ static model_value *find_listed_input(const weft_model *model, const char *name)
     return NULL;
 }
 
-static const weft_array *copy_values(weft_context *context, const char *name,
-                                     const weft_array *values)
-{
-    return weft_tensor_values(weft_constant(context, name, values));
-}
-
 weft_status weft_model_bind_constant(weft_model *model, const char *name, const weft_array *values)
 {
     weft_context *context = weft_model_context(model);
@@ -255,7 +249,7 @@ weft_status weft_model_bind_constant(weft_model *model, const char *name, const 
         return weft_fail(context, WEFT_BAD_ARGUMENT, "the name or the values to bind are NULL");
     model_value *value = find_listed_input(model, name);
     const weft_array *copy = value && fits_declaration(context, value, values)
-                                 ? copy_values(context, name, values)
+                                 ? context_adopt_array(context, copy_array(context, values))
                                  : NULL;
     if (copy && value->initializer)
         value->initializer = copy;

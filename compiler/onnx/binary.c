@@ -21,7 +21,7 @@ enum {
 static const weft_array *read_tensor(draft_model *draft, const Onnx__Tensor *tensor)
 {
     weft_array *array = draft_count_items(draft, 1) ? onnx_decode_tensor(draft, tensor) : NULL;
-    return array ? context_adopt_array(draft->context, array) : NULL;
+    return context_adopt_array(draft->context, array);
 }
 
 static void set_integers(draft_model *draft, model_attribute *attribute, const int64_t *values,

@@ -176,7 +176,7 @@ const weft_array *parse_tensor_data(scanner *self, const model_type *type)
         return NULL;
     weft_array *array =
         at_symbol(self, '[') ? parse_external_data(self, &layout) : parse_elements(self, &layout);
-    return array ? context_adopt_array(self->context, array) : NULL;
+    return context_adopt_array(self->context, array);
 }
 
 static void parse_tensor_or_type(scanner *self, literal *value)

@@ -88,8 +88,7 @@ static model_type read_type(weft_context *context, flat_table tensor, int64_t in
 
 static weft_array *new_array(weft_context *context, weft_type type, int rank, const int64_t *shape)
 {
-    weft_array *array = weft_array_create(context, type, rank, shape);
-    return array ? context_adopt_array(context, array) : NULL;
+    return context_adopt_array(context, weft_array_create(context, type, rank, shape));
 }
 
 /* Two elements share a byte. A constant of this type is read as int8. */

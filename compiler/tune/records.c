@@ -78,10 +78,7 @@ static void record_values(const workbench *bench, const excerpt *run)
         const weft_array *array = run->outputs.items[first + name_index];
         recorded_value *value = allocate(sizeof *value + strlen(name) + 1);
         memcpy(value->name, name, strlen(name) + 1);
-        value->array = weft_array_create(run->program.context, weft_array_type(array), 1,
-                                         weft_array_shape(array));
-        if (value->array)
-            memcpy(weft_array_data(value->array), weft_array_data(array), weft_array_bytes(array));
+        value->array = copy_array(run->program.context, array);
         record *home = find_record(bench, run->producers.items[name_index]);
         LL_PREPEND(home->values, value);
     }

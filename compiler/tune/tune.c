@@ -5,7 +5,6 @@
 #include "compiler/tune/search.h"
 
 #include <math.h>
-#include <string.h>
 #include <weft/golden.h>
 
 static const double DEFAULTS_RACE_SECONDS = 0.15;
@@ -25,14 +24,8 @@ static program_call *run_start(search *self, weft_program *program)
         spoil(bench->outputs[i]);
     prepare_to_race(call);
     call_run(call);
-    for (int i = 0; i < count; i++) {
-        const weft_array *output = bench->outputs[i];
-        bench->expected[i] = weft_array_create(self->context, weft_array_type(output),
-                                               weft_array_rank(output), weft_array_shape(output));
-        if (bench->expected[i] && weft_array_bytes(output))
-            memcpy(weft_array_data(bench->expected[i]), weft_array_data(output),
-                   weft_array_bytes(output));
-    }
+    for (int i = 0; i < count; i++)
+        bench->expected[i] = copy_array(self->context, bench->outputs[i]);
     return call;
 }
 

@@ -96,6 +96,15 @@ weft_array *weft_array_wrap(weft_context *context, weft_type type, int rank, con
     return array;
 }
 
+weft_array *copy_array(weft_context *context, const weft_array *array)
+{
+    weft_array *copy = weft_array_create(context, weft_array_type(array), weft_array_rank(array),
+                                         weft_array_shape(array));
+    if (copy && weft_array_bytes(array))
+        memcpy(copy->data, array->data, weft_array_bytes(array));
+    return copy;
+}
+
 void weft_array_free(weft_array *array)
 {
     if (array)

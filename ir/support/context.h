@@ -19,8 +19,10 @@ void *arena_copy(weft_context *context, const void *source, size_t bytes);
 
 /* Has the context call `release(object)` when it is freed, latest first. */
 void context_adopt(weft_context *context, void (*release)(void *), void *object);
-/* Makes `array` the context's own. Returns it. */
+/* Makes `array`, which may be NULL, the context's own. Returns it. */
 weft_array *context_adopt_array(weft_context *context, weft_array *array);
+/* A copy for the caller to free, or NULL after an error. */
+weft_array *copy_array(weft_context *context, const weft_array *array);
 
 /* Whether an int8 or uint8 array stands for a file's 4-bit integers, with a byte for each. */
 bool array_holds_nibbles(const weft_array *array);

@@ -54,7 +54,7 @@ static weft_array *initial_values(const weft_state_tensor *declared)
     if (values && declared->initial)
         weft_interpret(weft_graph_create(context, 0, NULL, 1, &declared->initial), NULL, &values);
     context_locate_error(context, "the initial value of the state '%s'", before->name);
-    return values ? context_adopt_array(context, values) : NULL;
+    return context_adopt_array(context, values);
 }
 
 static formula *copy_for(const weft_tensor *before, const char *part, weft_tensor *source)

@@ -153,13 +153,8 @@ weft_tensor *weft_constant(weft_context *context, const char *name, const weft_a
     name = name ? name : "constant";
     if (!values)
         weft_fail(context, WEFT_BAD_ARGUMENT, "constant '%s' has no values", name);
-    weft_array *copy = weft_array_create(context, weft_array_type(values), weft_array_rank(values),
-                                         weft_array_shape(values));
-    if (!copy)
-        return NULL;
-    if (weft_array_bytes(copy))
-        memcpy(weft_array_data(copy), weft_array_data(values), weft_array_bytes(copy));
-    return make_constant(context, name, context_adopt_array(context, copy));
+    weft_array *copy = context_adopt_array(context, copy_array(context, values));
+    return copy ? make_constant(context, name, copy) : NULL;
 }
 
 static bool is_among(const weft_expr *expr, int count, weft_expr *const *exprs)
