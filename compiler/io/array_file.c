@@ -6,24 +6,9 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 #include <unistd.h>
 
 #define MAX_NPY_BYTES ((size_t)64 << 30)
-
-bool has_extension(const char *path, const char *extension)
-{
-    const char *dot = strrchr(path, '.');
-    return dot && strcasecmp(dot, extension) == 0;
-}
-
-const char *folder_of(weft_context *context, const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    if (!slash)
-        return ".";
-    return slash == path ? "/" : weft_format(context, "%.*s", (int)(slash - path), path);
-}
 
 weft_array *weft_array_parse(weft_context *context, const void *bytes, size_t length,
                              const char *file_name)

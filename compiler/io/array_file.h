@@ -6,11 +6,6 @@
 
 #include <weft/array_file.h>
 
-/* Whatever its case. */
-bool has_extension(const char *path, const char *extension);
-/* "." for a path without one. */
-const char *folder_of(weft_context *context, const char *path);
-
 /* Plan changes as a list of output_file, then make them all or none. An array must last until then.
  * plan_series plans <subfolder><stem>_<k><extension>, and the removal of the rest of that series.
  */

@@ -11,6 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -18,6 +19,20 @@
 enum {
     FIRST_PIPE_CAPACITY = 1 << 16
 };
+
+bool has_extension(const char *path, const char *extension)
+{
+    const char *dot = strrchr(path, '.');
+    return dot && strcasecmp(dot, extension) == 0;
+}
+
+const char *folder_of(weft_context *context, const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    if (!slash)
+        return ".";
+    return slash == path ? "/" : weft_format(context, "%.*s", (int)(slash - path), path);
+}
 
 static bool fail_with_errno(weft_context *context, const char *action, const char *path)
 {

@@ -1,8 +1,13 @@
-/* Reading a whole file, and writing several so that either all of them change or none does. */
+/* Paths, reading a whole file, and writing several so that all of them change or none does. */
 #ifndef WEFT_COMPILER_IO_FILES_H
 #define WEFT_COMPILER_IO_FILES_H
 
 #include "ir/support/context.h"
+
+/* Whatever its case. */
+bool has_extension(const char *path, const char *extension);
+/* "." for a path without one. */
+const char *folder_of(weft_context *context, const char *path);
 
 /* The file's bytes with a NUL after them, for the caller to free(). A file of more than `limit`
  * bytes is refused. `path` may name a pipe. Messages name the path. */

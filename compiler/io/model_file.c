@@ -1,5 +1,5 @@
 /* Loads a model, in the format that the file's name asks for, or that its own mark shows. */
-#include "compiler/io/array_file.h"
+#include "compiler/io/files.h"
 #include "compiler/model/model.h"
 #include "compiler/onnx/onnx.h"
 #include "compiler/tflite/tflite.h"

@@ -140,12 +140,6 @@ static void write_runtime_files(weft_context *context, const char *folder, const
         write_text(context, folder, *names, runtime_file_text(*names));
 }
 
-static bool has_extension(const char *name, const char *extension)
-{
-    const char *dot = strrchr(name, '.');
-    return dot && strcmp(dot, extension) == 0;
-}
-
 /* In order of their names, so that each build lays the program out alike. */
 static void add_sources(weft_context *context, const char *folder, pointer_list *words)
 {
