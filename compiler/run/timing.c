@@ -191,13 +191,10 @@ static trial start_trial(weft_program *program, weft_array *const *inputs,
     trial subject = {context, NULL, 1, result};
     if (context_failed(context))
         return subject;
-    const weft_graph *graph = program->code->graph;
-    int64_t *sizes = ARENA_NEW(context, int64_t, graph->size_count);
     subject.call = call_prepare(program, inputs, outputs, NULL);
-    if (!subject.call || call_run(subject.call) != WEFT_OK ||
-        graph_bind_sizes(graph, inputs, outputs, sizes) != WEFT_OK)
+    if (!subject.call || call_run(subject.call) != WEFT_OK)
         return subject;
-    describe(program, sizes, result);
+    describe(program, subject.call->sizes, result);
     while (!is_counted(result) && call_time(subject.call, subject.batch) < seconds / MOST_SAMPLES &&
            !context_failed(context))
         subject.batch *= 2;
@@ -206,8 +203,7 @@ static trial start_trial(weft_program *program, weft_array *const *inputs,
 
 static void end_trial(const trial *subject)
 {
-    if (subject->call)
-        call_free(subject->call);
+    call_free(subject->call);
     sort_samples(&subject->result->seconds);
 }
 
