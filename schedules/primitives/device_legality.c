@@ -9,11 +9,6 @@ static const device_limits *limits_of(const weft_stage *stage)
     return &stage->schedule->target->device;
 }
 
-static bool has_inner_stages(const weft_loop *loop)
-{
-    return loop->computed.count || loop->stored.count;
-}
-
 static objection object_to_groups(const weft_loop *loop, int position)
 {
     const weft_stage *stage = loop->stage;

@@ -3,6 +3,11 @@
  */
 #include "schedules/primitives/primitive.h"
 
+bool has_inner_stages(const weft_loop *loop)
+{
+    return loop->computed.count || loop->stored.count;
+}
+
 static objection object_to_vector(const weft_loop *loop, int position)
 {
     const weft_stage *stage = loop->stage;
@@ -14,7 +19,7 @@ static objection object_to_vector(const weft_loop *loop, int position)
         return OBJECT(stage, "split it by the vector width, then vectorize the inner loop",
                       "its extent is %s, and a vector has at most %d lanes",
                       weft_expr_text(loop->extent), most);
-    if (loop->computed.count || loop->stored.count)
+    if (has_inner_stages(loop))
         return OBJECT(stage, "place that stage at a loop further out",
                       "no stage can be placed inside the vector loop '%s'", loop->name);
     return NO_OBJECTION;
@@ -25,7 +30,7 @@ static objection object_to_dot(const weft_loop *loop, int position)
     const weft_stage *stage = loop->stage;
     const weft_loop *last = stage->loops[stage->loop_count - 1];
     int lanes = stage->schedule->target->vector_bytes / (int)sizeof(int32_t);
-    if (loop->computed.count || loop->stored.count)
+    if (has_inner_stages(loop))
         return OBJECT(stage, "place that stage at a loop further out",
                       "no stage can be placed inside the dot product '%s'", loop->name);
     if (!loop->dot.instruction->is_vector)

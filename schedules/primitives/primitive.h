@@ -54,5 +54,7 @@ int64_t spare_items(const weft_stage *stage);
 objection object_to_texture(const weft_stage *stage);
 /* Why `reader` has to go on reading `tensor`: it prefetches it. */
 objection object_to_rereading(const weft_stage *reader, const weft_tensor *tensor);
+/* Whether a stage is computed or stored at the loop. */
+bool has_inner_stages(const weft_loop *loop);
 
 #endif
