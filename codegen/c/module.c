@@ -271,7 +271,7 @@ void c_print_steps(c_printer *printer, const module *code)
     }
 }
 
-/* <model>_run. The dialect's print_statement sees its calls, and so can make launches of them. */
+/* <model>_run. */
 static void print_entry(c_printer *printer, const module *code)
 {
     c_start_function(printer);

@@ -110,9 +110,9 @@ c_value c_translate_alone(c_printer *printer, weft_expr *expr);
 weft_type c_type_of(const c_printer *printer, const weft_expr *expr);
 c_value c_format(c_printer *printer, c_binding binding, weft_type type, const char *format, ...)
     __attribute__((format(printf, 4, 5)));
-/* The text, in parentheses unless it binds at least as tightly as `binding`. */
 c_value c_format_list(c_printer *printer, c_binding binding, weft_type type, int lanes,
                       const char *format, va_list arguments) __attribute__((format(printf, 5, 0)));
+/* The text, in parentheses unless it binds at least as tightly as `binding`. */
 const char *c_operand(const c_printer *printer, c_value value, c_binding binding);
 c_value c_convert(c_printer *printer, c_value value, weft_type type);
 /* Declares a constant that holds the value, and gives its name. */
@@ -170,7 +170,8 @@ void c_print_workspace_size(c_printer *printer, const module *code);
 /* `function` gives the shape of an output, or `bad_index` as its status if there is none such. */
 void c_print_output_shape(c_printer *printer, const module *code, const char *function,
                           int bad_index);
-/* What the entry runs after its checks, with the hooks if the target calls them. */
+/* What the entry runs after its checks, with the hooks if the target calls them. The dialect's
+ * print_statement sees the calls, and so can make launches of them. */
 void c_print_steps(c_printer *printer, const module *code);
 /* The constants, the kernels, <model>_workspace_size and <model>_run. */
 void c_print_module(c_printer *printer, const module *code);

@@ -78,6 +78,9 @@ void opencl_store(c_printer *printer, const statement *store);
 bool opencl_declare_vectors(c_printer *printer, const statement *allocation);
 
 /* texture.c */
+enum {
+    TEXEL = 4 /* elements */
+};
 
 /* In texels. */
 int64_t texture_width(const buffer *texture, const weft_target *target);

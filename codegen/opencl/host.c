@@ -70,10 +70,9 @@ static bool print_launch(c_printer *printer, const statement *code)
     return true;
 }
 
-/* C99 promises no string longer than this. */
 static void print_source(c_printer *printer, const char *prefix, const char *kernels)
 {
-    const size_t longest = 1000;
+    const size_t longest = 1000; /* C99 does not promise long strings */
     c_line(printer, "\nstatic const char *const %s_%ssource[] = {", printer->model, prefix);
     while (*kernels) {
         size_t length = strnlen(kernels, longest);

@@ -6,8 +6,7 @@
 #include <inttypes.h>
 
 enum {
-    MOST_LANES = 16,
-    TEXEL = 4,
+    MOST_LANES = 16
 };
 
 /* The first index of a dense access, or NULL. */

@@ -4,10 +4,6 @@
 
 #include <inttypes.h>
 
-enum {
-    TEXEL = 4
-};
-
 static int64_t count_texels(const buffer *texture)
 {
     return (texture->count->integer + TEXEL - 1) / TEXEL;
