@@ -13,11 +13,13 @@ static const char *binding_word(loop_kind kind)
 
 static weft_status set_kind(weft_loop *loop, loop_kind kind, const char *primitive)
 {
-    if (!loop_is_ready(loop, primitive))
+    /* A refusal says "cannot <verb>". */
+    const char *verb = kind == LOOP_PARALLEL ? "parallelise" : primitive;
+    if (!loop_is_ready(loop, verb))
         return loop_status(loop);
     weft_stage *stage = loop->stage;
     if (loop->kind != LOOP_SERIAL)
-        return refuse(stage, primitive, loop,
+        return refuse(stage, verb, loop,
                       (objection){"an earlier step has said how it runs",
                                   "split it first, and give each part one kind"});
     loop->kind = kind;
@@ -26,7 +28,7 @@ static weft_status set_kind(weft_loop *loop, loop_kind kind, const char *primiti
         return record_arrangement(
             stage, primitive, weft_format(stage->context, "%s%s", loop->name, binding_word(kind)));
     loop->kind = LOOP_SERIAL;
-    return refuse(stage, primitive, loop, why);
+    return refuse(stage, verb, loop, why);
 }
 
 weft_status weft_unroll(weft_loop *loop)

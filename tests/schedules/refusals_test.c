@@ -62,7 +62,7 @@ TEST(a_refusal_names_its_file_line_stage_and_loops)
     scheduled(graph_from(graph_text), level_at(0), "\n# a comment\nparallel s r1\n");
     ck_assert_str_eq(
         weft_error(context),
-        "steps:4: cannot parallel 'r1' in 's': its threads would share one accumulator\n"
+        "steps:4: cannot parallelise 'r1' in 's': its threads would share one accumulator\n"
         "  loops: i0, [r1]\n"
         "  try: rfactor it, then parallelise that axis of the partial stage");
 }
