@@ -4,7 +4,6 @@
 #include "codegen/llvm/translator.h"
 
 enum {
-    WORD_BITS = 32,
     ARM_VECTOR_WORDS = 4,
 };
 

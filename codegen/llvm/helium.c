@@ -5,7 +5,6 @@
 
 enum {
     REGISTER_BITS = 128,
-    WORD_BITS = 32,
 };
 
 /* Two transformations need this:

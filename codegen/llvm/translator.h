@@ -16,6 +16,10 @@ typedef struct outside_constant {
     const weft_array *values;
 } outside_constant;
 
+enum {
+    WORD_BITS = 32,
+};
+
 typedef struct translator {
     weft_context *context;
     const weft_target *target;

@@ -172,6 +172,17 @@ void collect_statements(const statement *code, pointer_list *found)
     collect_statements(code->otherwise, found);
 }
 
+pointer_list buffers_stored_in(const statement *code)
+{
+    pointer_list statements = {0};
+    pointer_list written = {0};
+    collect_statements(code, &statements);
+    FOR_EACH (const statement, each, statements)
+        for (int k = 0; k < each->store_count; k++)
+            list_include(code->context, &written, each->places[k]->buffer);
+    return written;
+}
+
 void collect_statement_nodes(const statement *code, pointer_list *nodes)
 {
     pointer_list statements = {0};

@@ -131,6 +131,8 @@ statement *rewrite_statement(rewriter *self, statement *code);
 void own_exprs(const statement *code, pointer_list *exprs);
 /* Appends `code` and each statement inside it, outer ones first. */
 void collect_statements(const statement *code, pointer_list *found);
+/* The buffers that `code` stores to, each once. */
+pointer_list buffers_stored_in(const statement *code);
 /* Appends every distinct expression node inside `code`. */
 void collect_statement_nodes(const statement *code, pointer_list *nodes);
 

@@ -14,13 +14,11 @@ static void note_buffer(lowering *self, pointer_list *list, buffer *storage)
 
 static void note_buffers(lowering *self, step *current)
 {
-    pointer_list statements = {0};
+    pointer_list written = buffers_stored_in(current->loops);
     pointer_list nodes = {0};
-    collect_statements(current->loops, &statements);
     collect_statement_nodes(current->loops, &nodes);
-    FOR_EACH (const statement, code, statements)
-        for (int k = 0; k < code->store_count; k++)
-            note_buffer(self, &current->writes, code->places[k]->buffer);
+    FOR_EACH (buffer, each, written)
+        note_buffer(self, &current->writes, each);
     FOR_EACH (const weft_expr, node, nodes)
         if (node->kind == EXPR_LOAD && list_find(&current->writes, node->buffer) < 0)
             note_buffer(self, &current->reads, node->buffer);

@@ -123,15 +123,12 @@ static bool narrow(interior *self, weft_expr *margin, bool wants_constant)
 static interior begin_interior(const statement *loop)
 {
     const variable *counter = loop->variable->variable;
-    interior self = {loop, .first = counter->begin, .end = counter->end,
-                     .start = make_index(loop->context, counter->begin->low),
-                     .test = make_bool(loop->context, true)};
-    pointer_list statements = {0};
-    collect_statements(loop, &statements);
-    FOR_EACH (const statement, code, statements)
-        for (int k = 0; k < code->store_count; k++)
-            list_include(loop->context, &self.written, code->places[k]->buffer);
-    return self;
+    return (interior){loop,
+                      buffers_stored_in(loop),
+                      .first = counter->begin,
+                      .end = counter->end,
+                      .start = make_index(loop->context, counter->begin->low),
+                      .test = make_bool(loop->context, true)};
 }
 
 /* The loops between the one being cut and a condition, innermost first. */

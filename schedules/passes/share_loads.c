@@ -235,14 +235,12 @@ static void read_copies(statement *code, const pointer_list *uses, pointer_list 
 
 pointer_list shared_buffers_stored_in(const statement *code)
 {
-    pointer_list statements = {0};
-    pointer_list written = {0};
-    collect_statements(code, &statements);
-    FOR_EACH (const statement, each, statements)
-        for (int k = 0; k < each->store_count; k++)
-            if (each->places[k]->buffer->home != BUFFER_STACK)
-                list_include(code->context, &written, each->places[k]->buffer);
-    return written;
+    pointer_list written = buffers_stored_in(code);
+    pointer_list shared = {0};
+    FOR_EACH (buffer, each, written)
+        if (each->home != BUFFER_STACK)
+            list_append(code->context, &shared, each);
+    return shared;
 }
 
 static statement *share_nested(statement *code, void *target)

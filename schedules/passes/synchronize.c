@@ -36,13 +36,10 @@ static void list_reads(const statement *code, pointer_list *buffers)
 static accesses accesses_in(const statement *code)
 {
     pointer_list statements = {0};
-    accesses found = {0};
+    accesses found = {.writes = buffers_stored_in(code)};
     collect_statements(code, &statements);
-    FOR_EACH (const statement, each, statements) {
+    FOR_EACH (const statement, each, statements)
         list_reads(each, &found.reads);
-        for (int k = 0; k < each->store_count; k++)
-            list_include(code->context, &found.writes, each->places[k]->buffer);
-    }
     return found;
 }
 

@@ -15,7 +15,7 @@ static objection object_to_groups(const weft_loop *loop, int position)
     if (stage->computed_at)
         return OBJECT(stage, "bind it to items",
                       "a stage that is computed inside another has no loop of groups");
-    if (loop->extent->contents & ~HAS_SIZE)
+    if (!has_uniform_extent(loop))
         return OBJECT(stage, "bind a loop further out", "the extent of '%s' varies", loop->name);
     for (int i = 0; i < position; i++) {
         const weft_loop *outer = stage->loops[i];

@@ -61,7 +61,7 @@ static objection object_to_parallel(const weft_loop *loop, int position)
     if (position > first_reducing(stage))
         return OBJECT(stage, "reorder it to before the reduction's loops",
                       "the parallel loop '%s' would lie inside the reduction", loop->name);
-    if (loop->extent->contents & ~HAS_SIZE)
+    if (!has_uniform_extent(loop))
         return OBJECT(stage, "parallelise a loop further out",
                       "the extent of the parallel loop '%s' varies", loop->name);
     for (int i = 0; i < position; i++)

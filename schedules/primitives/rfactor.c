@@ -25,7 +25,7 @@ static objection object_to_factoring(const weft_loop *loop)
     if (stage->reducing.is_scan && !blocks)
         return OBJECT(stage, "split the scan's loop once, then rfactor the outer part",
                       "a scan is factored only into blocks of neighbouring elements");
-    if (loop->extent->contents & ~HAS_SIZE)
+    if (!has_uniform_extent(loop))
         return OBJECT(stage, "split it, then rfactor the inner loop",
                       "its extent differs from one output to the next");
     int reducing = 0;

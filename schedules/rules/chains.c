@@ -73,13 +73,11 @@ static int choose_strip_rows(const planner *rules, const product *last)
 {
     const rule_parameters *parameters = rules->parameters;
     weft_expr *rows = axis_loop(last->stage, strip_axis(last))->extent;
-    double weight_bytes = last->columns * term_count(rules, last->stage) *
-                          (double)weft_type_size(last->weights->type);
     int strip = parameters->strip_rows;
     if (is_constant(rows) && rows->integer % strip &&
         rows->integer % parameters->even_strip_rows == 0)
         strip = parameters->even_strip_rows;
-    if (weight_bytes > (double)rules->target->core_cache_bytes)
+    if (weight_bytes(rules, last) > (double)rules->target->core_cache_bytes)
         strip = parameters->long_strip_rows;
     double all = estimate(rules, rows);
     int64_t most = (int64_t)fmin(all - 1, parameters->most_strip_rows);

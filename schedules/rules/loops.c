@@ -121,8 +121,3 @@ void unroll_partly(planner *rules, weft_loop **loop, int most)
     if (inner)
         accepted(rules, weft_unroll(inner));
 }
-
-bool has_uniform_extent(const weft_loop *loop)
-{
-    return !(loop->extent->contents & ~HAS_SIZE);
-}

@@ -33,7 +33,4 @@ void unroll_reduction(planner *rules, int count, weft_loop *const *loops, unroll
 /* Unrolls a serial loop by its largest divisor up to `most`, and leaves the rest in `*loop`. */
 void unroll_partly(planner *rules, weft_loop **loop, int most);
 
-/* Whether the loop's extent is the same for every output: it uses no axis, and reads no data. */
-bool has_uniform_extent(const weft_loop *loop);
-
 #endif

@@ -99,7 +99,7 @@ static bool has_uniform_reduction(const survey *found)
 {
     const weft_stage *stage = found->stage;
     for (int i = stage->rank; i < stage->axis_count; i++)
-        if (axis_loop(stage, i)->extent->contents & ~HAS_SIZE)
+        if (!has_uniform_extent(axis_loop(stage, i)))
             return false;
     return has_reducing_dimension(found) && found->first_reducing && !stage->reducing.is_scan;
 }

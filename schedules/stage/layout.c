@@ -51,11 +51,16 @@ weft_expr *layout_offset(const layout *storage, int rank, weft_expr *const *shap
     return offset;
 }
 
+layout stored_layout(const weft_schedule *schedule, const weft_tensor *tensor)
+{
+    weft_stage *source = producer_of(schedule, tensor);
+    return source ? result_of(source, tensor)->storage : row_major();
+}
+
 weft_expr *read_offset(const weft_schedule *schedule, weft_expr *read)
 {
     const weft_tensor *tensor = read->tensor;
-    weft_stage *source = producer_of(schedule, tensor);
-    layout storage = source ? result_of(source, tensor)->storage : row_major();
+    layout storage = stored_layout(schedule, tensor);
     return layout_offset(&storage, tensor->rank, tensor->shape, read->operands, read->context);
 }
 

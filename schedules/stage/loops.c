@@ -11,6 +11,11 @@ weft_loop *add_loop(weft_stage *stage, const char *name, weft_expr *extent, bool
     return loop;
 }
 
+bool has_uniform_extent(const weft_loop *loop)
+{
+    return !(loop->extent->contents & ~HAS_SIZE);
+}
+
 int loop_position(const weft_loop *loop)
 {
     for (int i = 0; i < loop->stage->loop_count; i++)

@@ -257,6 +257,8 @@ weft_loop *add_loop(weft_stage *stage, const char *name, weft_expr *extent, bool
                     uint32_t axes);
 /* -1 if the loop has been split or fused. */
 int loop_position(const weft_loop *loop);
+/* Whether the loop's extent is the same for every output: it uses no axis, and reads no data. */
+bool has_uniform_extent(const weft_loop *loop);
 /* The position of the first loop that reduces, or the number of loops. */
 int first_reducing(const weft_stage *stage);
 /* The position of the first loop of that kind, or the number of loops. */
@@ -313,6 +315,8 @@ weft_expr *layout_offset(const layout *storage, int rank, weft_expr *const *shap
                          weft_expr *const *indices, weft_context *context);
 /* Where a read's element lies if its tensor is stored whole. */
 weft_expr *read_offset(const weft_schedule *schedule, weft_expr *read);
+/* How any tensor lies in memory. One that no stage computes is row-major. */
+layout stored_layout(const weft_schedule *schedule, const weft_tensor *tensor);
 /* Whether the loop is a vector loop or an unrolled one whose iterations lie side by side in what
  * `read` reads, from the start of a texel on. */
 bool moves_whole_texels(const weft_loop *loop, weft_expr *read);

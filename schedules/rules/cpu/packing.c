@@ -5,12 +5,10 @@
 bool wants_panels(const planner *rules, const product *shape, const tile_config *config)
 {
     const rule_parameters *parameters = rules->parameters;
-    double bytes = shape->columns * term_count(rules, shape->stage) *
-                   (double)weft_type_size(shape->weights->type);
     return rules->target->has_large_caches && shape->shared_columns > 1 &&
            shape->rows >= parameters->least_rows_for_panels &&
            shape->columns > parameters->most_unpacked_vectors * config->column_lanes &&
-           bytes > parameters->most_unpacked_bytes;
+           weight_bytes(rules, shape) > parameters->most_unpacked_bytes;
 }
 
 /* The copy reads its source in the order of memory, a vector of columns at a time. The survey is no
@@ -18,8 +16,7 @@ bool wants_panels(const planner *rules, const product *shape, const tile_config 
 void arrange_packing(planner *rules, weft_stage *copy, int column_axis, const tile_config *config)
 {
     weft_tensor *tensor = copy->inputs.items[0];
-    weft_stage *source = producer_of(rules->schedule, tensor);
-    layout storage = source ? result_of(source, tensor)->storage : row_major();
+    layout storage = stored_layout(rules->schedule, tensor);
     weft_loop *panels = axis_loop(copy, column_axis);
     weft_loop *vectors = split_off(rules, &panels, config->panel);
     weft_loop *lanes = vectors ? split_off(rules, &vectors, config->column_lanes) : NULL;

@@ -251,10 +251,9 @@ void choose_tile_size(const planner *rules, const product *shape, const product_
     if (!config->dot_group && !shape->has_inner_stage && has_reducing_dimension(&found->loops))
         find_weight_periods(rules, shape, last_dimension(&found->loops), config);
     /* Weights that are too large for the cache are read once, and the data many times instead. */
-    double weight_bytes =
-        shape->columns * found->loops.terms * (double)weft_type_size(shape->weights->type);
     config->has_columns_outermost =
-        (weight_bytes > (double)target->core_cache_bytes && !shape->has_inner_stage) ||
+        (weight_bytes(rules, shape) > (double)target->core_cache_bytes &&
+         !shape->has_inner_stage) ||
         chain_of(rules, shape->stage);
     choose_depth_blocks(rules, shape, found, config);
 

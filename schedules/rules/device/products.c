@@ -111,8 +111,7 @@ static void bind_tile(planner *rules, const device_tile *self)
 /* All items of the group fetch what the next steps read of an operand, in vectors along memory. */
 static void stage_operand(planner *rules, const device_tile *self, const weft_tensor *tensor)
 {
-    weft_stage *source = producer_of(rules->schedule, tensor);
-    layout storage = source ? result_of(source, tensor)->storage : row_major();
+    layout storage = stored_layout(rules->schedule, tensor);
     weft_stage *copy = NULL;
     if (!accepted(rules,
                   weft_cache_read(self->shape->stage, input_name(rules->schedule, tensor), &copy)))

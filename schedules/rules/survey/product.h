@@ -79,4 +79,11 @@ static inline bool is_dense_in_columns(const product *shape, weft_expr *read)
     return stride_along(shape->stage, read, shape->column_axis) == 1;
 }
 
+/* The weights that one row of the product reads. */
+static inline double weight_bytes(const planner *rules, const product *shape)
+{
+    return shape->columns * term_count(rules, shape->stage) *
+           (double)weft_type_size(shape->weights->type);
+}
+
 #endif
