@@ -12,6 +12,7 @@ install(TARGETS weft EXPORT weft_library INCLUDES DESTINATION ${CMAKE_INSTALL_IN
 install(TARGETS weft_command EXPORT weft_command)
 install(DIRECTORY include/weft TYPE INCLUDE)
 install(DIRECTORY docs examples TYPE DOC)
+install(FILES README.md TYPE DOC)
 install(FILES LICENSE TYPE DOC RENAME copyright)
 
 # Two exports, because a cross build can use the command but not the library.
@@ -42,6 +43,8 @@ if(PROJECT_IS_TOP_LEVEL)
     set(CPACK_STRIP_FILES ON)
     set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
     set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+    # The run path leads dpkg-shlibdeps to a link in LLVM's own folder, and it names no package.
+    set(CPACK_DEBIAN_PACKAGE_DEPENDS libllvm${LLVM_VERSION_MAJOR})
     set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
     include(CPack)
 endif()
