@@ -175,21 +175,25 @@ weft_tensor *weft_max_pool_with_indices(const char *name, weft_tensor *input, we
                          (operation){.kind = OPERATION_MAX_POOL, .has_indices = true});
 }
 
-static weft_expr *count_taps(const pool *self, const draft *result, bool counts_padding)
+/* Each length is cast before it is multiplied. A product of indices would be multiplied out into a
+ * polynomial, which takes a window at a border many more instructions. */
+static weft_expr *count_taps(const pool *self, const draft *result, bool counts_padding,
+                             weft_type type)
 {
     weft_expr *count = NULL;
     for (int i = 0; i < self->spatial_count; i++) {
-        weft_expr *along = window_count(&self->axes[i], result->axes.items[i + 2], counts_padding);
+        weft_expr *along = weft_cast(
+            type, window_count(&self->axes[i], result->axes.items[i + 2], counts_padding));
         count = i > 0 ? weft_mul(count, along) : along;
     }
     return count;
 }
 
-static weft_expr *divisor_at(const pool *self, const draft *result)
+static weft_expr *divisor_at(const pool *self, const draft *result, weft_type type)
 {
     if (self->divisor.fixed)
-        return weft_index(result->context, self->divisor.fixed);
-    return count_taps(self, result, self->divisor.count_include_pad);
+        return weft_cast(type, weft_index(result->context, self->divisor.fixed));
+    return count_taps(self, result, self->divisor.count_include_pad, type);
 }
 
 static bool expect_divisor(const pool *self)
@@ -200,24 +204,10 @@ static bool expect_divisor(const pool *self)
     return !draft_failed(&self->blank);
 }
 
-/* The lengths of a window are differences, and as indices their product would be multiplied out. */
-static weft_expr *real_divisor(const pool *self, const draft *result, weft_type type)
-{
-    if (self->divisor.fixed)
-        return weft_cast(type, divisor_at(self, result));
-    weft_expr *count = NULL;
-    for (int i = 0; i < self->spatial_count; i++) {
-        weft_expr *along = weft_cast(type, window_count(&self->axes[i], result->axes.items[i + 2],
-                                                        self->divisor.count_include_pad));
-        count = i > 0 ? weft_mul(count, along) : along;
-    }
-    return count;
-}
-
 /* The reciprocal does not depend on the channel, so it moves out of that loop. */
 static weft_expr *finish_average(const pool *self, draft *result, weft_expr *sum)
 {
-    weft_expr *divisor = real_divisor(self, result, weft_expr_type(sum));
+    weft_expr *divisor = divisor_at(self, result, weft_expr_type(sum));
     weft_expr *average = weft_mul(sum, weft_div(weft_like(sum, 1), divisor));
     return weft_cast(weft_tensor_type(self->input), average);
 }
@@ -260,8 +250,9 @@ static weft_expr *prepare_integers(const pool *self, weft_expr *element)
 
 static weft_expr *finish_integers(const pool *self, draft *result, weft_expr *sum)
 {
-    return rescaled_average(&self->rescale, result, sum, count_taps(self, result, false),
-                            divisor_at(self, result));
+    return rescaled_average(&self->rescale, result, sum,
+                            count_taps(self, result, false, WEFT_INDEX),
+                            divisor_at(self, result, WEFT_INDEX));
 }
 
 weft_tensor *weft_quantized_average_pool(const char *name, weft_quantized input, weft_window window,
@@ -291,7 +282,7 @@ weft_tensor *weft_quantized_average_pool(const char *name, weft_quantized input,
 static weft_expr *finish_exactly(const pool *self, draft *result, weft_expr *sum)
 {
     weft_type type = weft_expr_type(sum) == WEFT_I64 ? WEFT_I64 : WEFT_I32;
-    weft_expr *count = weft_cast(type, count_taps(self, result, false));
+    weft_expr *count = weft_cast(type, count_taps(self, result, false, WEFT_INDEX));
     weft_expr *half = weft_shift_right(count, weft_like(count, 1));
     sum = weft_cast(type, sum);
     sum = weft_add(sum, weft_select(weft_less(sum, weft_like(sum, 0)), weft_neg(half), half));

@@ -86,13 +86,13 @@ static void start_argmin_last(weft_context *context, const weft_type *types, wef
     state[1] = weft_lowest(context, types[1]);
 }
 
-static void start_first_largest(weft_context *context, const weft_type *types, weft_expr **state)
+static void start_argmax_from_zero(weft_context *context, const weft_type *types, weft_expr **state)
 {
     start_lowest(context, types, state);
     start_at_zero(context, types + 1, state + 1);
 }
 
-static void start_first_smallest(weft_context *context, const weft_type *types, weft_expr **state)
+static void start_argmin_from_zero(weft_context *context, const weft_type *types, weft_expr **state)
 {
     start_highest(context, types, state);
     start_at_zero(context, types + 1, state + 1);
@@ -143,8 +143,8 @@ const weft_reducer weft_argmin = {"argmin", 2, 2, NULL, start_argmin, merge_argm
 const weft_reducer weft_argmin_last = {
     "argmin_last", 2, 2, NULL, start_argmin_last, merge_argmin_last,
 };
-const weft_reducer first_largest = {"argmax", 2, 2, NULL, start_first_largest, merge_argmax};
-const weft_reducer first_smallest = {"argmin", 2, 2, NULL, start_first_smallest, merge_argmin};
+const weft_reducer argmax_from_zero = {"argmax", 2, 2, NULL, start_argmax_from_zero, merge_argmax};
+const weft_reducer argmin_from_zero = {"argmin", 2, 2, NULL, start_argmin_from_zero, merge_argmin};
 
 static void lift_welford(weft_expr *const *element, weft_expr **state)
 {

@@ -19,8 +19,8 @@ typedef struct rows {
 extern const weft_reducer largest_number;
 /* weft_argmax and weft_argmin for a whole row, which is sure to have position 0. They start there,
  * so a search in rising order never has to break a tie. */
-extern const weft_reducer first_largest;
-extern const weft_reducer first_smallest;
+extern const weft_reducer argmax_from_zero;
+extern const weft_reducer argmin_from_zero;
 
 /* Starts from `blank`, which has no axes. `axes` is resolved. */
 rows rows_begin(draft blank, weft_tensor *input, weft_axis_set axes, bool keep_axes);

@@ -20,8 +20,8 @@ static weft_expr *comparable(weft_expr *element)
 
 static weft_expr *best_place(const rows *row, weft_reduction kind)
 {
-    static const weft_reducer *const reducers[] = {&first_largest, &weft_argmax_last,
-                                                   &first_smallest, &weft_argmin_last};
+    static const weft_reducer *const reducers[] = {&argmax_from_zero, &weft_argmax_last,
+                                                   &argmin_from_zero, &weft_argmin_last};
     weft_expr *place = weft_cast(position_type(row->length), row->place);
     weft_expr *best = weft_reduce(reducers[kind - WEFT_REDUCE_ARGMAX], exprs_of(&row->reduce_axes),
                                   WEFT_EXPRS(comparable(row->element), place));

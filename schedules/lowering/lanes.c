@@ -23,6 +23,7 @@ bool can_merge_together(const tile *self)
         if (!stage->loops[i]->reduces && stage->loops[i]->kind != LOOP_UNROLLED &&
             most_trips(self->loops, i) > 1)
             return false;
+    /* A small core shuffles two registers slowly, and an update may have to store in order. */
     return stage->schedule->target->has_large_caches && !stage->places && self->lanes > 1 &&
            (self->lanes & (self->lanes - 1)) == 0 && self->buffers[0]->count->integer > self->lanes;
 }
@@ -58,6 +59,6 @@ statement *merge_lanes_together(tile *self)
                 make_sequence(tree, merge_pairs(&flat, first, lesser(self->lanes, count - first)));
     }
     self->slot = fold_int(EXPR_FLOOR_DIV, self->slot, self->lanes);
-    self->has_lone_sums = true;
+    self->has_scalar_states = true;
     return tree;
 }

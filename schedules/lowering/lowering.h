@@ -98,7 +98,7 @@ typedef struct tile {
     weft_expr *lane; /* the counter of the vector loop that reduces, or 0 */
     int64_t lanes;
     const struct tile *total; /* the tile that this one holds subtotals for, or NULL */
-    bool has_lone_sums; /* each output has one accumulator, and those of a row lie side by side */
+    bool has_scalar_states;   /* each output has one accumulator, beside those of its neighbours */
 } tile;
 
 int tile_start(const weft_stage *stage);
@@ -123,10 +123,10 @@ statement *allocate_tile(const tile *self, statement *body);
 /* Folds the upper half of the lanes onto the lower, until lane 0 has them all. */
 statement *merge_lanes(const tile *self);
 /* Folding leaves more lanes idle in each round. The unrolled outputs of a tile can instead fill
- * whole registers with each other's lanes. Afterwards the tile has one accumulator for each output.
- */
-bool can_merge_together(const tile *self);
+ * whole registers with each other's lanes. That leaves one accumulator for each output. */
 statement *merge_lanes_together(tile *self);
+/* Whether the tile has several outputs, and suits that. */
+bool can_merge_together(const tile *self);
 
 /* ties.c */
 

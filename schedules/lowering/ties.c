@@ -42,6 +42,7 @@ statement *settle_ties(const nest *loops, weft_expr *const *element, statement *
     const reduction *reducing = &loops->stage->reducing;
     rewriter facts = {0};
     for (int k = 0; k < reducing->state_count; k++) {
+        /* Until the first step the state holds its identity, so that must not be later either. */
         int64_t start = reducing->identity[k]->high;
         int64_t least = reducing->element[k]->low;
         if (!is_copied(reducing, k) || !is_position(reducing->element[k]) || start > least ||

@@ -51,7 +51,7 @@ tile make_tile(nest *loops, int first)
         self.buffers[k]->is_accumulator = true;
         self.buffers[k]->has_lone_sums = has_lone_sums(stage);
     }
-    self.has_lone_sums = has_lone_sums(stage);
+    self.has_scalar_states = has_lone_sums(stage);
     return self;
 }
 
@@ -95,8 +95,8 @@ statement *over_tile(const tile *self, bool is_guarded, statement *body)
         const weft_loop *loop = loops->stage->loops[i];
         if (is_guarded)
             body = guard_level(loops, i, false, body);
-        /* Around sums in scalar registers, the vectors are free to finish several outputs. */
-        bool takes_vector = is_guarded && self->has_lone_sums && i == last - 1 &&
+        /* Where each state is a scalar, the vectors are free to finish several outputs. */
+        bool takes_vector = is_guarded && self->has_scalar_states && i == last - 1 &&
                             loops->stage->schedule->target->vector_bytes &&
                             loop->kind == LOOP_UNROLLED && most_trips(loops, i) <= MAX_LANES;
         if (!loop->reduces || loop->kind == LOOP_ITEMS)

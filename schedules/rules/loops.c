@@ -34,14 +34,15 @@ weft_loop *split_off(planner *rules, weft_loop **loop, int64_t factor)
     return inner;
 }
 
-void split_in_list(planner *rules, loop_list *list, int position, int64_t factor)
+bool split_in_list(planner *rules, loop_list *list, int position, int64_t factor)
 {
     weft_loop *inner = split_off(rules, &list->items[position], factor);
     if (!inner)
-        return;
+        return false;
     for (int i = list->count++; i > position + 1; i--)
         list->items[i] = list->items[i - 1];
     list->items[position + 1] = inner;
+    return true;
 }
 
 bool fuse_with_next(planner *rules, loop_list *list, int position)

@@ -18,8 +18,8 @@ void push_unit_loops(loop_list *list, const survey *found, bool reducing);
 
 /* Leaves the outer part in `*loop`, and gives the inner part. NULL, with no change, if refused. */
 weft_loop *split_off(planner *rules, weft_loop **loop, int64_t factor);
-/* The same for a loop of a list, where the inner part is added after the outer. */
-void split_in_list(planner *rules, loop_list *list, int position, int64_t factor);
+/* The same for a loop of a list, where the inner part follows the outer. False if refused. */
+bool split_in_list(planner *rules, loop_list *list, int position, int64_t factor);
 /* Fuses a loop of the list with the next, and says whether that was accepted. */
 bool fuse_with_next(planner *rules, loop_list *list, int position);
 /* weft_reorder, unless the loops are in that order already. */

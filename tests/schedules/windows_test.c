@@ -20,6 +20,9 @@ static const struct {
     {"(float[2, 2, 13, 10] x) => (y) { y = AveragePool " PADDED(9, 4) " (x) }",
      "fuse y.rows y.inner x"},
     {"(int8[1, 2, 11, 9] x) => (y) { y = MaxPool " PADDED(5, 2) " (x) }", "fuse y y.inner x"},
+    {"(float[1, 11, 1, 20] x) => (y) { y = MaxPool <kernel_shape = [1, 3], pads = [0, 1, 0, 1]> "
+     "(x) }",
+     "vectorize y c.inner.x.inner"},
     {"(float[1, 3, 23, 65] x) => (y) { y = " ADAPTIVE " (x) }", "ry x.inner rx.outer"},
     {"(float[1, 11, 13, 40] x) => (y) " CHANNELS_LAST("pooled = " ADAPTIVE " (planes)"),
      "split pooled x 6"},

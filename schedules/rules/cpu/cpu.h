@@ -63,7 +63,8 @@ typedef struct next_rows {
     int turns;
 } next_rows;
 
-/* Has a stage of the group ask for that part of each input that does not fit in the cache. */
+/* Has a stage of the group ask for that part of each tensor that does not fit in the cache. The
+ * primitive refuses those that the group computes itself. */
 void prefetch_next_rows(planner *rules, const survey *region, next_rows next);
 /* For a reduction over rows that an index picks, as in an embedding bag. */
 void prefetch_gathered_rows(planner *rules, weft_stage *stage);

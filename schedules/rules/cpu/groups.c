@@ -44,8 +44,8 @@ static bool has_open_axis(const member *inner, uint32_t fixed)
     return false;
 }
 
-/* The larger of the members' regions, and of the input that each of them reads again. A term counts
- * as one byte, since windows overlap. */
+/* The room that a row needs in the cache. That is the size of the members' regions, or of the input
+ * that each member reads again if that is larger. Windows overlap, so a term is one byte. */
 static double row_bytes(const planner *rules, const fusion_group *group, uint32_t fixed)
 {
     double terms = 1;
@@ -99,9 +99,9 @@ static void batch_rows(planner *rules, fusion_group *group, loop_list *outer)
     double room = parameters->group_cache_bytes / row_bytes(rules, group, fixed);
     double batch = power_of_two_below(
         fmin(fmin(room, parameters->most_batched_rows), rows / parameters->enough_tasks));
-    if (batch < 2 || batch >= (double)outer->items[at]->extent->low)
+    if (batch < 2 || batch >= (double)outer->items[at]->extent->low ||
+        !split_in_list(rules, outer, at, (int64_t)batch))
         return;
-    split_in_list(rules, outer, at, (int64_t)batch);
     group->batched_axes = outer->items[at]->axes;
     group->batch = (int)batch;
     outer->count = at + 1;
@@ -145,9 +145,9 @@ static void overlap_next_rows(planner *rules, const fusion_group *group, int ind
     if (cost < rules->parameters->long_formula_cost || axis < 0 || place->axes & group->vector_axes)
         return;
     int rows = (int)greater(group->batch, 1);
-    next_rows next = {axis, rows, place, 1};
-    if (index > 0)
-        next = (next_rows){axis, rows, axis_loop(region->stage, axis), rows};
+    /* A turn of the root's loop is a whole region, and a turn of a member's is one row. */
+    next_rows next = {axis, rows, .loop = index ? axis_loop(region->stage, axis) : place,
+                      .turns = index ? rows : 1};
     prefetch_next_rows(rules, region, next);
 }
 

@@ -58,13 +58,13 @@ static bool has_short_rows(const planner *rules, const survey *found)
         found->term_cost > parameters->long_formula_cost)
         return false;
     return found->terms <= parameters->most_short_row_vectors * found->vector.lanes &&
-           found->dimensions[found->first_reducing - 1].extent >= parameters->jammed_short_rows;
+           found->dimensions[found->first_reducing - 1].extent >= parameters->short_row_registers;
 }
 
 static void jam_short_rows(const planner *rules, const survey *found, cpu_config *config)
 {
     int registers = found->vector.registers * found->stage->reducing.state_count;
-    config->jammed_outputs = (int)greater(rules->parameters->jammed_short_rows / registers, 2);
+    config->jammed_outputs = (int)greater(rules->parameters->short_row_registers / registers, 2);
     config->vector.width = (int)lesser(found->vector.width, found->vector.lanes);
 }
 
@@ -137,13 +137,20 @@ typedef struct cpu_loops {
     weft_loop *vector;
 } cpu_loops;
 
-static bool split_joined_rows(planner *rules, const cpu_config *config, cpu_loops *self)
+static bool split_joined_rows(planner *rules, const survey *found, const cpu_config *config,
+                              cpu_loops *self)
 {
     weft_loop **row = &self->of_dimension[config->vector.dimension];
     weft_loop *rows = split_off(rules, row - 1, config->joined_rows);
     if (!rows)
         return false;
-    reorder_if_needed(rules, &(loop_list){3, {row[-1], rows, *row}});
+    /* Only neighbouring loops can be fused. */
+    loop_list order = {0};
+    push_unit_loops(&order, found, false);
+    push_loops(&order, config->vector.dimension, self->of_dimension);
+    push_loop(&order, rows);
+    push_loop(&order, *row);
+    reorder_if_needed(rules, &order);
     if (!accepted(rules, weft_fuse(rows, *row, &self->unrolled)))
         return false;
     *row = NULL;
@@ -158,7 +165,7 @@ static bool split_loops(planner *rules, const survey *found, const cpu_config *c
     if (!fuse_dimensions(rules, found, loops))
         return false;
     if (config->joined_rows)
-        return split_joined_rows(rules, config, self);
+        return split_joined_rows(rules, found, config, self);
     if (config->run_length) {
         /* The quotients cancel only if a vector is no longer than the run. */
         int width = config->vector.width / (config->vector.width > config->run_length ? 2 : 1);

@@ -51,7 +51,7 @@ static void join_rows(const planner *rules, const survey *found, cpu_config *con
     for (int count = 2; count <= rows->extent; count++) {
         double vectors = ceil(count * row->extent / lanes);
         double use = lane_use(count * row->extent, lanes);
-        if (vectors * found->vector.registers > parameters->most_joined_vectors ||
+        if (vectors * found->vector.registers > parameters->most_joined_registers ||
             !can_unroll(rules, found, vectors))
             break;
         if (use <= best)
@@ -72,8 +72,7 @@ static int count_overlapping(const planner *rules, const survey *found, const me
     weft_expr *stride = read->strides[outputs->axes[0]];
     if (outputs->count > 1 || !outputs->is_constant)
         return 0;
-    /* Adaptive windows start at quotients, which are constants only if the whole row is unrolled.
-     */
+    /* Adaptive windows start at quotients, which are constants only if a whole row is jammed. */
     if (!stride)
         return outputs->extent <= parameters->most_adaptive_outputs ? (int)outputs->extent : 0;
     bool is_one_step = taps->count == 1 && stride == read->strides[taps->axes[0]];
@@ -81,25 +80,34 @@ static int count_overlapping(const planner *rules, const survey *found, const me
                                                                         : 0;
 }
 
+/* The windows of an adaptive row lie far apart, and memory delivers pairs of cache lines faster
+ * than single ones. So each window takes two registers, if there are enough. */
+static int adaptive_width(const planner *rules, const survey *found, int count)
+{
+    bool takes_pairs = found->vector.registers == 1 &&
+                       2 * count < rules->target->vector_registers &&
+                       can_unroll(rules, found, 2 * count);
+    return takes_pairs ? 2 * found->vector.lanes : found->vector.lanes;
+}
+
 /* Jammed windows that overlap make the same loads. With a subtotal for each row of a window, they
- * also compute the same subtotals. The back end keeps one of each. */
+ * also compute the same subtotals. The back end keeps one of each. This takes the innermost
+ * dimension that has such windows. */
 static void share_window_rows(const planner *rules, const survey *found, const memory_access *read,
                               cpu_config *config)
 {
-    for (int i = 0; i < found->first_reducing; i++) {
+    for (int i = found->first_reducing - 1; i >= 0; i--) {
         int count = count_overlapping(rules, found, read, &found->dimensions[i]);
         if (!count || i == found->vector.dimension || !can_unroll(rules, found, count))
             continue;
         bool is_adaptive = !read->strides[found->dimensions[i].axes[0]];
-        /* Its columns lie far apart, and memory delivers pairs of lines faster than single ones. */
-        bool takes_pairs = is_adaptive && found->vector.registers == 1 &&
-                           2 * count < rules->target->vector_registers &&
-                           can_unroll(rules, found, 2 * count);
+        int width = is_adaptive ? adaptive_width(rules, found, count) : found->vector.lanes;
         config->jammed_dimension = i;
         config->jammed_outputs = count;
         config->has_row_subtotals = !is_adaptive;
         config->unroll.limit = unroll_limit(rules);
-        config->vector.width = (int)lesser(found->vector.width, found->vector.lanes << takes_pairs);
+        config->vector.width = (int)lesser(found->vector.width, width);
+        return;
     }
 }
 
@@ -113,8 +121,7 @@ static void jam_adaptive_row(const planner *rules, const survey *found, cpu_conf
     if (found->vector.dimension != last || !outputs->is_constant ||
         outputs->extent > rules->parameters->most_adaptive_outputs)
         return;
-    /* The range of the last loop has to depend on those outputs alone, and no other range on them.
-     */
+    /* The last loop's range has to depend on those outputs alone, and no other range on them. */
     for (int i = found->first_reducing; i <= last; i++) {
         weft_expr *extent = axis_loop(stage, found->dimensions[i].axes[0])->extent;
         uint32_t used = axes_used(stage, extent);
@@ -132,11 +139,11 @@ void choose_window_loops(const planner *rules, const survey *found, bool is_in_g
     if (!read || !rules->target->has_large_caches || !found->first_reducing ||
         !has_reducing_dimension(found) || found->stage->reducing.is_scan || config->tile_vectors)
         return;
-    bool slides = vectorizes_outputs(found) && has_constant_terms(found);
+    bool has_fixed_window = vectorizes_outputs(found) && has_constant_terms(found);
     bool has_rows = found->dimension_count - found->first_reducing > 1;
-    if (slides && has_rows && !is_in_group)
+    if (has_fixed_window && has_rows && !is_in_group)
         share_window_rows(rules, found, read, config);
-    if (slides && !config->jammed_outputs)
+    if (has_fixed_window && !config->jammed_outputs)
         join_rows(rules, found, config);
     if (vectorizes_reduction(found) && !is_in_group)
         jam_adaptive_row(rules, found, config);
