@@ -67,8 +67,9 @@ static bool change_number(edit *self)
 
 static bool drop_optional_step(edit *self)
 {
-    static const char *const primitives[] = {
-        "unroll", "parallel", "prefetch", "store_nontemporal", "reorder", "store_at", "compute_at"};
+    static const char *const primitives[] = {"unroll",          "parallel",          "prefetch",
+                                             "prefetch_evenly", "store_nontemporal", "reorder",
+                                             "store_at",        "compute_at"};
     return drop_step(self, primitives[roll(self->chance, COUNT_OF(primitives))]);
 }
 

@@ -55,7 +55,8 @@ static uint64_t hash_loop(uint64_t hash, const weft_loop *loop)
     hash = hash_number(hash, loop->extent->fingerprint);
     hash = hash_number(hash_number(hash, loop->kind), loop->has_subtotals);
     FOR_EACH (const prefetch, wanted, loop->prefetches)
-        hash = hash_number(hash_text(hash, wanted->tensor->name), (uint64_t)wanted->distance);
+        hash = hash_number(hash_text(hash, wanted->tensor->name),
+                           (uint64_t)(2 * wanted->distance + wanted->is_even));
     return hash;
 }
 

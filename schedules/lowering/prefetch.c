@@ -1,5 +1,6 @@
 /* Prefetches. Each stands beside the read that it runs ahead of, unless a ragged loop lies between:
- * a later segment has another length, so only its start is asked for, once. */
+ * a later segment has another length, so only its start is asked for, once. An even prefetch
+ * follows no read, and stands at the top of its loop. */
 #include "schedules/lowering/lowering.h"
 
 /* The processor's own prefetcher takes over after these. */
@@ -75,13 +76,32 @@ static statement *prefetches_of(nest *self, int position)
     statement *all = NULL;
     FOR_EACH (const prefetch, wanted, stage->loops[position]->prefetches)
         FOR_EACH (weft_expr, read, reads)
-            if (read->tensor == wanted->tensor)
+            if (read->tensor == wanted->tensor && !wanted->is_even)
                 all = make_sequence(all, prefetch_ahead(self, position, read, wanted->distance));
     return all;
 }
 
+/* Each loop shares out what one iteration of the loop around it covers. */
+static statement *prefetch_evenly(nest *self, int position, const prefetch *wanted)
+{
+    buffer *memory = buffer_of(self->owner, wanted->tensor);
+    weft_expr *share = memory->count;
+    weft_expr *offset = make_like(share, (double)wanted->distance);
+    for (int i = 0; i <= position; i++) {
+        weft_expr *counter = self->counters[i];
+        weft_expr *trips = fold_int(EXPR_MAX, counter->variable->end, 1);
+        share = fold(EXPR_FLOOR_DIV,
+                     make_binary(EXPR_ADD, share, make_binary_int(EXPR_SUB, trips, 1)), trips);
+        offset = fold(EXPR_ADD, offset, make_binary(EXPR_MUL, counter, share));
+    }
+    return make_prefetch(make_load(memory, offset, make_bool(offset->context, true)));
+}
+
 statement *prefetch_segment(nest *self, int position, statement *body)
 {
+    FOR_EACH (const prefetch, wanted, self->stage->loops[position]->prefetches)
+        if (wanted->is_even)
+            body = make_sequence(prefetch_evenly(self, position, wanted), body);
     return has_ragged_loop_inside(self->stage, position)
                ? make_sequence(prefetches_of(self, position), body)
                : body;

@@ -165,20 +165,31 @@ static objection object_to_prefetch(const weft_loop *loop, const weft_tensor *te
                   "the innermost loop does not read '%s'", input_name(stage->schedule, tensor));
 }
 
-weft_status weft_prefetch(weft_loop *loop, const char *tensor, int64_t distance)
+static weft_status add_prefetch(weft_loop *loop, const char *tensor, int64_t distance, bool is_even)
 {
-    if (!loop_is_ready(loop, "prefetch"))
+    const char *primitive = is_even ? "prefetch_evenly" : "prefetch";
+    if (!loop_is_ready(loop, primitive))
         return loop_status(loop);
     weft_stage *stage = loop->stage;
     objection why = NO_OBJECTION;
-    prefetch wanted = {find_named_input(stage, tensor, &why), distance};
+    prefetch wanted = {find_named_input(stage, tensor, &why), distance, is_even};
     if (wanted.tensor)
         why = object_to_prefetch(loop, wanted.tensor, distance);
     if (why.reason)
-        return refuse(stage, "prefetch", loop, why);
+        return refuse(stage, primitive, loop, why);
     list_append(stage->context, &loop->prefetches,
                 arena_copy(stage->context, &wanted, sizeof wanted));
-    return record_arrangement(stage, "prefetch",
+    return record_arrangement(stage, primitive,
                               weft_format(stage->context, "%s %s %" PRId64, loop->name,
                                           input_name(stage->schedule, wanted.tensor), distance));
+}
+
+weft_status weft_prefetch(weft_loop *loop, const char *tensor, int64_t distance)
+{
+    return add_prefetch(loop, tensor, distance, false);
+}
+
+weft_status weft_prefetch_evenly(weft_loop *loop, const char *tensor, int64_t distance)
+{
+    return add_prefetch(loop, tensor, distance, true);
 }

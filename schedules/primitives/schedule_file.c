@@ -171,6 +171,12 @@ static void replay_prefetch(const arguments *line)
     weft_prefetch(loop, line->words[1], number_argument(line, 2));
 }
 
+static void replay_prefetch_evenly(const arguments *line)
+{
+    weft_loop *loop = loop_argument(line, 0);
+    weft_prefetch_evenly(loop, line->words[1], number_argument(line, 2));
+}
+
 static void replay_defaults(const arguments *line)
 {
     weft_context *context = line->stage->context;
@@ -215,6 +221,7 @@ static const directive directives[] = {
     {"choose", " FORM", 1, 1, .replay = replay_choose},
     {"cache_read", " TENSOR", 1, 1, .replay = replay_cache_read},
     {"prefetch", " LOOP TENSOR DISTANCE", 3, 3, .replay = replay_prefetch},
+    {"prefetch_evenly", " LOOP TENSOR DISTANCE", 3, 3, .replay = replay_prefetch_evenly},
     {"store_nontemporal", "", 0, 0, .on_stage = weft_store_nontemporal},
     {"offload", "", 0, 0, .on_stage = weft_offload},
     {"no_offload", "", 0, 0, .on_stage = weft_no_offload},

@@ -296,6 +296,8 @@ bool tile_product(planner *rules, weft_stage *stage)
         unroll_tile(rules, &loops);
         share_tiles(rules, &loops);
         place_inner_stages(rules, &loops);
+        if (packed && values && !chain_of(rules, stage))
+            prefetch_next_panel(rules, &shape, &config);
     }
     mark_scheduled(rules, stage);
     return true;

@@ -24,6 +24,7 @@ enum {
 typedef struct prefetch {
     weft_tensor *tensor;
     int64_t distance;
+    bool is_even; /* by weft_prefetch_evenly */
 } prefetch;
 
 /* An instruction that can multiply the factors of a sum of products. */

@@ -191,3 +191,24 @@ TEST_EACH(few_columns_take_vectors_along_the_depth, 3 * COUNT(narrow_products))
     assert_steps_and_results(scheduled(graph, level_at(_i), NULL), graph,
                              &(product_case){"vectorize", tried->graph});
 }
+
+TEST(large_weights_are_fetched_one_panel_ahead)
+{
+    weft_graph *graph = with_constant_weights(
+        "(float[30, 600] a, float[600, 640] w) => (float y) { y = MatMul(a, w) }");
+    weft_schedule *schedule = scheduled(graph, weft_find_target(context, "x86-64-v3"), NULL);
+    assert_contains(weft_schedule_text(schedule), "split y n 16\n");
+    assert_contains(weft_schedule_text(schedule),
+                    formatted("prefetch_evenly y rk w.cache %d\n", 600 * 16));
+}
+
+/* The 48 elements of `b` go by once in the 4 * 3 * 2 iterations. */
+TEST(an_even_prefetch_walks_through_the_tensor_once)
+{
+    weft_graph *graph =
+        graph_from("(float[3, 12] a, float[12, 4] b) => (float y) { y = MatMul(a, b) }");
+    const char *steps = "split y rk 6\nreorder y n m\nprefetch_evenly y rk.outer b 5";
+    assert_contains(weft_program_loops(compiled(scheduled(graph, level_at(0), steps))),
+                    "prefetch b[n * 12 + m * 4 + rk.outer * 2 + 5]");
+    assert_right(graph, level_at(0), steps);
+}

@@ -233,7 +233,8 @@ static bool try_prefetch(weft_stage *stage, bool is_wild)
     const weft_tensor *input = any_of(&stage->inputs);
     weft_loop *loop = any_loop(stage);
     if (input)
-        weft_prefetch(loop, input_name(stage->schedule, input), random_between(1, 9));
+        (random_between(0, 2) ? weft_prefetch : weft_prefetch_evenly)(
+            loop, input_name(stage->schedule, input), random_between(1, 9));
     return input != NULL;
 }
 

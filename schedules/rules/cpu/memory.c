@@ -53,3 +53,20 @@ void prefetch_gathered_rows(planner *rules, weft_stage *stage)
                      weft_prefetch(stage->loops[rows], input_name(rules->schedule, read->tensor),
                                    rules->parameters->prefetched_rows));
 }
+
+void prefetch_next_panel(planner *rules, const product *shape, const tile_config *config)
+{
+    weft_stage *stage = shape->stage;
+    if (!rules->target->has_large_caches || !config->has_columns_outermost ||
+        shape->rows <= config->rows)
+        return;
+    add_subtotals(rules, stage); /* now, because a loop that prefetches cannot be split */
+    weft_loop *innermost = NULL;
+    for (int i = first_reducing(stage); i < stage->loop_count; i++)
+        if (stage->loops[i]->kind == LOOP_SERIAL && stage->loops[i]->extent->high > 1)
+            innermost = stage->loops[i];
+    if (innermost)
+        accepted(rules, weft_prefetch_evenly(innermost,
+                                             input_name(rules->schedule, shape->weights->tensor),
+                                             (int64_t)term_count(rules, stage) * config->columns));
+}
