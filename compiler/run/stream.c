@@ -28,7 +28,7 @@ weft_status weft_run_stream(weft_program *program, weft_array *const *inputs,
                             weft_array *const *outputs, weft_array *state)
 {
     weft_context *context = program ? program->context : NULL;
-    if (!is_usable(program))
+    if (!program || context_failed(context))
         return weft_context_status(context);
     const weft_graph *graph = program->code->graph;
     int64_t count = -1;

@@ -51,7 +51,8 @@ static bool add_step(edit *self, const char *primitive, const char *arguments)
 
 static bool change_number(edit *self)
 {
-    static const char *const primitives[] = {"split", "split", "split", "tile", "prefetch"};
+    static const char *const primitives[] = {"split", "split",    "split",
+                                             "tile",  "prefetch", "prefetch_evenly"};
     int position = find_step(self, primitives[roll(self->chance, COUNT_OF(primitives))]);
     if (position < 0)
         return false;

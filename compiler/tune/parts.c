@@ -55,8 +55,7 @@ static uint64_t hash_loop(uint64_t hash, const weft_loop *loop)
     hash = hash_number(hash, loop->extent->fingerprint);
     hash = hash_number(hash_number(hash, loop->kind), loop->has_subtotals);
     FOR_EACH (const prefetch, wanted, loop->prefetches)
-        hash = hash_number(hash_text(hash, wanted->tensor->name),
-                           (uint64_t)(2 * wanted->distance + wanted->is_even));
+        hash = hash_number(hash_text(hash, wanted->tensor->name), (uint64_t)wanted->distance);
     return hash;
 }
 
@@ -71,6 +70,7 @@ static uint64_t hash_access(uint64_t hash, const weft_schedule *schedule, weft_e
 
 static uint64_t hash_stage(uint64_t hash, const weft_stage *stage)
 {
+    hash = hash_number(hash, (uint64_t)stage->even_prefetch.distance);
     pointer_list exprs = stage_exprs(stage);
     FOR_EACH (const weft_expr, expr, exprs)
         hash = hash_number(hash, expr->fingerprint);

@@ -190,12 +190,13 @@ WEFT_API weft_status weft_cache_read(weft_stage *stage, const char *tensor, weft
  * start. */
 WEFT_API weft_status weft_prefetch(weft_loop *loop, const char *tensor, int64_t distance);
 
-/* for i in 0..2: for j in 0..4: f(w[i, ...])   becomes, on j, for a `w` of 64 elements,
+/* for i in 0..2: for j in 0..4: f(w[i, ...])   becomes, for a `w` of 64 elements,
  * for i in 0..2: for j in 0..4: { prefetch w[i * 32 + j * 8 + distance]; f(w[i, ...]) }
- * Asks for all of `tensor` in the order of its memory, at an even pace over the iterations of
- * `loop` and the loops around it. So a part that is read many times arrives while the one before it
- * is in use. `distance` is in elements. Each iteration asks for one cache line. */
-WEFT_API weft_status weft_prefetch_evenly(weft_loop *loop, const char *tensor, int64_t distance);
+ * Goes once through the memory of `tensor`, at an even pace over the stage's loops and `distance`
+ * elements ahead. So while the loops reuse one panel of weights, the next one arrives. Each turn of
+ * the innermost serial loop asks for one cache line, which may lie past the end. A stage has one
+ * such hint. It follows later steps, and lapses if the stage stops reading the whole tensor. */
+WEFT_API weft_status weft_prefetch_evenly(weft_stage *stage, const char *tensor, int64_t distance);
 
 /* for i: y[<...>] = f(i)   becomes   for i: stream y[<...>] = f(i)
  * Whole, aligned vectors bypass the cache. For results that are too large to stay in it. */

@@ -23,7 +23,8 @@ bool can_merge_together(const tile *self)
         if (!stage->loops[i]->reduces && stage->loops[i]->kind != LOOP_UNROLLED &&
             most_trips(self->loops, i) > 1)
             return false;
-    /* A small core shuffles two registers slowly, and an update may have to store in order. */
+    /* A core without large caches shuffles two registers slowly. A stage with places of its own may
+     * have to store its outputs one after the other. */
     return stage->schedule->target->has_large_caches && !stage->places && self->lanes > 1 &&
            (self->lanes & (self->lanes - 1)) == 0 && self->buffers[0]->count->integer > self->lanes;
 }

@@ -125,7 +125,7 @@ statement *merge_lanes(const tile *self);
 /* Folding leaves more lanes idle in each round. The unrolled outputs of a tile can instead fill
  * whole registers with each other's lanes. That leaves one accumulator for each output. */
 statement *merge_lanes_together(tile *self);
-/* Whether the tile has several outputs, and suits that. */
+/* Whether the tile has several outputs, and suits merge_lanes_together. */
 bool can_merge_together(const tile *self);
 
 /* ties.c */

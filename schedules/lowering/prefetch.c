@@ -1,6 +1,6 @@
 /* Prefetches. Each stands beside the read that it runs ahead of, unless a ragged loop lies between:
  * a later segment has another length, so only its start is asked for, once. An even prefetch
- * follows no read, and stands at the top of its loop. */
+ * follows no read, and stands at the top of a loop. */
 #include "schedules/lowering/lowering.h"
 
 /* The processor's own prefetcher takes over after these. */
@@ -76,17 +76,33 @@ static statement *prefetches_of(nest *self, int position)
     statement *all = NULL;
     FOR_EACH (const prefetch, wanted, stage->loops[position]->prefetches)
         FOR_EACH (weft_expr, read, reads)
-            if (read->tensor == wanted->tensor && !wanted->is_even)
+            if (read->tensor == wanted->tensor)
                 all = make_sequence(all, prefetch_ahead(self, position, read, wanted->distance));
     return all;
 }
 
-/* Each loop shares out what one iteration of the loop around it covers. */
-static statement *prefetch_evenly(nest *self, int position, const prefetch *wanted)
+static bool is_innermost_serial_loop(const nest *self, int position)
 {
-    buffer *memory = buffer_of(self->owner, wanted->tensor);
+    int last = self->stage->loop_count - 1;
+    while (last >= 0 &&
+           (self->stage->loops[last]->kind != LOOP_SERIAL || most_trips(self, last) == 1))
+        last--;
+    return last == position;
+}
+
+/* Each loop shares out what one iteration of the loop around it covers. */
+static statement *prefetch_evenly(nest *self, int position)
+{
+    const weft_stage *stage = self->stage;
+    prefetch wanted = stage->even_prefetch;
+    if (list_find(&stage->inputs, wanted.tensor) < 0 || !is_innermost_serial_loop(self, position))
+        return NULL;
+    const weft_stage *source = producer_of(stage->schedule, wanted.tensor);
+    if (source && source->computed_at)
+        return NULL;
+    buffer *memory = buffer_of(self->owner, wanted.tensor);
     weft_expr *share = memory->count;
-    weft_expr *offset = make_like(share, (double)wanted->distance);
+    weft_expr *offset = make_index(stage->context, wanted.distance);
     for (int i = 0; i <= position; i++) {
         weft_expr *counter = self->counters[i];
         weft_expr *trips = fold_int(EXPR_MAX, counter->variable->end, 1);
@@ -94,14 +110,12 @@ static statement *prefetch_evenly(nest *self, int position, const prefetch *want
                      make_binary(EXPR_ADD, share, make_binary_int(EXPR_SUB, trips, 1)), trips);
         offset = fold(EXPR_ADD, offset, make_binary(EXPR_MUL, counter, share));
     }
-    return make_prefetch(make_load(memory, offset, make_bool(offset->context, true)));
+    return make_prefetch(make_load(memory, offset, make_bool(stage->context, true)));
 }
 
 statement *prefetch_segment(nest *self, int position, statement *body)
 {
-    FOR_EACH (const prefetch, wanted, self->stage->loops[position]->prefetches)
-        if (wanted->is_even)
-            body = make_sequence(prefetch_evenly(self, position, wanted), body);
+    body = make_sequence(prefetch_evenly(self, position), body);
     return has_ragged_loop_inside(self->stage, position)
                ? make_sequence(prefetches_of(self, position), body)
                : body;

@@ -141,10 +141,9 @@ weft_status weft_subtotal(weft_loop *loop)
     return refuse(stage, "subtotal", loop, why);
 }
 
-static objection object_to_prefetch(const weft_loop *loop, const weft_tensor *tensor,
+static objection object_to_prefetch(const weft_stage *stage, const weft_tensor *tensor,
                                     int64_t distance)
 {
-    const weft_stage *stage = loop->stage;
     const weft_stage *source = producer_of(stage->schedule, tensor);
     if (distance < 1 || distance > INT32_MAX)
         return OBJECT(stage, "a few iterations ahead",
@@ -165,31 +164,36 @@ static objection object_to_prefetch(const weft_loop *loop, const weft_tensor *te
                   "the innermost loop does not read '%s'", input_name(stage->schedule, tensor));
 }
 
-static weft_status add_prefetch(weft_loop *loop, const char *tensor, int64_t distance, bool is_even)
+weft_status weft_prefetch(weft_loop *loop, const char *tensor, int64_t distance)
 {
-    const char *primitive = is_even ? "prefetch_evenly" : "prefetch";
-    if (!loop_is_ready(loop, primitive))
+    if (!loop_is_ready(loop, "prefetch"))
         return loop_status(loop);
     weft_stage *stage = loop->stage;
     objection why = NO_OBJECTION;
-    prefetch wanted = {find_named_input(stage, tensor, &why), distance, is_even};
+    prefetch wanted = {find_named_input(stage, tensor, &why), distance};
     if (wanted.tensor)
-        why = object_to_prefetch(loop, wanted.tensor, distance);
+        why = object_to_prefetch(stage, wanted.tensor, distance);
     if (why.reason)
-        return refuse(stage, primitive, loop, why);
+        return refuse(stage, "prefetch", loop, why);
     list_append(stage->context, &loop->prefetches,
                 arena_copy(stage->context, &wanted, sizeof wanted));
-    return record_arrangement(stage, primitive,
+    return record_arrangement(stage, "prefetch",
                               weft_format(stage->context, "%s %s %" PRId64, loop->name,
                                           input_name(stage->schedule, wanted.tensor), distance));
 }
 
-weft_status weft_prefetch(weft_loop *loop, const char *tensor, int64_t distance)
+weft_status weft_prefetch_evenly(weft_stage *stage, const char *tensor, int64_t distance)
 {
-    return add_prefetch(loop, tensor, distance, false);
-}
-
-weft_status weft_prefetch_evenly(weft_loop *loop, const char *tensor, int64_t distance)
-{
-    return add_prefetch(loop, tensor, distance, true);
+    if (!stage_is_ready(stage, "prefetch_evenly"))
+        return stage_status(stage);
+    objection why = NO_OBJECTION;
+    prefetch wanted = {find_named_input(stage, tensor, &why), distance};
+    if (wanted.tensor)
+        why = object_to_prefetch(stage, wanted.tensor, distance);
+    if (why.reason)
+        return refuse(stage, "prefetch_evenly", NULL, why);
+    stage->even_prefetch = wanted;
+    return record_arrangement(stage, "prefetch_evenly",
+                              weft_format(stage->context, "%s %" PRId64,
+                                          input_name(stage->schedule, wanted.tensor), distance));
 }

@@ -173,8 +173,7 @@ static void replay_prefetch(const arguments *line)
 
 static void replay_prefetch_evenly(const arguments *line)
 {
-    weft_loop *loop = loop_argument(line, 0);
-    weft_prefetch_evenly(loop, line->words[1], number_argument(line, 2));
+    weft_prefetch_evenly(line->stage, line->words[0], number_argument(line, 1));
 }
 
 static void replay_defaults(const arguments *line)
@@ -221,7 +220,7 @@ static const directive directives[] = {
     {"choose", " FORM", 1, 1, .replay = replay_choose},
     {"cache_read", " TENSOR", 1, 1, .replay = replay_cache_read},
     {"prefetch", " LOOP TENSOR DISTANCE", 3, 3, .replay = replay_prefetch},
-    {"prefetch_evenly", " LOOP TENSOR DISTANCE", 3, 3, .replay = replay_prefetch_evenly},
+    {"prefetch_evenly", " TENSOR DISTANCE", 2, 2, .replay = replay_prefetch_evenly},
     {"store_nontemporal", "", 0, 0, .on_stage = weft_store_nontemporal},
     {"offload", "", 0, 0, .on_stage = weft_offload},
     {"no_offload", "", 0, 0, .on_stage = weft_no_offload},

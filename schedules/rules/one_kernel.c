@@ -9,7 +9,7 @@
 static const char *tensor_of_step(weft_context *context, const char *line)
 {
     const char *primitive = word_of_step(context, line, 0);
-    if (strcmp(primitive, "cache_read") == 0)
+    if (strcmp(primitive, "cache_read") == 0 || strcmp(primitive, "prefetch_evenly") == 0)
         return word_of_step(context, line, 2);
     return strcmp(primitive, "prefetch") == 0 ? word_of_step(context, line, 3) : NULL;
 }

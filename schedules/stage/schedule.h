@@ -24,7 +24,6 @@ enum {
 typedef struct prefetch {
     weft_tensor *tensor;
     int64_t distance;
-    bool is_even; /* by weft_prefetch_evenly */
 } prefetch;
 
 /* An instruction that can multiply the factors of a sum of products. */
@@ -115,7 +114,8 @@ struct weft_stage {
     weft_loop *computed_at; /* NULL at the top level */
     weft_loop *stored_at;   /* NULL if where it is computed */
     bool is_nontemporal;
-    bool is_local; /* by weft_store_in */
+    prefetch even_prefetch; /* its tensor is NULL without weft_prefetch_evenly */
+    bool is_local;          /* by weft_store_in */
     bool is_texture;
     /* Then it has no loops, and its value only says what it reads. */
     const struct vendor_call *call;

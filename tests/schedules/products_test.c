@@ -199,7 +199,11 @@ TEST(large_weights_are_fetched_one_panel_ahead)
     weft_schedule *schedule = scheduled(graph, weft_find_target(context, "x86-64-v3"), NULL);
     assert_contains(weft_schedule_text(schedule), "split y n 16\n");
     assert_contains(weft_schedule_text(schedule),
-                    formatted("prefetch_evenly y rk w.cache %d\n", 600 * 16));
+                    formatted("prefetch_evenly y w.cache %d\n", 600 * 16));
+    /* The hint does not stand in the way of a user's steps. */
+    schedule = scheduled(graph, weft_find_target(context, "x86-64-v3"),
+                         "defaults y\nsplit y rk 4\nunroll y rk.inner");
+    assert_contains(weft_program_loops(compiled(schedule)), "prefetch w.cache[");
 }
 
 /* The 48 elements of `b` go by once in the 4 * 3 * 2 iterations. */
@@ -207,7 +211,7 @@ TEST(an_even_prefetch_walks_through_the_tensor_once)
 {
     weft_graph *graph =
         graph_from("(float[3, 12] a, float[12, 4] b) => (float y) { y = MatMul(a, b) }");
-    const char *steps = "split y rk 6\nreorder y n m\nprefetch_evenly y rk.outer b 5";
+    const char *steps = "prefetch_evenly y b 5\nsplit y rk 6\nunroll y rk.inner\nreorder y n m";
     assert_contains(weft_program_loops(compiled(scheduled(graph, level_at(0), steps))),
                     "prefetch b[n * 12 + m * 4 + rk.outer * 2 + 5]");
     assert_right(graph, level_at(0), steps);

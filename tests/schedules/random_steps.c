@@ -232,9 +232,10 @@ static bool try_prefetch(weft_stage *stage, bool is_wild)
     (void)is_wild;
     const weft_tensor *input = any_of(&stage->inputs);
     weft_loop *loop = any_loop(stage);
-    if (input)
-        (random_between(0, 2) ? weft_prefetch : weft_prefetch_evenly)(
-            loop, input_name(stage->schedule, input), random_between(1, 9));
+    if (input && random_between(0, 2) == 0)
+        weft_prefetch_evenly(stage, input_name(stage->schedule, input), random_between(1, 9));
+    else if (input)
+        weft_prefetch(loop, input_name(stage->schedule, input), random_between(1, 9));
     return input != NULL;
 }
 

@@ -29,7 +29,7 @@ static const struct {
     {"host", "store_blocked e 2 8", "one of the 2 axes"},
     {"host", "choose s online", "it offers no form called 'online'"},
     {"host", "cache_read s x", "'x'"},
-    {"host", "prefetch_evenly s r1 e 0", "the distance is 0"},
+    {"host", "prefetch_evenly s e 0", "the distance is 0"},
     {"host", "prefetch s r1 e 0", "the distance is 0"},
     {"host", "store_nontemporal y", "try: vectorize an output loop first"},
     {"host", "bind s i0 groups", "the target has no work-groups"},

@@ -68,8 +68,8 @@ typedef struct next_rows {
 void prefetch_next_rows(planner *rules, const survey *region, next_rows next);
 /* For a reduction over rows that an index picks, as in an embedding bag. */
 void prefetch_gathered_rows(planner *rules, weft_stage *stage);
-/* A panel of packed weights serves several tiles of rows, and the first of them would wait for
- * memory while the others leave it idle. So each of them fetches a share of the next panel. */
+/* A panel of packed weights serves several tiles of rows. The first of them would wait for memory,
+ * and the others would not use memory at all. So each of them fetches a share of the next panel. */
 void prefetch_next_panel(planner *rules, const product *shape, const tile_config *config);
 
 /* ragged.c */

@@ -45,7 +45,8 @@ static bool has_open_axis(const member *inner, uint32_t fixed)
 }
 
 /* The room that a row needs in the cache. That is the size of the members' regions, or of the input
- * that each member reads again if that is larger. Windows overlap, so a term is one byte. */
+ * that each member reads again if that is larger. Windows overlap, so a term is counted as only one
+ * byte, whatever its type. */
 static double row_bytes(const planner *rules, const fusion_group *group, uint32_t fixed)
 {
     double terms = 1;

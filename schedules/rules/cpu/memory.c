@@ -56,17 +56,13 @@ void prefetch_gathered_rows(planner *rules, weft_stage *stage)
 
 void prefetch_next_panel(planner *rules, const product *shape, const tile_config *config)
 {
-    weft_stage *stage = shape->stage;
-    if (!rules->target->has_large_caches || !config->has_columns_outermost ||
-        shape->rows <= config->rows)
+    const rule_parameters *parameters = rules->parameters;
+    double tiles = shape->rows / config->rows;
+    if (!rules->target->has_large_caches || !config->has_columns_outermost || config->depth_block ||
+        tiles < parameters->least_prefetching_tiles || tiles > parameters->most_prefetching_tiles)
         return;
-    add_subtotals(rules, stage); /* now, because a loop that prefetches cannot be split */
-    weft_loop *innermost = NULL;
-    for (int i = first_reducing(stage); i < stage->loop_count; i++)
-        if (stage->loops[i]->kind == LOOP_SERIAL && stage->loops[i]->extent->high > 1)
-            innermost = stage->loops[i];
-    if (innermost)
-        accepted(rules, weft_prefetch_evenly(innermost,
-                                             input_name(rules->schedule, shape->weights->tensor),
-                                             (int64_t)term_count(rules, stage) * config->columns));
+    int64_t panel = (int64_t)term_count(rules, shape->stage) * config->columns /
+                    greater(config->weights_per_byte, 1);
+    accepted(rules, weft_prefetch_evenly(
+                        shape->stage, input_name(rules->schedule, shape->weights->tensor), panel));
 }
