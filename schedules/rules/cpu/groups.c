@@ -86,7 +86,7 @@ static int choose_place(const planner *rules, const fusion_group *group, const l
 /* One short row is a chain of steps that each wait for the last: a reduction, the merge of its
  * lanes, and then the stage that needs it. In a batch of rows, the core overlaps those waits. This
  * splits the loop that the members would go inside, and ends `outer` with its outer part. */
-static void batch_rows(planner *rules, fusion_group *group, loop_list *outer)
+static void batch_rows(planner *rules, fusion_group *group, const survey *root, loop_list *outer)
 {
     const rule_parameters *parameters = rules->parameters;
     uint32_t fixed = 0;
@@ -97,7 +97,8 @@ static void batch_rows(planner *rules, fusion_group *group, loop_list *outer)
     double rows = 1;
     for (int i = 0; i <= at; i++)
         rows *= (double)outer->items[i]->extent->low;
-    double room = parameters->group_cache_bytes / row_bytes(rules, group, fixed);
+    double read_bytes = root->bytes_read / count_rows(rules, group, fixed);
+    double room = parameters->group_cache_bytes / fmax(row_bytes(rules, group, fixed), read_bytes);
     double batch = power_of_two_below(
         fmin(fmin(room, parameters->most_batched_rows), rows / parameters->enough_tasks));
     if (batch < 2 || batch >= (double)outer->items[at]->extent->low ||
@@ -136,14 +137,16 @@ static int axis_of_place(const member *each, const weft_loop *place)
     return axis;
 }
 
-/* The first member waits for memory, and one with a long formula then leaves memory idle. So that
- * one fetches the next rows meanwhile. */
+/* The stage that runs first waits for its input, and the root for its stores. Those in between
+ * leave memory idle, and so does any with a long formula. So they fetch the next rows meanwhile. */
 static void overlap_next_rows(planner *rules, const fusion_group *group, int index,
                               weft_loop *place, const survey *region)
 {
     double cost = region->stage->reduces ? region->term_cost : region->value_cost;
     int axis = axis_of_place(&group->members[index], place);
-    if (cost < rules->parameters->long_formula_cost || axis < 0 || place->axes & group->vector_axes)
+    bool is_between = index > 0 && index < group->count - 1;
+    bool is_long = cost >= rules->parameters->long_formula_cost;
+    if (!(is_between || is_long) || axis < 0 || place->axes & group->vector_axes)
         return;
     int rows = (int)greater(group->batch, 1);
     /* A turn of the root's loop is a whole region, and a turn of a member's is one row. */
@@ -185,7 +188,7 @@ void arrange_group_on_cpu(planner *rules, fusion_group *group)
         return;
     double work = total_work(rules, group);
     loop_list outer = arrange_on_cpu(rules, &found, group->shared);
-    batch_rows(rules, group, &outer);
+    batch_rows(rules, group, &found, &outer);
     share_among_threads(rules, &outer, count_fusable(group, &outer), work);
     stream_large_output(rules, root, &found);
     add_subtotals(rules, root); /* now, because a loop that prefetches cannot be split */

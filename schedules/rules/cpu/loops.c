@@ -124,7 +124,7 @@ static cpu_config choose_loops(const planner *rules, const survey *found, bool h
         jam_short_rows(rules, found, &config);
     choose_window_loops(rules, found, is_in_group, &config);
     vector_config vector = config.vector;
-    double registers = fmax(1, (double)vector.width * vector.registers / vector.lanes);
+    double registers = fmax(1, (double)vector.width * busy_registers(rules, found) / vector.lanes);
     config.unroll.body_size = (found->term_cost + 1) * registers;
     return config;
 }

@@ -73,6 +73,9 @@ bool has_constant_terms(const survey *found);
 
 /* Fills in `vector` and `work`, from the rest of the survey. */
 void choose_vectors(const planner *rules, survey *found);
+/* The registers that one vector works on in the innermost loop. In a reduction only its state
+ * counts, and not wider values that come at the end, such as the positions that a search stores. */
+int busy_registers(const planner *rules, const survey *found);
 
 /* Whether the reduction has more than one term. */
 static inline bool has_reducing_dimension(const survey *found)

@@ -107,9 +107,7 @@ static bool can_vectorize(const planner *rules, const survey *found, const dimen
     return !(axes->mask & found->limits.scalar);
 }
 
-/* The registers that one vector already works on side by side. In a reduction only its state
- * counts, and not wider values that it stores at the end, as a search does its positions. */
-static int busy_registers(const planner *rules, const survey *found)
+int busy_registers(const planner *rules, const survey *found)
 {
     const weft_stage *stage = found->stage;
     if (!stage->reduces || !rules->target->is_out_of_order)
